@@ -1,0 +1,1 @@
+"""Rank the shots of a video collection by concept."""

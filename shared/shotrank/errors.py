@@ -1,0 +1,13 @@
+"""The errors that users are meant to read."""
+
+
+class ShotrankError(Exception):
+    """A fault in the input or the set-up. Its message names the cause and the remedy."""
+
+
+class NotFoundError(ShotrankError):
+    """The named concept, model, video, shot or job does not exist."""
+
+
+class UnreadableMediaError(ShotrankError):
+    """A file holds no picture that can be decoded."""
