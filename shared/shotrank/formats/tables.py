@@ -1,0 +1,148 @@
+"""Tables in and out: CSV that is safe to open in a spreadsheet, and rows from CSV or Excel."""
+
+import csv
+import datetime
+import io
+import re
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+from typing import Any, TextIO
+
+from shotrank.errors import ShotrankError
+
+MAX_ROWS = 2_000_000
+MAX_BYTES = 256 * 2**20
+MAX_WORKBOOK_COLUMNS = 100
+MAX_HEADER_LINE = 50
+
+Row = tuple[int, list[str]]
+"""A line number, from 1, and the cells on that line."""
+
+_DELIMITERS = ",;\t|"
+# Leading apostrophes count too, so that adding one can always be undone.
+_NEEDS_GUARD = re.compile(r"'*[\s=+\-@\uff1d\uff0b\uff0d\uff20]")
+
+
+def write_csv(rows: Iterable[Mapping[str, object]], columns: Sequence[str], out: TextIO) -> None:
+    """Write a header and the rows. Text that a spreadsheet would run gets a leading apostrophe."""
+    plain = csv.writer(out, lineterminator="\n")
+    quoted = csv.writer(out, lineterminator="\n", quoting=csv.QUOTE_ALL)
+    plain.writerow(map(_guard, columns))
+    for row in rows:
+        cells = [_guard(row.get(column)) for column in columns]
+        # Other locales split at semicolons and tabs, and the csv module leaves "\r" unquoted.
+        splits = any(isinstance(cell, str) and re.search("[;\t\r]", cell) for cell in cells)
+        (quoted if splits else plain).writerow(cells)
+
+
+def read_table(path: Path, is_header: Callable[[list[str]], bool]) -> Iterator[Row]:
+    """Yield the header and then each row that is not blank, or nothing if there is no header.
+
+    The header decides which separator a text file uses, and which sheet of a workbook is read.
+    """
+    try:
+        _check_size(path, path.stat().st_size)
+        for rows in _sheets(path) if zipfile.is_zipfile(path) else _splittings(path):
+            header = next((row for row in islice(rows, MAX_HEADER_LINE) if is_header(row[1])), None)
+            if header:
+                yield header
+                yield from (row for row in rows if any(row[1]))
+                return
+    except OSError as error:
+        raise ShotrankError(f"Cannot read {path}: {error.strerror or error}.") from error
+
+
+def _guard(value: object) -> object:
+    return f"'{value}" if isinstance(value, str) and _needs_guard(value) else value
+
+
+def _needs_guard(text: str) -> bool:
+    return bool(_NEEDS_GUARD.match(text)) or text[-1:].isspace()
+
+
+def _clean(cell: str) -> str:
+    return cell[1:] if cell[:1] == "'" and _needs_guard(cell[1:]) else cell.strip()
+
+
+def _check_size(path: Path, n_bytes: int) -> None:
+    if n_bytes > MAX_BYTES:
+        raise ShotrankError(f"{path} holds more than {MAX_BYTES >> 20} MiB. Split it into parts.")
+
+
+def _check_rows(path: Path, n_rows: int) -> None:
+    if n_rows > MAX_ROWS:
+        raise ShotrankError(f"{path} has more than {MAX_ROWS:,} rows. Split it into parts.")
+
+
+def _splittings(path: Path) -> Iterator[Iterator[Row]]:
+    """The rows of a text file under each separator in turn."""
+    with path.open("rb") as file:
+        data = file.read(MAX_BYTES + 1)  # A pipe does not know its size.
+    _check_size(path, len(data))
+    _check_rows(path, max(data.count(b"\n"), data.count(b"\r")) - 1)
+    for delimiter in _DELIMITERS:
+        yield _text_rows(
+            path, io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", newline=""), delimiter
+        )
+
+
+def _text_rows(path: Path, text: TextIO, delimiter: str) -> Iterator[Row]:
+    reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True)
+    line = 1
+    try:
+        for cells in reader:
+            yield line, [_clean(cell) for cell in cells]
+            line = reader.line_num + 1
+    except UnicodeDecodeError as error:
+        raise ShotrankError(f"{path} is not UTF-8 text. Save it as CSV UTF-8 or .xlsx.") from error
+    except csv.Error as error:
+        raise ShotrankError(f"{path}, line {line}: {error}. Is a quote left open?") from error
+
+
+def _sheets(path: Path) -> Iterator[Iterator[Row]]:
+    """The rows of each visible sheet of a workbook."""
+    import openpyxl
+
+    try:
+        with zipfile.ZipFile(path) as archive:
+            _check_size(path, sum(member.file_size for member in archive.infolist()))
+        data = io.BytesIO(path.read_bytes())  # Given a path, openpyxl judges by the suffix.
+        workbook = openpyxl.load_workbook(data, read_only=True, data_only=True)
+    except ShotrankError:
+        raise
+    except Exception as error:  # openpyxl has no error class for a damaged file.
+        raise _not_a_workbook(path, error) from error
+    with closing(workbook):
+        for sheet in workbook.worksheets:
+            if sheet.sheet_state == "visible":
+                yield _sheet_rows(path, sheet)
+
+
+def _sheet_rows(path: Path, sheet: Any) -> Iterator[Row]:
+    sheet.reset_dimensions()  # Some programs declare fewer rows than they write.
+    line = 0
+    try:
+        for line, cells in enumerate(islice(sheet.iter_rows(), MAX_ROWS + 2), start=1):
+            yield line, [_clean(_cell_text(cell)) for cell in cells[:MAX_WORKBOOK_COLUMNS]]
+    except Exception as error:
+        raise _not_a_workbook(path, error) from error
+    _check_rows(path, line - 1)
+
+
+def _not_a_workbook(path: Path, error: Exception) -> ShotrankError:
+    return ShotrankError(f"{path} is not a readable workbook ({error}). Save it as .xlsx or CSV.")
+
+
+def _cell_text(cell: Any) -> str:
+    value = cell.value
+    if isinstance(value, datetime.time):
+        value = datetime.datetime.combine(datetime.date.min, value) - datetime.datetime.min
+    if isinstance(value, datetime.timedelta):
+        minutes, seconds = divmod(value.total_seconds(), 60)
+        clock = f"{minutes // 60:.0f}:{minutes % 60:02.0f}"
+        # Excel stores a typed 1:30 as hours and minutes; read it as it is shown, like a CSV.
+        return f"{clock}:{seconds:09.6f}" if "s" in cell.number_format.lower() else clock
+    return "" if value is None else str(value)

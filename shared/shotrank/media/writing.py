@@ -1,0 +1,82 @@
+"""Encoding to the one format that every browser plays: H.264 in MP4."""
+
+from collections.abc import Iterable
+from fractions import Fraction
+from itertools import chain
+from pathlib import Path
+
+import av
+from av.container import OutputContainer
+from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
+
+from shotrank.arrays import Image
+
+_BT709 = 1  # FFmpeg's number for it, as a matrix, as primaries and as a transfer curve.
+
+
+def create_mp4(path: Path) -> OutputContainer:
+    """Start an MP4 whose index comes first, so that it plays while it downloads."""
+    # Made absolute so that FFmpeg cannot take a name with a colon for a protocol.
+    return av.open(str(path.absolute()), "w", format="mp4", options={"movflags": "+faststart"})
+
+
+class PictureTrack:
+    """An H.264 track. Its width and height must be even."""
+
+    def __init__(
+        self,
+        mp4: OutputContainer,
+        size_px: tuple[int, int],
+        rate: Fraction,
+        tick_s: Fraction,
+        fast: bool,
+    ) -> None:
+        options = (
+            {"preset": "superfast", "crf": "23"} if fast else {"preset": "faster", "crf": "18"}
+        )
+        stream = mp4.add_stream("libx264", rate, options)
+        assert isinstance(stream, av.VideoStream)
+        stream.width, stream.height = size_px
+        stream.pix_fmt = "yuv420p"
+        codec = stream.codec_context
+        codec.time_base = stream.time_base = tick_s
+        codec.thread_count = 1  # The same frames give the same bytes on any machine.
+        codec.max_b_frames = 0  # Packets then leave in the order shown, each with its own duration.
+        codec.colorspace = codec.color_primaries = codec.color_trc = _BT709
+        codec.color_range = ColorRange.MPEG
+        self._mp4, self._stream, self._tick_s = mp4, stream, tick_s
+        self._reformatter = VideoReformatter()
+        self._durations: dict[int | None, int] = {}
+        self._n_ticks = 0
+
+    def add(self, image: Image, n_ticks: int = 1) -> None:
+        """Show the image after the previous one, for `n_ticks`."""
+        frame = self._reformatter.reformat(
+            av.VideoFrame.from_ndarray(image, format="rgb24"),
+            format="yuv420p",
+            dst_colorspace=Colorspace.ITU709,
+            dst_color_range=ColorRange.MPEG,
+        )
+        frame.pts, frame.time_base = self._n_ticks, self._tick_s
+        self._durations[frame.pts] = n_ticks
+        self._n_ticks += n_ticks
+        self._encode(frame)
+
+    def finish(self) -> None:
+        self._encode(None)
+
+    def _encode(self, frame: av.VideoFrame | None) -> None:
+        for packet in self._stream.encode(frame):
+            packet.duration = self._durations.pop(packet.pts)
+            self._mp4.mux(packet)
+
+
+def write_video(path: Path, frames: Iterable[Image], frame_rate: Fraction | int = 24) -> None:
+    """Encode frames of one even size as a silent MP4."""
+    frames, rate = iter(frames), Fraction(frame_rate)
+    first = next(frames)
+    with create_mp4(path) as mp4:
+        track = PictureTrack(mp4, (first.shape[1], first.shape[0]), rate, 1 / rate, fast=True)
+        for frame in chain([first], frames):
+            track.add(frame)
+        track.finish()
