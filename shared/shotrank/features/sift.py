@@ -1,0 +1,145 @@
+"""Upright SIFT of one channel: on a grid, where neighbours share cells, or at given points.
+
+A descriptor is 4 x 4 cells of 8 orientations, in that order. Each pixel's gradient magnitude
+is spread linearly over the two nearest cells along each axis and the two nearest orientations.
+The window is flat, which is what lets one cell serve sixteen descriptors.
+"""
+
+import math
+
+import cv2
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from shotrank.arrays import Floats
+from shotrank.compiled import kernel
+
+SIDE = 4
+ORIENTATIONS = 8
+LENGTH = SIDE * SIDE * ORIENTATIONS
+CLIP = 0.2
+
+FAINT = 0.25
+"""Patches whose gradients are weaker than this, in grey levels a pixel, fade towards zero.
+
+Scaling them to unit length would turn compression noise into texture.
+"""
+
+
+def grid_sift(channel: Floats, cell_px: int, rooted: bool) -> Floats:
+    """Describe every block of 4 x 4 whole cells.
+
+    Args:
+        channel: float32, shape (height_px, width_px), at least four cells each way.
+        rooted: Return square roots, so that Euclidean distance is Hellinger distance.
+
+    Returns:
+        float32, shape (n_blocks, 128), row by row.
+    """
+    rows, columns = channel.shape[0] // cell_px, channel.shape[1] // cell_px
+    # A margin of cells takes the shares that fall outside, which spares the loops their checks.
+    strips = np.zeros((rows + 3, ORIENTATIONS, channel.shape[1]), np.float32)
+    _pool_rows(*_gradients(channel, cell_px), cell_px, strips)
+    centres_px = (np.arange(columns, dtype=np.float32) + 0.5) * cell_px - 0.5
+    offsets_px = np.arange(channel.shape[1], dtype=np.float32)[:, None] - centres_px
+    shares = np.maximum(1 - np.abs(offsets_px) / cell_px, 0)
+    cells = strips[1 : rows + 1].reshape(rows * ORIENTATIONS, -1) @ shares
+    cells = np.ascontiguousarray(cells.reshape(rows, ORIENTATIONS, columns).transpose(0, 2, 1))
+    blocks = sliding_window_view(cells, (SIDE, SIDE, ORIENTATIONS))
+    descriptors = blocks.copy().reshape(-1, LENGTH)
+    _normalise(descriptors, FAINT * SIDE * cell_px**2, rooted)
+    return descriptors
+
+
+def point_sift(channel: Floats, points_px: Floats, cell_px: float, rooted: bool) -> Floats:
+    """Describe the patches centred on `points_px`, shape (n_points, 2) as (row, column)."""
+    descriptors = np.zeros((len(points_px), LENGTH), np.float32)
+    line = np.zeros((SIDE + 2) * ORIENTATIONS, np.float32)
+    _pool_patches(*_gradients(channel, cell_px), points_px, cell_px, line, descriptors)
+    _normalise(descriptors, FAINT * SIDE * cell_px**2, rooted)
+    return descriptors
+
+
+def _gradients(channel: Floats, cell_px: float) -> tuple[Floats, Floats]:
+    """Magnitudes, and angles in radians, after smoothing by a sixth of a cell."""
+    smooth = cv2.GaussianBlur(channel, (5, 5), cell_px / 6)
+    across = cv2.Sobel(smooth, cv2.CV_32F, 1, 0, ksize=1, scale=0.5)
+    down = cv2.Sobel(smooth, cv2.CV_32F, 0, 1, ksize=1, scale=0.5)
+    magnitudes, angles = cv2.cartToPolar(across, down)
+    return np.asarray(magnitudes, np.float32), np.asarray(angles, np.float32)
+
+
+@kernel
+def _pool_rows(magnitudes: Floats, angles: Floats, cell_px: int, strips: Floats) -> None:
+    """Add each pixel row to two strips of cells.
+
+    Every orientation is visited, though only two are non-zero: a scatter would not vectorise.
+    """
+    zero, one, turn = np.float32(0), np.float32(1), np.float32(ORIENTATIONS)
+    bins_per_radian = np.float32(ORIENTATIONS / (2 * math.pi))
+    for y in range(magnitudes.shape[0]):
+        place = (y + 0.5) / cell_px + 0.5
+        strip = int(place)
+        lower = np.float32(place - strip)
+        for orientation in range(ORIENTATIONS):
+            centre = np.float32(orientation)
+            for x in range(magnitudes.shape[1]):
+                apart = abs(angles[y, x] * bins_per_radian - centre)
+                vote = magnitudes[y, x] * max(one - min(apart, turn - apart), zero)
+                strips[strip, orientation, x] += vote * (one - lower)
+                strips[strip + 1, orientation, x] += vote * lower
+
+
+@kernel
+def _pool_patches(
+    magnitudes: Floats, angles: Floats, points_px: Floats, cell_px: float, line: Floats, out: Floats
+) -> None:
+    """Pool each patch one pixel row at a time into `line`, a row of cells with a margin."""
+    height_px, width_px = magnitudes.shape
+    reach = (SIDE + 1) / 2
+    reach_px = reach * cell_px - 1e-3
+    for point in range(len(points_px)):
+        row_px, column_px = points_px[point, 0], points_px[point, 1]
+        left = max(math.ceil(column_px - reach_px), 0)
+        right = min(int(column_px + reach_px) + 1, width_px)
+        top = max(math.ceil(row_px - reach_px), 0)
+        for y in range(top, min(int(row_px + reach_px) + 1, height_px)):
+            line[:] = 0
+            for x in range(left, right):
+                place = (x - column_px) / cell_px + reach
+                angle = angles[y, x] * (ORIENTATIONS / (2 * math.pi))
+                cell, orientation = int(place), int(angle)
+                second = magnitudes[y, x] * (angle - orientation)
+                first = magnitudes[y, x] - second
+                onward = place - cell
+                first_bin = cell * ORIENTATIONS + orientation % ORIENTATIONS
+                second_bin = cell * ORIENTATIONS + (orientation + 1) % ORIENTATIONS
+                line[first_bin] += first * (1 - onward)
+                line[second_bin] += second * (1 - onward)
+                line[first_bin + ORIENTATIONS] += first * onward
+                line[second_bin + ORIENTATIONS] += second * onward
+            place = (y - row_px) / cell_px + reach - 1
+            for cell in range(max(int(place), 0), min(int(place) + 2, SIDE)):
+                share = np.float32(max(1 - abs(place - cell), 0))
+                cells = out[point, cell * SIDE * ORIENTATIONS :]
+                for value in range(SIDE * ORIENTATIONS):
+                    cells[value] += share * line[ORIENTATIONS + value]
+
+
+@kernel
+def _normalise(descriptors: Floats, faint: float, rooted: bool) -> None:
+    """Clip each row at a fifth of its length, then give it unit length, less if it is faint."""
+    for row in range(descriptors.shape[0]):
+        squares = np.float32(1e-20)
+        for value in range(descriptors.shape[1]):
+            squares += descriptors[row, value] * descriptors[row, value]
+        length = math.sqrt(squares)
+        limit = np.float32(CLIP * length)
+        squares = np.float32(1e-20)
+        for value in range(descriptors.shape[1]):
+            clipped = min(descriptors[row, value], limit)
+            descriptors[row, value] = math.sqrt(clipped) if rooted else clipped
+            squares += clipped if rooted else clipped * clipped
+        scale = np.float32(min(length / faint, 1.0) / math.sqrt(squares))
+        for value in range(descriptors.shape[1]):
+            descriptors[row, value] *= scale
