@@ -1,0 +1,37 @@
+"""When each frame is shown, even where timestamps are missing or jump."""
+
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
+from typing import NamedTuple
+
+from av import VideoFrame
+
+MAX_STEP_BACK_S = 1
+"""Timestamps that fall by more than this have started again, as in joined recordings."""
+
+
+class TimedFrame(NamedTuple):
+    frame: VideoFrame
+    start_s: float
+    end_s: float
+    """When the frame would end if it were the last."""
+
+
+def timed(
+    frames: Iterable[VideoFrame], frame_rate: Fraction, origin_pts: int | None = None
+) -> Iterator[TimedFrame]:
+    """Give frames strictly rising times, counted from `origin_pts` or else the first frame."""
+    usual_s = float(1 / frame_rate)
+    start_s, end_s, shift_s = -float("inf"), 0.0, 0.0
+    for frame in frames:
+        stamp_s, length_s = end_s, usual_s
+        if frame.pts is not None and frame.time_base:
+            units, per_second = frame.time_base.numerator, frame.time_base.denominator
+            origin_pts = frame.pts if origin_pts is None else origin_pts
+            stamp_s = (frame.pts - origin_pts) * units / per_second + shift_s
+            length_s = frame.duration * units / per_second if frame.duration > 0 else usual_s
+        if stamp_s < start_s - MAX_STEP_BACK_S:
+            shift_s += end_s - stamp_s
+        start_s = stamp_s if stamp_s > start_s else end_s
+        end_s = start_s + length_s
+        yield TimedFrame(frame, start_s, end_s)
