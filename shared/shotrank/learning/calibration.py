@@ -1,0 +1,75 @@
+"""From an SVM's margin to a score in (0, 1]: a straight line, then a squashing curve."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from shotrank.arrays import Flags, Floats
+
+LEAST_SCORE = 1e-6
+"""The harmonic and geometric means need scores above zero."""
+
+LEAST_SLOPE = 0.05
+"""A detector that looks worse than chance on few labels is muted, never turned upside down."""
+
+SOFT_LOGIT = 7.0
+"""Beyond this, logits grow logarithmically, so that the best shots differ within 9 decimals."""
+
+
+class Calibration(NamedTuple):
+    fit: Callable[[Floats, Flags], tuple[float, float]]
+    """The line's slope and offset, from out-of-fold margins and their labels."""
+
+    squash: Callable[[Floats], Floats]
+    middle: float
+    """What squashes to one half. The curve is symmetric about it."""
+
+
+def _fit_platt(margins: Floats, positive: Flags) -> tuple[float, float]:
+    """Logistic regression on Platt's softened targets, which stay finite on separable data."""
+    n_positive, n_negative = positive.sum(), (~positive).sum()
+    targets = np.where(positive, (n_positive + 1) / (n_positive + 2), 1 / (n_negative + 2))
+    design = np.stack([margins, np.ones_like(margins)], axis=1)
+    prior_logit = np.log(targets.mean() / (1 - targets.mean()))
+
+    def loss(line: Floats) -> float:
+        logits = design @ line
+        return float(np.sum(np.logaddexp(0, logits) - targets * logits))
+
+    line = np.array([0.0, prior_logit])
+    for _ in range(50):
+        fitted = 0.5 + 0.5 * np.tanh(design @ line / 2)
+        curvature = (design.T * (fitted * (1 - fitted))) @ design + 1e-9 * np.eye(2)
+        step = np.linalg.solve(curvature, design.T @ (fitted - targets))
+        current = loss(line)
+        while np.abs(step).max() > 1e-5 and loss(line - step) > current:
+            step /= 2
+        line -= step
+        if np.abs(step).max() <= 1e-5:
+            break
+    if line[0] < LEAST_SLOPE:
+        return LEAST_SLOPE, float(prior_logit - LEAST_SLOPE * margins.mean())
+    return float(line[0]), float(line[1])
+
+
+def _sigmoid(logits: Floats) -> Floats:
+    inner = np.clip(logits, -SOFT_LOGIT, SOFT_LOGIT)
+    softened = inner + np.copysign(np.log1p(np.abs(logits - inner)), logits)
+    scores: Floats = 1 / (1 + np.exp(-softened))
+    return scores
+
+
+def _fit_min_max(margins: Floats, positive: Flags) -> tuple[float, float]:
+    span = max(float(np.ptp(margins)), 1e-6)
+    return 1 / span, -float(margins.min()) / span
+
+
+def _clip(scores: Floats) -> Floats:
+    return np.clip(scores, LEAST_SCORE, 1.0)
+
+
+CALIBRATIONS = {
+    "platt": Calibration(_fit_platt, _sigmoid, 0.0),
+    "minmax": Calibration(_fit_min_max, _clip, 0.5),
+}

@@ -1,0 +1,118 @@
+"""A trained model, and its stored form."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shotrank.arrays import Arrays
+from shotrank.errors import ShotrankError
+from shotrank.learning.recipe import CALIBRATIONS, FUSIONS, check_choice
+
+WEIGHT_BUDGET = 2**24 // 128
+"""While a detector's absolute weights sum to no more than this, float32 holds every partial sum
+of its product with 8-bit codes exactly, in whatever order a matrix product adds them."""
+
+_DETECTOR_NUMBERS = ("scale", "bias", "slope", "offset", "share")
+_MODEL_NUMBERS = ("validation_ap", "threshold", "base_rate")
+
+
+@dataclass(frozen=True, eq=False)
+class Detector:
+    """A linear classifier over one feature.
+
+    Its margin for a unit-length feature x is `scale * (weights @ x) + bias`, and its score is
+    `slope * margin + offset` squashed by the model's calibration.
+
+    Attributes:
+        share: Its weight in the fusion. Zero marks a stand-in, which has a say only on shots
+            that lack the views of all the others.
+    """
+
+    feature: str
+    weights: NDArray[np.int16]
+    scale: float
+    bias: float
+    slope: float = 1.0
+    offset: float = 0.0
+    share: float = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """One concept's selected detectors and how their scores are joined.
+
+    Attributes:
+        validation_ap: AP of the out-of-fold scores. Selection saw them, so it is optimistic.
+        threshold: The least score that means yes.
+        base_rate: The share of positive labels, and the score of a shot that no detector sees.
+    """
+
+    detectors: tuple[Detector, ...]
+    calibration: str
+    fusion: str
+    validation_ap: float
+    threshold: float
+    base_rate: float
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        return tuple(detector.feature for detector in self.detectors)
+
+    def to_arrays(self) -> Arrays:
+        return {
+            "features": np.array(self.features),
+            "lengths": np.array([len(detector.weights) for detector in self.detectors]),
+            "weights": np.concatenate([detector.weights for detector in self.detectors]),
+            "calibration": np.array([self.calibration]),
+            "fusion": np.array([self.fusion]),
+            **{name: np.array([getattr(self, name)], float) for name in _MODEL_NUMBERS},
+            **{
+                name: np.array([getattr(detector, name) for detector in self.detectors], float)
+                for name in _DETECTOR_NUMBERS
+            },
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> Self:
+        """Rebuild a model, trusting nothing: the arrays may come from someone else's file."""
+        features = _vector(arrays, "features", "U").tolist()
+        count = len(features)
+        _require(0 < count == len(set(features)), "its features are missing or repeated")
+        lengths = _vector(arrays, "lengths", "i", count)
+        _require(lengths.min() > 0, "a detector has no weights")
+        weights = _vector(arrays, "weights", "i", sum(lengths.tolist()))
+        _require(weights.dtype == np.int16, "its weights are not 16-bit integers")
+        numbers = {name: _vector(arrays, name, "f", count) for name in _DETECTOR_NUMBERS}
+        _require(numbers["share"].min() >= 0 < numbers["share"].max(), "its shares are invalid")
+
+        detectors = []
+        for index, own in enumerate(np.split(weights, np.cumsum(lengths)[:-1])):
+            _require(np.abs(own, dtype=int).sum() <= WEIGHT_BUDGET, "its weights are too large")
+            values = {name: float(column[index]) for name, column in numbers.items()}
+            detectors.append(Detector(features[index], own, **values))
+
+        calibration = _vector(arrays, "calibration", "U", 1).item()
+        fusion = _vector(arrays, "fusion", "U", 1).item()
+        check_choice("calibration", calibration, CALIBRATIONS)
+        check_choice("fusion", fusion, FUSIONS)
+        rates = {name: _vector(arrays, name, "f", 1).item() for name in _MODEL_NUMBERS}
+        for name, rate in rates.items():
+            _require(0 <= rate <= 1, f"its {name} of {rate} is not between 0 and 1")
+        return cls(tuple(detectors), calibration, fusion, **rates)
+
+
+def _vector(arrays: Arrays, name: str, kind: str, length: int | None = None) -> np.ndarray:
+    _require(name in arrays, f"it lacks {name!r}")
+    array = arrays[name]
+    fits = array.ndim == 1 and array.dtype.kind == kind and length in (None, len(array))
+    _require(fits, f"{name!r} has the wrong shape or type")
+    if kind == "f":
+        _require(np.all(np.abs(array) < 1e30), f"{name!r} is not finite")
+    return array
+
+
+def _require(holds: object, fault: str) -> None:
+    if not holds:
+        raise ShotrankError(f"The model is damaged: {fault}. Export or train it again.")

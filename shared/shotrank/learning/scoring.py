@@ -1,0 +1,131 @@
+"""Scoring shots with many models at once.
+
+A shot's score is the same to the last bit whatever other shots and models share the call: the
+matrix products are exact (see `WEIGHT_BUDGET`) and all that follows is done model by model.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from shotrank.arrays import Codes, Flags, Floats
+from shotrank.errors import ShotrankError
+from shotrank.learning.calibration import CALIBRATIONS
+from shotrank.learning.fusion import FUSIONS, Opinions
+from shotrank.learning.model import Detector, Model
+
+BATCH_SHOTS = 256
+"""Enough for the matrix products to reach full speed, and few enough to bound memory."""
+
+STAND_IN_SHARE = 1e-200
+"""So small that it is lost in rounding beside any selected detector's share."""
+
+
+class Scorer:
+    """Evaluates the selected detectors of `models`, with one matrix product per feature."""
+
+    def __init__(self, models: Sequence[Model]) -> None:
+        self._n_models = len(models)
+        alike = defaultdict(list)
+        for index, model in enumerate(models):
+            alike[model.calibration, model.fusion].append(index)
+
+        detectors: list[Detector] = []
+        self._panels = []
+        for indices in alike.values():
+            members = [models[index] for index in indices]
+            first = len(detectors)
+            detectors += [detector for model in members for detector in model.detectors]
+            self._panels.append((indices, slice(first, len(detectors)), Panel(members)))
+        self._bank = _Bank(detectors)
+        self.features = self._bank.features
+
+    def score(self, codes: Mapping[str, Codes]) -> Floats:
+        """Scores in [0, 1], shape (n_shots, n_models). Only `self.features` are read."""
+        needed = {feature: codes[feature] for feature in self.features}
+        n_shots = max(map(len, needed.values()), default=0)
+        scores = np.empty((n_shots, self._n_models))
+        for start in range(0, n_shots, BATCH_SHOTS):
+            rows = slice(start, start + BATCH_SHOTS)
+            margins = self._bank.margins({name: values[rows] for name, values in needed.items()})
+            for indices, columns, panel in self._panels:
+                scores[rows, indices] = panel.fuse(margins[:, columns])
+        return scores
+
+
+class Panel:
+    """Calibrates and fuses the margins of models that share a calibration and a fusion."""
+
+    def __init__(self, models: Sequence[Model]) -> None:
+        detectors = [detector for model in models for detector in model.detectors]
+        self._squash = CALIBRATIONS[models[0].calibration].squash
+        self._fuse = FUSIONS[models[0].fusion].fuse
+        self._slopes = np.array([detector.slope for detector in detectors])
+        self._offsets = np.array([detector.offset for detector in detectors])
+        self._shares = np.array([detector.share or STAND_IN_SHARE for detector in detectors])
+        self._starts = np.cumsum([0] + [len(model.detectors) for model in models[:-1]])
+        self._base_rates = np.array([model.base_rate for model in models])
+
+    def calibrate(self, margins: Floats) -> Floats:
+        return self._squash(margins * self._slopes + self._offsets)
+
+    def fuse(self, margins: Floats) -> Floats:
+        """From (n_shots, n_detectors), NaN where a view is missing, to (n_shots, n_models)."""
+        missing = np.isnan(margins)
+        scores = self.calibrate(np.where(missing, 0, margins))
+        weights = np.where(missing, 0, self._shares)
+        with np.errstate(invalid="ignore"):
+            fused = self._fuse(Opinions(scores, margins > 0, weights, self._starts))
+        return np.where(np.isnan(fused), self._base_rates, np.minimum(fused, 1))
+
+
+class _Bank:
+    """Detectors, stacked by feature."""
+
+    def __init__(self, detectors: Sequence[Detector]) -> None:
+        columns = defaultdict(list)
+        for column, detector in enumerate(detectors):
+            columns[detector.feature].append(column)
+        self.features = tuple(sorted(columns))
+        self._weights = [
+            np.array([detectors[column].weights for column in columns[feature]], np.float32)
+            for feature in self.features
+        ]
+        self._unstack = np.argsort([column for name in self.features for column in columns[name]])
+        self._scales = np.array([detector.scale for detector in detectors])
+        self._biases = np.array([detector.bias for detector in detectors])
+
+    def margins(self, codes: Mapping[str, Codes]) -> Floats:
+        """Shape (n_shots, n_detectors), NaN where the shot lacks the detector's view."""
+        blocks = []
+        for feature, weights in zip(self.features, self._weights, strict=True):
+            values = codes[feature]
+            if values.shape[1] != weights.shape[1]:
+                raise ShotrankError(
+                    f"A model expects {weights.shape[1]} values of {feature}, not "
+                    f"{values.shape[1]}. Train it again."
+                )
+            blocks.append(
+                (values.astype(np.float32) @ weights.T) * inverse_lengths(values)[:, None]
+            )
+        margins: Floats = np.hstack(blocks).take(self._unstack, 1) * self._scales + self._biases
+        return margins
+
+
+def inverse_lengths(codes: Codes) -> Floats:
+    """What scales each row to unit length; NaN for a row of zeros."""
+    squares = np.einsum("ij,ij->i", codes, codes, dtype=np.int32)
+    inverses: Floats = 1 / np.sqrt(np.where(squares > 0, squares, np.nan))
+    return inverses
+
+
+def detector_scores(model: Model, codes: Mapping[str, Codes]) -> dict[str, Floats]:
+    """Each detector's calibrated scores, by feature; NaN where the shot lacks its view."""
+    scores = Panel([model]).calibrate(_Bank(model.detectors).margins(codes))
+    return dict(zip(model.features, scores.T, strict=True))
+
+
+def decide(model: Model, codes: Mapping[str, Codes]) -> Flags:
+    """Whether each shot shows the concept."""
+    return Scorer([model]).score(codes)[:, 0] >= model.threshold

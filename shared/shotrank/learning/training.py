@@ -1,0 +1,80 @@
+"""From labelled shots to a model: fit the pool, calibrate it, select, assemble."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from shotrank.arrays import Codes, Flags, Floats, Integers
+from shotrank.evaluation.measures import average_precision, best_f1_threshold
+from shotrank.learning.calibration import CALIBRATIONS
+from shotrank.learning.candidates import Candidates
+from shotrank.learning.model import Detector, Model
+from shotrank.learning.pool import fit_pool
+from shotrank.learning.recipe import Recipe
+from shotrank.learning.scoring import Panel
+from shotrank.learning.selection import SELECTIONS
+
+KEYFRAME_PREFIX = "key-"
+"""Starts the name of each feature that even a photo has."""
+
+
+def train_model(
+    codes: Mapping[str, Codes],
+    positive: Flags,
+    groups: Integers,
+    recipe: Recipe,
+    trained_on: Mapping[str, str] = {},
+) -> Model:
+    """Train one concept. The same arguments give the same model.
+
+    Args:
+        codes: The labelled shots' features. Each is fetched once, and may be loaded then.
+        groups: Shots of one group never straddle a fold.
+        trained_on: Maps a feature to another one in `codes` whose detector is to score it.
+    """
+    pool = fit_pool(codes, positive, groups, recipe.seed, trained_on)
+    return select_model(Candidates(pool, recipe), recipe.selection, recipe.keep)
+
+
+def select_model(candidates: Candidates, selection: str, keep: int | None = None) -> Model:
+    rule, pool = SELECTIONS[selection], candidates.pool
+    weights = rule.weigh(candidates, keep).astype(float)
+    columns = np.flatnonzero(weights).tolist()
+    columns += _stand_in(candidates, columns)
+    calibration = candidates.recipe.calibration
+    model = Model(
+        tuple(_weigh(candidates.detectors[at], weights[at], calibration) for at in columns),
+        calibration,
+        rule.fusion or candidates.recipe.fusion,
+        validation_ap=0.0,
+        threshold=0.0,
+        base_rate=candidates.base_rate,
+    )
+    scores: Floats = Panel([model]).fuse(pool.margins[:, columns])[:, 0]
+    return replace(
+        model,
+        validation_ap=average_precision(pool.positive, scores),
+        threshold=best_f1_threshold(pool.positive, scores),
+    )
+
+
+def _stand_in(candidates: Candidates, chosen: list[int]) -> list[int]:
+    """The best keyframe detector if none was chosen, so that the model can score photos."""
+    keyframes = [
+        column
+        for column, detector in enumerate(candidates.detectors)
+        if detector.feature.startswith(KEYFRAME_PREFIX)
+    ]
+    if not keyframes or set(keyframes) & set(chosen):
+        return []
+    alone = np.eye(len(candidates.detectors), dtype=bool)[keyframes]
+    return [keyframes[candidates.fitness(alone).argmax()]]
+
+
+def _weigh(detector: Detector, weight: float, calibration: str) -> Detector:
+    """A negative weight on a score becomes a positive one on its complement, in [0, 1] too."""
+    if weight < 0:
+        offset = 2 * CALIBRATIONS[calibration].middle - detector.offset
+        detector = replace(detector, slope=-detector.slope, offset=offset)
+    return replace(detector, share=abs(float(weight)))
