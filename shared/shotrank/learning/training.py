@@ -15,7 +15,7 @@ from shotrank.learning.recipe import Recipe
 from shotrank.learning.scoring import Panel
 from shotrank.learning.selection import SELECTIONS
 
-KEYFRAME_PREFIX = "key-"
+KEYFRAME_PREFIX = "keyframe-"
 """Starts the name of each feature that even a photo has."""
 
 
