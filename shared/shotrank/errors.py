@@ -11,3 +11,11 @@ class NotFoundError(ShotrankError):
 
 class UnreadableMediaError(ShotrankError):
     """A file holds no picture that can be decoded."""
+
+
+class SourceUnavailableError(ShotrankError):
+    """A source cannot be read now, but a later try may succeed."""
+
+
+class StorageUnavailableError(ShotrankError):
+    """The blob store is full or away. Jobs wait for it, however long that takes."""

@@ -1,0 +1,16 @@
+"""Keep the secrets in URLs out of logs, views and pages."""
+
+import re
+
+_USER_INFO = re.compile(r"(?<=://)[^/?#\s]*@")
+_SECRET_PARAMETER = re.compile(
+    r"(?<=[?&;])([\w.-]*"
+    r"(?:token|sig|key|secret|pass|pwd|credential|auth|policy|session|jwt|hmac|hdnt)"
+    r"[\w.-]*=)[^&\s'\"]*",
+    re.IGNORECASE,
+)
+
+
+def redact(text: str) -> str:
+    """Drop the user, the password and the values of secret parameters from each URL in text."""
+    return _SECRET_PARAMETER.sub(r"\1", _USER_INFO.sub("", text))

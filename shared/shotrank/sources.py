@@ -1,0 +1,161 @@
+"""Find and open the files and URLs that footage comes from."""
+
+import hashlib
+import os
+import re
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO, cast
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from shotrank.credentials import redact
+from shotrank.errors import ShotrankError, SourceUnavailableError
+from shotrank.media.shots import MEDIA_SUFFIXES
+
+Source = str | os.PathLike[str]
+
+_CHUNK_BYTES = 1 << 20
+_STREAM_SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "srt", "udp", "tcp")
+
+
+def scheme(location: str) -> str:
+    """The URL scheme in lower case, or an empty string for a path."""
+    match = re.match(r"([a-zA-Z][a-zA-Z0-9+]+)://", location)
+    return match[1].lower() if match else ""
+
+
+def locate(source: Source) -> str:
+    """The absolute path or URL that names a source. Links are not resolved."""
+    location = os.fspath(source)
+    if scheme(location) == "file":
+        location = url2pathname(urlsplit(location).path)
+    if not location:
+        raise ShotrankError("The source is empty: give a file, a folder or a URL.")
+    return location if scheme(location) else os.path.abspath(location)  # noqa: PTH100
+
+
+def public_name(location: str) -> str:
+    """How a location appears in views and messages: valid text, without credentials."""
+    if scheme(location):
+        return redact(location)
+    return os.fsencode(location).decode(errors="replace")
+
+
+def is_stream(location: str) -> bool:
+    """Whether the URL itself says that it is a live stream."""
+    if scheme(location) in ("http", "https"):
+        return urlsplit(location).path.lower().endswith(".m3u8")
+    return scheme(location) in _STREAM_SCHEMES
+
+
+def stamp(location: str) -> str | None:
+    """A mark that changes when a local file does; None for URLs and for missing files."""
+    if scheme(location):
+        return None
+    try:
+        status = Path(location).stat()
+    except OSError:
+        return None
+    return f"{status.st_size}:{status.st_mtime_ns}"
+
+
+def is_media(name: str) -> bool:
+    """Whether a file found in a folder is footage, rather than hidden or a sidecar."""
+    return not name.startswith(".") and Path(name).suffix.lower() in MEDIA_SUFFIXES
+
+
+def media_files(folder: Path) -> Iterator[Path]:
+    """The media files below a folder, in order of name. Each linked folder is visited once."""
+    visited = set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        real = os.path.realpath(parent)
+        if real in visited or Path(parent, ".shotrank-ignore").exists():
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith((".", "@eaDir")))
+        yield from (Path(parent, name) for name in sorted(names) if is_media(name))
+
+
+def expand(source: Source) -> list[str]:
+    """The locations that a file, a URL, a folder or an S3 prefix stands for."""
+    location = locate(source)
+    if scheme(location) == "s3" and remote_filesystem(location).isdir(location):
+        keys = remote_filesystem(location).find(location)
+        found = [f"s3://{key}" for key in keys if is_media(key.rpartition("/")[2])]
+    elif not scheme(location) and Path(location).is_dir():
+        found = [str(path) for path in media_files(Path(location))]
+    elif is_stream(location):
+        raise ShotrankError(f"{redact(location)} is a live stream: follow it with `shotrank watch`.")
+    elif scheme(location) in ("", "http", "https", "s3"):
+        return [location]
+    else:
+        raise ShotrankError(f"Cannot read {redact(location)}: URLs start with http, https or s3.")
+    if not found:
+        raise ShotrankError(f"{public_name(location)} holds no video or photo.")
+    return found
+
+
+def remote_filesystem(url: str) -> Any:
+    """The fsspec filesystem behind a URL, which never answers from a stale listing."""
+    import fsspec
+
+    try:
+        return fsspec.filesystem(scheme(url), use_listings_cache=False)
+    except ImportError as error:
+        raise ShotrankError(f"{redact(url)} needs the s3 extra: pip install '.[s3]'") from error
+
+
+@contextmanager
+def open_source(
+    location: str, *, follow_redirects: bool = True, on_progress: Callable[[], None] = lambda: None
+) -> Iterator[BinaryIO]:
+    """Open a source as a seekable file. HTTP sources are downloaded first."""
+    if scheme(location) in ("http", "https"):
+        with tempfile.TemporaryFile() as download:
+            _download(location, cast(BinaryIO, download), follow_redirects, on_progress)
+            download.seek(0)
+            yield cast(BinaryIO, download)
+    elif scheme(location):
+        with remote_filesystem(location).open(location, "rb") as remote:
+            yield remote
+    else:
+        path = Path(location)
+        if path.exists() and not path.is_file():
+            raise ShotrankError("This is not a regular file.")  # Opening a pipe would block.
+        with path.open("rb") as file:
+            yield file
+
+
+def _download(
+    url: str, out: BinaryIO, follow_redirects: bool, on_progress: Callable[[], None]
+) -> None:
+    import httpx
+
+    try:
+        with httpx.stream("GET", url, follow_redirects=follow_redirects, timeout=30) as response:
+            if not response.is_success:
+                passing = response.is_server_error or response.status_code in (408, 429)
+                kind = SourceUnavailableError if passing else ShotrankError
+                raise kind(f"The server answered {response.status_code} {response.reason_phrase}.")
+            endless = "content-length" not in response.headers
+            if endless and response.headers.get("content-type", "").lower() == "video/mp2t":
+                raise ShotrankError("This is a live stream: follow it with `shotrank watch`.")
+            for chunk in response.iter_bytes():
+                out.write(chunk)
+                on_progress()
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        raise SourceUnavailableError(f"The download failed: {error}") from error
+
+
+def content_id(file: BinaryIO, on_progress: Callable[[], None] = lambda: None) -> str:
+    """The `video_id` of a file: 96 bits of the SHA-256 of all of it. Rewinds the file."""
+    digest = hashlib.sha256()
+    while chunk := file.read(_CHUNK_BYTES):
+        digest.update(chunk)
+        on_progress()
+    file.seek(0)
+    return digest.hexdigest()[:24]

@@ -1,0 +1,172 @@
+"""The blob store: immutable bytes under random names, in a folder or on S3."""
+
+import io
+import itertools
+import os
+import uuid
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from shotrank.arrays import Arrays
+from shotrank.errors import NotFoundError, ShotrankError, StorageUnavailableError
+from shotrank.sources import remote_filesystem
+
+Range = Sequence[int]
+"""The start and stop of a part of a blob, in bytes."""
+
+
+class Blobs(ABC):
+    """A blob is complete and durable before `put` returns its name."""
+
+    def put(self, data: bytes) -> str:
+        token = uuid.uuid4().hex
+        name = f"{token[:2]}/{token[2:]}"
+        with self._guard(name):
+            self._write(name, data)
+        return name
+
+    def get(self, name: str) -> bytes:
+        with self._guard(name):
+            return self._read(name)
+
+    def put_pack(self, parts: Mapping[str, bytes]) -> tuple[str, dict[str, Range]]:
+        """Store many parts as one blob. Returns its name and where each part lies."""
+        offsets = itertools.accumulate(map(len, parts.values()), initial=0)
+        contents: dict[str, Range] = dict(zip(parts, itertools.pairwise(offsets), strict=True))
+        return self.put(b"".join(parts.values())), contents
+
+    def get_parts(self, name: str, ranges: Sequence[Range]) -> list[bytes]:
+        with self._guard(name):
+            return self._read_ranges(name, ranges)
+
+    def put_arrays(self, arrays: Arrays) -> str:
+        buffer = io.BytesIO()
+        np.savez(buffer, allow_pickle=False, **arrays)
+        return self.put(buffer.getvalue())
+
+    def get_arrays(self, name: str) -> Arrays:
+        with np.load(io.BytesIO(self.get(name)), allow_pickle=False) as archive:
+            return dict(archive)
+
+    @abstractmethod
+    def create(self) -> None:
+        """Make the place for a new collection's blobs."""
+
+    @abstractmethod
+    def listing(self) -> Iterator[tuple[str, float]]:
+        """Each blob's name, and when it was written in seconds since 1970."""
+
+    @abstractmethod
+    def delete(self, name: str) -> None: ...
+
+    @abstractmethod
+    def _exists(self) -> bool: ...
+
+    @abstractmethod
+    def _write(self, name: str, data: bytes) -> None: ...
+
+    @abstractmethod
+    def _read(self, name: str) -> bytes: ...
+
+    @abstractmethod
+    def _read_ranges(self, name: str, ranges: Sequence[Range]) -> list[bytes]: ...
+
+    @contextmanager
+    def _guard(self, name: str) -> Iterator[None]:
+        """Tell one lost blob, which waiting will not bring back, from an outage."""
+        try:
+            try:
+                yield
+            except FileNotFoundError as error:
+                if not self._exists():
+                    raise
+                raise NotFoundError(
+                    f"Blob {name} is missing from the store. Restore it from a backup, "
+                    "or run `shotrank reindex --all`."
+                ) from error
+        except ShotrankError:
+            raise
+        except Exception as error:  # S3 clients raise more than OSError.
+            raise StorageUnavailableError(f"The blob store is unavailable: {error}") from error
+
+
+class FolderBlobs(Blobs):
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def create(self) -> None:
+        self._root.mkdir(parents=True, exist_ok=True)
+
+    def listing(self) -> Iterator[tuple[str, float]]:
+        for path in self._root.glob("*/*"):
+            yield f"{path.parent.name}/{path.name}", path.stat().st_mtime
+
+    def delete(self, name: str) -> None:
+        (self._root / name).unlink(missing_ok=True)
+
+    def _exists(self) -> bool:
+        return self._root.is_dir()
+
+    def _write(self, name: str, data: bytes) -> None:
+        path = self._root / name
+        # Never the root itself: blobs written under an unmounted disk would vanish with it.
+        path.parent.mkdir(exist_ok=True)
+        try:
+            with path.open("wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+        except OSError:
+            path.unlink(missing_ok=True)
+            raise
+
+    def _read(self, name: str) -> bytes:
+        return (self._root / name).read_bytes()
+
+    def _read_ranges(self, name: str, ranges: Sequence[Range]) -> list[bytes]:
+        parts = []
+        with (self._root / name).open("rb", buffering=0) as file:
+            for start, stop in ranges:
+                file.seek(start)
+                parts.append(file.read(stop - start))
+        return parts
+
+
+class S3Blobs(Blobs):
+    def __init__(self, root: str) -> None:
+        self._root = root
+        self._filesystem = remote_filesystem(root)
+
+    def create(self) -> None:
+        with self._guard(""):
+            self._filesystem.makedirs(self._root, exist_ok=True)
+
+    def listing(self) -> Iterator[tuple[str, float]]:
+        for prefix in range(256):
+            found = self._filesystem.find(f"{self._root}/{prefix:02x}", detail=True)
+            for key, details in found.items():
+                yield "/".join(key.split("/")[-2:]), details["LastModified"].timestamp()
+
+    def delete(self, name: str) -> None:
+        self._filesystem.rm_file(f"{self._root}/{name}")
+
+    def _exists(self) -> bool:
+        return bool(self._filesystem.exists(self._root))
+
+    def _write(self, name: str, data: bytes) -> None:
+        self._filesystem.pipe_file(f"{self._root}/{name}", data)
+
+    def _read(self, name: str) -> bytes:
+        return bytes(self._filesystem.cat_file(f"{self._root}/{name}"))
+
+    def _read_ranges(self, name: str, ranges: Sequence[Range]) -> list[bytes]:
+        starts, stops = map(list, zip(*ranges, strict=True))
+        parts = self._filesystem.cat_ranges([f"{self._root}/{name}"] * len(ranges), starts, stops)
+        for part in parts:
+            if isinstance(part, Exception):  # The concurrent reader returns them.
+                raise part
+        return list(parts)

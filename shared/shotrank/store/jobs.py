@@ -1,0 +1,223 @@
+"""The jobs table: the truth about what is queued, running, waiting for children, or over.
+
+Every change that a worker makes to its job is fenced by its lease, and shares a transaction
+with the stage's results. A stage may therefore run twice, but only one run counts.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from shotrank.credentials import redact
+from shotrank.store.database import Now
+from shotrank.store.tables import jobs
+
+FLOWS: Mapping[str, tuple[str, ...]] = {
+    "ingest": ("segment", "describe", "score"),
+    "part": ("segment_part", "describe"),
+    "train": ("plan", "prepare", "fit", "rescore", "promote"),
+    "promote": ("rescore", "promote"),
+    "vocabulary": ("learn_vocabulary",),
+    "features": ("backfill_features",),
+    "concept": ("fit_concept",),
+    "scores": ("backfill_scores",),
+    "cleanup": ("cleanup",),
+}
+"""The stages of each kind of job, in order."""
+
+QUEUES = ("ingest", "training")
+OPEN = ("queued", "running", "waiting")
+
+# Within a queue, work that is under way comes before new work, and reindexing comes last.
+UNDER_WAY, NEW, LAST = range(3)
+
+TRIES_AFTER_A_CRASH = 3
+TRIES_AFTER_A_LOST_WORKER = 10  # That is rarely the job's fault, but running out of memory is.
+LONGEST_BACKOFF_S = 60
+
+Payload = Mapping[str, Any]
+
+FRESH: Mapping[str, Any] = {"state": "queued", "attempts": 0, "strikes": 0, "error": None}
+
+
+class LeaseLostError(Exception):
+    """The job was cancelled or given to another worker, so this run's results must not count."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """A job as one worker claimed it."""
+
+    id: int
+    kind: str
+    stage: str
+    queue: str
+    source_id: int | None
+    parent_id: int | None
+    payload: Payload
+    attempts: int
+    strikes: float
+    owner: str
+
+
+_COLUMNS = [jobs.c[name] for name in Job.__dataclass_fields__]
+
+INSERT = sa.insert(jobs).values(created_at=Now(), due_at=Now())
+
+
+def new(kind: str, queue: str, payload: Payload, priority: int = NEW) -> dict[str, Any]:
+    """The values with which `INSERT` makes a job."""
+    stage = FLOWS[kind][0]
+    return dict(FRESH, kind=kind, stage=stage, queue=queue, payload=payload, priority=priority)
+
+
+def enqueue(db: sa.Connection, kind: str, payload: Payload) -> int:
+    """Add a job to the training queue."""
+    job_id: int = db.execute(
+        INSERT.returning(jobs.c.id), new(kind, "training", payload)
+    ).scalar_one()
+    return job_id
+
+
+def ready(queue: str | sa.BindParameter[str]) -> sa.Select[Any]:
+    """The ids of a queue's jobs that may start now, in their order."""
+    return (
+        sa.select(jobs.c.id)
+        .where(jobs.c.state == "queued", jobs.c.queue == queue, jobs.c.due_at <= Now())
+        .order_by(jobs.c.priority, jobs.c.id)
+    )
+
+
+# The statements that each stage runs are built once: building costs more than running them.
+_CLAIM = (
+    sa.update(jobs)
+    .values(
+        state="running",
+        owner=sa.bindparam("worker"),
+        attempts=jobs.c.attempts + 1,
+        due_at=Now() + sa.bindparam("lease_s", type_=sa.Double),
+    )
+    .returning(*_COLUMNS)
+)
+_NEXT = ready(sa.bindparam("of_queue")).limit(1).correlate(None)
+_CLAIM_NEXT = _CLAIM.where(jobs.c.id == _NEXT.with_for_update(skip_locked=True).scalar_subquery())
+_CLAIM_NAMED = _CLAIM.where(
+    jobs.c.id == sa.bindparam("job_id"),
+    jobs.c.stage == sa.bindparam("at_stage"),
+    jobs.c.state == "queued",
+    jobs.c.due_at <= Now(),
+)
+_UPDATE_HELD = (
+    sa.update(jobs)
+    .where(
+        jobs.c.id == sa.bindparam("job_id"),
+        jobs.c.state == "running",
+        jobs.c.stage == sa.bindparam("at_stage"),
+        jobs.c.owner == sa.bindparam("worker"),
+    )
+    .values(due_at=Now() + sa.bindparam("after_s", type_=sa.Double))
+    .returning(jobs.c.id)
+)
+# A Celery chain carries the job on to its next stage, so the dispatcher need not.
+_UPDATE_CHAINED = _UPDATE_HELD.values(sent_at=Now())
+
+
+def any_ready(db: sa.Connection, queue: str) -> bool:
+    return db.scalar(_NEXT, {"of_queue": queue}) is not None
+
+
+def claim_next(db: sa.Connection, queue: str, worker: str, lease_s: float) -> Job | None:
+    row = db.execute(_CLAIM_NEXT, {"of_queue": queue, "worker": worker, "lease_s": lease_s}).first()
+    return Job(*row) if row else None
+
+
+def claim(db: sa.Connection, job_id: int, stage: str, worker: str, lease_s: float) -> Job | None:
+    """Claim the job that a message names; None if the message is stale or a duplicate."""
+    row = db.execute(
+        _CLAIM_NAMED, {"job_id": job_id, "at_stage": stage, "worker": worker, "lease_s": lease_s}
+    ).first()
+    return Job(*row) if row else None
+
+
+def renew(db: sa.Connection, job: Job, lease_s: float) -> None:
+    _update(db, job, _UPDATE_HELD, after_s=lease_s)
+
+
+def advance(
+    db: sa.Connection, job: Job, children: Sequence[tuple[str, Payload]] = (), **facts: Any
+) -> None:
+    """End the stage. The next one starts once the children, given by kind, are all done.
+
+    Args:
+        facts: Added to the payload, for later stages.
+    """
+    flow = FLOWS[job.kind]
+    if job.stage == flow[-1]:
+        complete(db, job, **facts)
+        return
+    values = dict(FRESH, stage=flow[flow.index(job.stage) + 1], payload={**job.payload, **facts})
+    if children:
+        values["state"] = "waiting"
+        rows = [new(kind, job.queue, payload, UNDER_WAY) for kind, payload in children]
+        db.execute(INSERT, [row | {"parent_id": job.id} for row in rows])
+    _update(db, job, _UPDATE_CHAINED, **values)
+
+
+def complete(db: sa.Connection, job: Job, **facts: Any) -> None:
+    """End the job, whatever stages remain."""
+    _update(db, job, _UPDATE_HELD, state="done", error=None, payload={**job.payload, **facts})
+    _join(db, job.parent_id)
+
+
+def postpone(db: sa.Connection, job: Job, delay_s: float = 0) -> None:
+    """Give the job back, through no fault of its own."""
+    _update(db, job, _UPDATE_HELD, after_s=delay_s, state="queued", sent_at=None)
+
+
+def fail(db: sa.Connection, job: Job, cause: str, tries: float) -> None:
+    """Try again later, or give up once the job has met `tries` faults like this one."""
+    strikes = job.strikes + 1 / tries
+    values = {"strikes": strikes, "error": redact(cause), "sent_at": None}
+    if strikes < 1 - 1e-9:
+        backoff_s = min(2 ** min(job.attempts - 1, 10), LONGEST_BACKOFF_S)
+        _update(db, job, _UPDATE_HELD, after_s=backoff_s, state="queued", **values)
+    else:
+        _update(db, job, _UPDATE_HELD, state="failed", **values)
+        _join(db, job.parent_id)
+
+
+def running(db: sa.Connection, condition: sa.ColumnElement[bool]) -> list[Job]:
+    """Lock and return the running jobs that meet a condition, to act for their workers."""
+    query = sa.select(*_COLUMNS).where(jobs.c.state == "running", condition)
+    return [Job(*row) for row in db.execute(query.with_for_update(skip_locked=True))]
+
+
+def sweep(db: sa.Connection) -> None:
+    """Take back the jobs whose workers have stopped renewing their leases."""
+    for job in running(db, jobs.c.due_at < Now()):
+        fail(db, job, f"Its worker vanished during {job.stage}.", TRIES_AFTER_A_LOST_WORKER)
+
+
+def _update(db: sa.Connection, job: Job, statement: sa.Executable, **values: Any) -> None:
+    fence = {"job_id": job.id, "at_stage": job.stage, "worker": job.owner, "after_s": 0}
+    if db.execute(statement, fence | values).first() is None:
+        raise LeaseLostError
+
+
+def _join(db: sa.Connection, parent_id: int | None) -> None:
+    """Wake the parent when its last child ends, or fail it if one of them failed."""
+    if parent_id is None:
+        return
+    parent = sa.and_(jobs.c.id == parent_id, jobs.c.state == "waiting")
+    # Without the lock, the last two children could each see the other still running.
+    db.execute(sa.select(jobs.c.id).where(parent).with_for_update())
+    children = sa.select(jobs.c.error).where(jobs.c.parent_id == parent_id).limit(1)
+    if db.execute(children.where(jobs.c.state.in_(OPEN))).first():
+        return
+    error = db.scalar(children.where(jobs.c.state == "failed"))
+    state = "failed" if error else "queued"
+    db.execute(
+        sa.update(jobs).where(parent).values(state=state, error=error, due_at=Now(), sent_at=None)
+    )

@@ -1,0 +1,136 @@
+"""Scores, and the rankings that are kept in step with them.
+
+The `rankings` table holds every shot that the concept's active model scores at or above the
+concept's cutoff: always at least `DEPTH` shots, if there are so many. The `ranked_shots` view
+numbers them and shows the first `DEPTH`. New shots are merged in without a lock on the
+concept, since an outdated cutoff only lets a few more through.
+"""
+
+import random
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import sqlalchemy as sa
+
+from shotrank.store.database import chunks, upsert
+from shotrank.store.tables import concepts, rankings, scores, shots
+
+if TYPE_CHECKING:
+    from shotrank.arrays import Floats
+
+DEPTH = 2000
+KEPT = 2100
+"""A trimmed ranking's length. The reserve lets most removals go without a refill."""
+
+_DIGITS = 9
+_MERGES_PER_TRIM = 100
+
+_points = sa.cast(
+    sa.func.substr(scores.c.digits, shots.c.position * _DIGITS + 1, _DIGITS), sa.Integer
+)
+_SCORED = sa.select(concepts.c.id, _points, shots.c.id).where(
+    scores.c.batch_id == shots.c.batch_id, scores.c.model_id == concepts.c.active_model_id
+)
+
+
+def _enter(entries: sa.Select[Any, Any, Any]) -> sa.Insert:
+    return sa.insert(rankings).from_select(["concept_id", "points", "shot_id"], entries)
+
+
+def _within(points: Any, shot_id: Any, cutoff_points: Any, cutoff_shot_id: Any) -> Any:
+    return (points > cutoff_points) | ((points == cutoff_points) & (shot_id <= cutoff_shot_id))
+
+
+_MERGE = _enter(
+    _SCORED.where(
+        shots.c.batch_id == sa.bindparam("batch"),
+        concepts.c.cutoff_points.is_(None)
+        | _within(_points, shots.c.id, concepts.c.cutoff_points, concepts.c.cutoff_shot_id),
+    )
+).returning(rankings.c.concept_id)
+
+
+def score_rows(batch_id: int, model_ids: Sequence[int], values: "Floats") -> list[dict[str, Any]]:
+    """Pack a batch's scores, of shape (n_shots, n_models), as rows for `add_scores`."""
+    import numpy as np
+
+    points = np.rint(values.T.astype(np.float64) * 10**_DIGITS).clip(0, 10**_DIGITS - 1)
+    powers = 10 ** np.arange(_DIGITS - 1, -1, -1, dtype=np.int32)
+    digits = (points.astype(np.int32)[..., None] // powers % 10 + ord("0")).astype(np.uint8)
+    return [
+        {"batch_id": batch_id, "model_id": model_id, "digits": row.tobytes().decode()}
+        for model_id, row in zip(model_ids, digits, strict=True)
+    ]
+
+
+def add_scores(db: sa.Connection, rows: Sequence[dict[str, Any]]) -> None:
+    if rows:
+        db.execute(upsert(db, scores).on_conflict_do_nothing(), rows)
+
+
+def merge(db: sa.Connection, batch_ids: Sequence[int]) -> list[int]:
+    """Rank newly published shots. Returns the concepts to `trim` after the commit.
+
+    Choosing those by lot needs no counter for workers to contend over. It decides only when
+    rows that no view shows are deleted.
+    """
+    entered: Counter[int] = Counter()
+    for batch_id in batch_ids:
+        entered.update(db.scalars(_MERGE, {"batch": batch_id}))
+    return [key for key, count in entered.items() if random.random() * _MERGES_PER_TRIM < count]
+
+
+def trim(db: sa.Connection, concept_id: int) -> None:
+    """Raise the cutoff to the last entry worth keeping."""
+    concept = concepts.c.id == concept_id
+    cutoff = db.execute(
+        sa.select(concepts.c.cutoff_points, concepts.c.cutoff_shot_id)
+        .where(concept)
+        .with_for_update()
+    ).first()
+    if cutoff is None:
+        return
+    last = db.execute(
+        _entries(concept_id, *cutoff)
+        .order_by(rankings.c.points.desc(), rankings.c.shot_id)
+        .offset(KEPT - 1)
+        .limit(1)
+    ).first()
+    if last:
+        below = ~_within(rankings.c.points, rankings.c.shot_id, *last)
+        db.execute(sa.delete(rankings).where(rankings.c.concept_id == concept_id, below))
+        db.execute(
+            sa.update(concepts).where(concept).values(cutoff_points=last[0], cutoff_shot_id=last[1])
+        )
+
+
+def rebuild(db: sa.Connection, concept_id: int) -> None:
+    """Rank from the active model's scores. Needs the exclusive lock."""
+    concept = concepts.c.id == concept_id
+    db.execute(sa.delete(rankings).where(rankings.c.concept_id == concept_id))
+    db.execute(sa.update(concepts).where(concept).values(cutoff_points=None, cutoff_shot_id=None))
+    db.execute(_enter(_SCORED.where(concept).order_by(_points.desc(), shots.c.id).limit(KEPT)))
+    trim(db, concept_id)
+
+
+def withdraw(db: sa.Connection, shot_ids: Sequence[str]) -> None:
+    """Take deleted shots out, and refill the rankings left short. Needs the exclusive lock."""
+    left: set[int] = set()
+    for some in chunks(shot_ids):
+        removal = sa.delete(rankings).where(rankings.c.shot_id.in_(some))
+        left.update(db.scalars(removal.returning(rankings.c.concept_id)))
+    trimmed = sa.select(concepts.c.id, concepts.c.cutoff_points, concepts.c.cutoff_shot_id).where(
+        concepts.c.id.in_(left), concepts.c.cutoff_points.is_not(None)
+    )
+    for concept_id, *cutoff in db.execute(trimmed).all():
+        if not db.execute(_entries(concept_id, *cutoff).offset(DEPTH - 1).limit(1)).first():
+            rebuild(db, concept_id)
+
+
+def _entries(concept_id: int, points: int | None, shot_id: str | None) -> sa.Select[Any, Any]:
+    """A concept's entries down to its cutoff. Those below it may have gaps between them."""
+    entries = sa.select(rankings.c.points, rankings.c.shot_id)
+    if points is not None:
+        entries = entries.where(_within(rankings.c.points, rankings.c.shot_id, points, shot_id))
+    return entries.where(rankings.c.concept_id == concept_id)

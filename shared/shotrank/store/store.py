@@ -1,0 +1,48 @@
+"""Everything that a collection keeps: its database and its blobs."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import sqlalchemy as sa
+
+from shotrank.errors import ShotrankError
+from shotrank.settings import Settings
+from shotrank.sources import locate, scheme
+from shotrank.store import tables
+from shotrank.store.database import Database
+
+if TYPE_CHECKING:
+    from shotrank.store.blobs import Blobs
+
+
+class Store(Database):
+    """Make one in each process: connections do not survive a fork."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        default = sa.URL.create("sqlite", database=str(settings.home / "shotrank.db"))
+        super().__init__(settings.database_url or default)
+
+    @cached_property
+    def blobs(self) -> "Blobs":
+        from shotrank.store.blobs import FolderBlobs, S3Blobs
+
+        with self.read() as db:
+            name = db.execute(sa.select(tables.collection.c.id)).scalar_one()
+            in_use = any(
+                db.execute(sa.select(table.c.blob).limit(1)).first()
+                for table in tables.metadata.sorted_tables
+                if "blob" in table.c
+            )
+        location = locate(self.settings.storage_url or self.settings.home / "blobs")
+        blobs: Blobs
+        if scheme(location) == "s3":
+            blobs = S3Blobs(f"{location.rstrip('/')}/{name}")
+        elif scheme(location):
+            raise ShotrankError("SHOTRANK_STORAGE_URL must be a folder or s3://BUCKET/PREFIX.")
+        else:
+            blobs = FolderBlobs(Path(location, name))
+        if not in_use:
+            blobs.create()
+        return blobs
