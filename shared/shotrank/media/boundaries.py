@@ -24,3 +24,7 @@ def find_boundaries(pictures: Iterable[Picture], frame_rate: float) -> Iterator[
         if count > 2:
             yield steps[2] > 8 and steps[2] > 3 * (sum(steps) - steps[2]) / 4
     yield from [False] * min(count, 2)
+
+
+def frames_in(seconds: float, frame_rate: float) -> int:
+    return max(1, round(seconds * min(frame_rate, 120)))

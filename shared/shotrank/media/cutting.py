@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from av import VideoFrame
 
-from shotrank.media.boundaries import find_boundaries
+from shotrank.media.boundaries import find_boundaries, frames_in
 from shotrank.media.pictures import Geometry, Picture
 from shotrank.media.shots import VIEW_PX, Shot
 from shotrank.media.timing import TimedFrame, timed
@@ -17,7 +17,8 @@ from shotrank.media.views import ShotSample
 
 SPLIT_EVERY_S = 60
 LONG_TAKE_S = 15
-"""At each whole minute of the video, a take that has run this long is split."""
+"""At each whole minute of the video, a take that has run this long is split, unless it
+ends within a second anyway."""
 
 WHOLE = (0.0, math.inf)
 
@@ -49,7 +50,8 @@ def shots_of(
     small = geometry.scaled(VIEW_PX)
     moments = (_Moment(Picture.of(frame, small), *times) for frame, *times in frames)
     if first_frames is None:
-        marked = _split_long_takes(_mark_boundaries(moments, float(frame_rate)))
+        rate = float(frame_rate)
+        marked = _split_long_takes(_mark_boundaries(moments, rate), rate)
     else:
         marked = zip(moments, map({0, *first_frames}.__contains__, count()), strict=False)
 
@@ -83,12 +85,19 @@ def _mark_boundaries(
         yield undecided.popleft(), is_boundary or index == 0
 
 
-def _split_long_takes(marked: Iterable[tuple[_Moment, bool]]) -> Iterator[tuple[_Moment, bool]]:
+def _split_long_takes(
+    marked: Iterator[tuple[_Moment, bool]], frame_rate: float
+) -> Iterator[tuple[_Moment, bool]]:
     """Splitting by the clock, not by the take's length, needs no knowledge of the far past."""
+    sliver_frames = frames_in(1.0, frame_rate)
+    ahead: deque[tuple[_Moment, bool]] = deque()
     take_start_s, minute = 0.0, 0.0
-    for moment, is_boundary in marked:
-        if is_boundary:
+    while current := ahead.popleft() if ahead else next(marked, None):
+        moment, starts_shot = current
+        if starts_shot:
             take_start_s = moment.start_s
         previous, minute = minute, moment.start_s // SPLIT_EVERY_S
-        is_due = minute != previous and moment.start_s - take_start_s >= LONG_TAKE_S
-        yield moment, is_boundary or is_due
+        if minute != previous and moment.start_s - take_start_s >= LONG_TAKE_S:
+            ahead.extend(islice(marked, sliver_frames - len(ahead)))
+            starts_shot = len(ahead) == sliver_frames and not any(ends for _, ends in ahead)
+        yield moment, starts_shot

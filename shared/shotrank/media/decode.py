@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import chain
 from typing import Any, BinaryIO
 
 import av
@@ -94,18 +95,20 @@ def upright_rgb(frame: VideoFrame, stream: VideoStream, longer_side_px: int | No
 
 
 @dataclass
-class Faults:
-    """How much of a stream could not be decoded."""
+class ReadLog:
+    """How many packets were damaged, and the latest timestamp that any stream has reached."""
 
-    count: int = 0
+    faults: int = 0
+    reached_s: float = 0.0
 
 
 def decode_packets(
-    container: InputContainer, stream: VideoStream, faults: Faults
+    container: InputContainer, stream: VideoStream, log: ReadLog
 ) -> Iterator[list[VideoFrame]]:
-    """Yield the frames that each packet releases, skipping and counting what is damaged."""
+    """Yield the frames that each packet releases, skipping what cannot be decoded."""
+    is_avi = container.format.name == "avi"
     frames: list[VideoFrame] = []
-    for packet in _packets(container, stream, faults):
+    for packet in chain(read_packets(container, stream, log), [None]):  # None drains the decoder.
         if packet is not None and not packet.size:
             # Theora's way to repeat a frame. A decoder would take it for the end.
             frames = frames[-1:] if stream.codec_context.name == "theora" else []
@@ -114,26 +117,33 @@ def decode_packets(
         else:
             try:
                 frames = stream.decode(packet)
-                faults.count += any(frame.is_corrupt for frame in frames)
+                log.faults += any(frame.is_corrupt for frame in frames)
             except av.FFmpegError:
                 frames = []
-                faults.count += 1
+                log.faults += 1
         for frame in frames:
             frame.time_base = stream.time_base
+            if is_avi:  # It stores no presentation times, and FFmpeg's guesses may be out of order.
+                frame.pts = frame.dts
         yield frames
 
 
-def _packets(
-    container: InputContainer, stream: VideoStream, faults: Faults
-) -> Iterator["av.Packet[VideoStream] | None"]:
-    """The packets that can be read, then None to drain the decoder."""
+def read_packets(
+    container: InputContainer, stream: VideoStream, log: ReadLog
+) -> Iterator["av.Packet[Any]"]:
+    """One stream's packets, as far as the file can be read."""
+    ticks_s = [float(fraction(each.time_base) or 0) for each in container.streams]
     try:
-        for packet in container.demux(stream):
-            if packet.size or packet.pts is not None:
+        for packet in container.demux(*container.streams):
+            stamp = packet.dts if packet.pts is None else packet.pts
+            if stamp is None and not packet.size:
+                return  # PyAV's own mark for the end.
+            end_s = ((stamp or 0) + (packet.duration or 0)) * ticks_s[packet.stream_index]
+            log.reached_s = max(log.reached_s, end_s)
+            if packet.stream_index == stream.index:
                 yield packet
     except av.FFmpegError:
-        faults.count += 1
-    yield None
+        log.faults += 1
 
 
 class _Nameless(io.RawIOBase):

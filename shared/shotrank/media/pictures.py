@@ -66,7 +66,7 @@ class Picture:
         field_step = 2 if frame.interlaced_frame else 1  # One field has no combing.
         if layout is None:
             frame = _as_planar_yuv(frame)
-        bits = int(layout and layout[1] or 8)
+        bits = int((layout and layout[1]) or 8)
         width, height = geometry.width, geometry.height
         y, u, v = (_samples(plane, bits)[::field_step] for plane in frame.planes)
         luma = _fit(y, bits, width, height, geometry)

@@ -1,12 +1,16 @@
 """One pass over a file that finds its shots and gathers their views."""
 
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from itertools import pairwise
 from typing import BinaryIO, Self
 
-from shotrank.media.cutting import WHOLE, shots_of
+from shotrank.media.boundaries import context_frames
+from shotrank.media.cutting import LONG_TAKE_S, WHOLE, shots_of
 from shotrank.media.photos import read_photo
 from shotrank.media.shots import Shot
-from shotrank.media.video import Video
+from shotrank.media.video import Progress, Video
 
 
 def _ignore(seconds: float) -> None:
@@ -14,7 +18,7 @@ def _ignore(seconds: float) -> None:
 
 
 class Segmenter:
-    """Cuts a video or a photo into shots.
+    """Cuts a video or a photo, given as a seekable file, into shots.
 
     Raises UnreadableMediaError if the file holds no picture. An OSError from the file itself
     passes through, since trying again may help.
@@ -26,34 +30,68 @@ class Segmenter:
 
     def __init__(self, file: BinaryIO) -> None:
         self.damage: str | None = None
-        self._video: Video | None = None
+        self._file = file
+        self._unread: Video | None = None
+        self._photo: Shot | None = None
         if photo := read_photo(file):
-            self.info, self._keyframe = photo
+            self.info, keyframe = photo
+            self._photo = Shot(1, 0.0, 0.0, {"keyframe": keyframe})
         else:
-            self._video = Video(file)
-            self.info = self._video.info
+            self._unread = Video(file)
+            self.info = self._unread.info
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        if self._video:
-            self._video.close()
+        if self._unread:
+            self._unread.close()
 
-    def parts(self, length_s: float) -> list[tuple[float, float]]:
-        """Time ranges that workers can share, or the whole if sharing could change the result."""
-        return [WHOLE]
+    def parts(self, length_s: float, on_progress: Progress = _ignore) -> list[tuple[float, float]]:
+        """Time ranges that workers can share, or the whole if sharing could change the result.
+
+        A long video is read to its end for this, though not decoded.
+        """
+        count = round((self.info.duration_s or 0) / length_s)
+        if count < 2:
+            return [WHOLE]
+        with closing(self._open()) as video:
+            if not video.can_be_shared(length_s, on_progress):
+                return [WHOLE]
+        return list(pairwise([*(float(index * length_s) for index in range(count)), math.inf]))
 
     def shots(
         self,
         part: tuple[float, float] = WHOLE,
         *,
         first_frames: Sequence[int] | None = None,
-        on_progress: Callable[[float], None] = _ignore,
+        on_progress: Progress = _ignore,
     ) -> Iterator[Shot]:
-        video = self._video
-        if video is None:
-            yield Shot(1, 0.0, 0.0, {"keyframe": self._keyframe})
+        """Yield the shots that start within `part`, exactly as a single pass would give them.
+
+        Args:
+            part: The whole, or one of `parts`.
+            first_frames: Where shots start, in place of the boundaries that would be found.
+                Frames must then be counted from the start, so parts save no decoding.
+            on_progress: Called for every packet, with the seconds of `part` decoded so far.
+        """
+        if self._photo:
+            yield self._photo
             return
-        frames = video.frames(on_progress)
-        yield from shots_of(frames, video.geometry, video.frame_rate, part, first_frames)
+        start_s = part[0] - LONG_TAKE_S if first_frames is None else 0
+        with closing(self._open_before(start_s)) as video:
+            frames = video.frames(part, on_progress)
+            yield from shots_of(frames, video.geometry, video.frame_rate, part, first_frames)
+            self.damage = video.damage()
+
+    def _open(self) -> Video:
+        video, self._unread = self._unread or Video(self._file), None
+        return video
+
+    def _open_before(self, time_s: float) -> Video:
+        """Start early enough that every boundary from `time_s` on is judged in full context."""
+        video = self._open()
+        if time_s <= 0 or video.seek(time_s, context_frames(float(video.frame_rate))):
+            return video
+        video.close()
+        return self._open()

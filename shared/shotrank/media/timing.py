@@ -1,5 +1,6 @@
 """When each frame is shown, even where timestamps are missing or jump."""
 
+import math
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from typing import NamedTuple
@@ -18,11 +19,17 @@ class TimedFrame(NamedTuple):
 
 
 def timed(
-    frames: Iterable[VideoFrame], frame_rate: Fraction, origin_pts: int | None = None
+    frames: Iterable[VideoFrame],
+    frame_rate: Fraction,
+    origin_pts: int | None = None,
+    max_gap_s: float = math.inf,
 ) -> Iterator[TimedFrame]:
-    """Give frames strictly rising times, counted from `origin_pts` or else the first frame."""
+    """Give frames strictly rising times, counted from `origin_pts` or else the first frame.
+
+    Where timestamps step back, or leap by more than `max_gap_s`, time runs on without a gap.
+    """
     usual_s = float(1 / frame_rate)
-    start_s, end_s, shift_s = -float("inf"), 0.0, 0.0
+    start_s, end_s, shift_s = -math.inf, 0.0, 0.0
     for frame in frames:
         stamp_s, length_s = end_s, usual_s
         if frame.pts is not None and frame.time_base:
@@ -30,8 +37,9 @@ def timed(
             origin_pts = frame.pts if origin_pts is None else origin_pts
             stamp_s = (frame.pts - origin_pts) * units / per_second + shift_s
             length_s = frame.duration * units / per_second if frame.duration > 0 else usual_s
-        if stamp_s < start_s - MAX_STEP_BACK_S:
+        if math.isfinite(start_s) and not -MAX_STEP_BACK_S <= stamp_s - start_s <= max_gap_s:
             shift_s += end_s - stamp_s
+            stamp_s = end_s
         start_s = stamp_s if stamp_s > start_s else end_s
         end_s = start_s + length_s
         yield TimedFrame(frame, start_s, end_s)

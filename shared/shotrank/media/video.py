@@ -1,37 +1,166 @@
-"""A video file as a run of timed frames."""
+"""A video file as a run of timed frames, from its start or from any moment."""
 
+import math
+from collections import deque
 from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import BinaryIO
+
+import av
+from av import VideoFrame
 
 from shotrank.errors import UnreadableMediaError
 from shotrank.media import decode
 from shotrank.media.pictures import Geometry
 from shotrank.media.shots import VideoInfo
-from shotrank.media.timing import TimedFrame, timed
+from shotrank.media.timing import MAX_STEP_BACK_S, TimedFrame, timed
+
+Progress = Callable[[float], None]
+
+MAX_BROADCAST_GAP_S = 10
+"""Broadcast formats reset their clocks, so there a longer gap is a join and not a pause."""
+
+_BROADCAST_FORMATS = {"mpeg", "mpegts"}
+_FORMATS_THAT_STATE_LENGTH = {"mov", "matroska", "avi", "flv", "asf", "mxf"}
+_SEEKABLE_FORMATS = {"mov", "matroska", "mpegts", "mxf"}
+_CODECS_THAT_RESTART = {"h264", "hevc", "vp8", "vp9", "av1", "mpeg2video", "prores", "dnxhd"}
 
 
 class Video:
+    """One reading of a file: call `frames` or `can_be_shared`, once."""
+
     def __init__(self, file: BinaryIO) -> None:
-        self._container = container = decode.open_container(file)
-        stream = decode.main_stream(container)
-        frames = chain.from_iterable(decode.decode_packets(container, stream, decode.Faults()))
-        first = next(frames, None)
-        if first is None:
-            raise UnreadableMediaError("no frame of the video can be decoded")
-        self._frames = chain([first], frames)
-        self.frame_rate = decode.frame_rate(stream)
-        self.geometry = Geometry.of(first, decode.pixel_aspect(stream))
-        duration_s = container.duration and container.duration / 1e6
-        timecode = stream.metadata.get("timecode") or container.metadata.get("timecode")
+        self._container = decode.open_container(file)
+        self._stream = decode.main_stream(self._container)
+        self._format = self._container.format.name.split(",")[0]
+        self._log = decode.ReadLog()
+        self._batches = decode.decode_packets(self._container, self._stream, self._log)
+        self._first_frames = next(filter(None, self._batches), [])
+        if not self._first_frames:
+            codec = self._stream.codec_context.name
+            raise UnreadableMediaError(f"no frame of the video ({codec}) can be decoded")
+        self._origin_pts = self._first_frames[0].pts
+        self._tick_s = float(self._stream.time_base or 0)
+        self._time_s = 0.0
+        self._faults, self._first_fault_s = 0, 0.0
+        self._has_ended = False
+
+        self.frame_rate = decode.frame_rate(self._stream)
+        self.geometry = Geometry.of(self._first_frames[0], decode.pixel_aspect(self._stream))
         self.info = VideoInfo(
-            self.geometry.width, self.geometry.height, self.frame_rate, timecode, duration_s
+            self.geometry.width,
+            self.geometry.height,
+            self.frame_rate,
+            self._timecode(),
+            self._container.duration / av.time_base if self._container.duration else None,
         )
 
     def close(self) -> None:
         self._container.close()
 
-    def frames(self, on_progress: Callable[[float], None]) -> Iterator[TimedFrame]:
-        for frame in timed(self._frames, self.frame_rate):
-            on_progress(frame.start_s)
-            yield frame
+    def can_be_shared(self, length_s: float, on_progress: Progress) -> bool:
+        """Whether decoding can restart every `length_s` with the same frames at the same times.
+
+        Reads every packet, but decodes none.
+        """
+        codec = self._stream.codec_context.codec.canonical_name
+        if self._format not in _SEEKABLE_FORMATS or codec not in _CODECS_THAT_RESTART:
+            return False
+        recent_s, keyframe_s = deque([0.0], maxlen=16), 0.0
+        for packet in decode.read_packets(self._container, self._stream, self._log):
+            on_progress(0.0)
+            if packet.pts is None or self._origin_pts is None or packet.is_corrupt:
+                return False
+            time_s = (packet.pts - self._origin_pts) * self._tick_s
+            is_steady = -MAX_STEP_BACK_S < time_s - recent_s[-1] < MAX_BROADCAST_GAP_S
+            if not is_steady or recent_s.count(time_s) > 1 or time_s - keyframe_s > length_s:
+                return False
+            recent_s.append(time_s)
+            keyframe_s = time_s if packet.is_keyframe else keyframe_s
+        return not self._shortfall()
+
+    def seek(self, time_s: float, lead_frames: int) -> bool:
+        """Go to a keyframe at least `lead_frames` before a time. If that fails, open afresh."""
+        target_pts = (self._origin_pts or 0) + round(time_s / self._tick_s)
+        back_s = 1 + lead_frames / float(self.frame_rate)
+        while back_s < time_s:  # Seeks may land late, and frames may be sparse.
+            pts = target_pts - round(back_s / self._tick_s)
+            self._container.seek(pts, stream=self._stream)
+            if self._frames_before(target_pts) > lead_frames:
+                self._container.seek(pts, stream=self._stream)
+                self._batches = decode.decode_packets(self._container, self._stream, self._log)
+                self._first_frames = []
+                return True
+            back_s *= 2
+        return False
+
+    def frames(self, part: tuple[float, float], on_progress: Progress) -> Iterator[TimedFrame]:
+        """Decode onwards. Progress and damage count within `part` only."""
+        max_gap_s = MAX_BROADCAST_GAP_S if self._format in _BROADCAST_FORMATS else math.inf
+        frames = self._watched_frames(part, on_progress)
+        track_end_s = self._track_end_s()
+        for frame, start_s, end_s in timed(frames, self.frame_rate, self._origin_pts, max_gap_s):
+            self._time_s = start_s
+            if start_s < track_end_s < end_s:
+                # With reordered frames, a track's length is only good to about a frame.
+                is_reordered = self._stream.codec_context.has_b_frames
+                end_s = start_s + float(1 / self.frame_rate) if is_reordered else track_end_s
+            yield TimedFrame(frame, start_s, end_s)
+        self._has_ended = self._time_s < part[1]
+
+    def damage(self) -> str | None:
+        """What `frames` found to be undecodable or missing."""
+        notes = []
+        if self._faults:
+            notes.append(
+                f"{self._faults} damaged frame(s), the first near {self._first_fault_s:.1f} s"
+            )
+        if self._has_ended and self._shortfall():
+            notes.append(
+                f"the file is cut short: it ends at {self._time_s:.1f} s "
+                f"of {self._stated_length_s():.1f} s"
+            )
+        return "; ".join(notes) or None
+
+    def _watched_frames(
+        self, part: tuple[float, float], on_progress: Progress
+    ) -> Iterator[VideoFrame]:
+        self._time_s = 0.0 if self._first_frames else -math.inf
+        seen = 0
+        for batch in chain([self._first_frames], self._batches):
+            if self._log.faults > seen and part[0] <= self._time_s < part[1]:
+                self._first_fault_s = self._first_fault_s if self._faults else self._time_s
+                self._faults += self._log.faults - seen
+            seen = self._log.faults
+            on_progress(min(max(self._time_s, part[0]), part[1]) - part[0])
+            yield from batch
+
+    def _frames_before(self, pts: int) -> int:
+        """Read on, and count the frames from the next keyframe up to a timestamp."""
+        count = 0
+        for packet in decode.read_packets(self._container, self._stream, decode.ReadLog()):
+            if packet.pts is None or packet.pts >= pts:
+                break
+            count += bool(count or packet.is_keyframe)
+        return count
+
+    def _track_end_s(self) -> float:
+        """Where a QuickTime or MP4 track ends, which may be partway through its last frame."""
+        if self._format != "mov" or not self._stream.duration:
+            return math.inf
+        return self._stream.duration * self._tick_s
+
+    def _stated_length_s(self) -> float:
+        if self._format == "avi":  # FFmpeg has already scaled the duration to the file's size.
+            return self._stream.frames * self._tick_s
+        return (self.info.duration_s or 0) if self._format in _FORMATS_THAT_STATE_LENGTH else 0
+
+    def _shortfall(self) -> bool:
+        """Having read to the end, whether every stream stopped well before the stated length."""
+        slack_s = max(0.5, float(2 / self.frame_rate))
+        return self._log.reached_s < self._stated_length_s() - slack_s
+
+    def _timecode(self) -> str | None:
+        tagged = (self._stream, self._container, *self._container.streams)
+        tags = chain.from_iterable(owner.metadata.items() for owner in tagged)
+        return next((value for key, value in tags if key.lower() == "timecode"), None)
