@@ -40,6 +40,8 @@ _URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 _SECONDS = re.compile(
     r"\+?((?:\d{1,9}(?:\.\d*)?|\.\d+)(?:e(?:-\d+|\+?0?\d))?)\s*(?:s|secs?|seconds?)?"
 )
+# A mark between thousands is plain when it is a space, or when decimals follow.
+_THOUSANDS = re.compile(r"\d{1,3}([ ']|[.,](?=\d{3}[.,]))\d{3}(?:(?!\1)[.,]\d+)?")
 _CLOCK = re.compile(r"(?:(\d{1,5}):(?=[0-5]?\d:))?(\d{1,5}):([0-5]?\d(?:\.\d*)?)")
 
 
@@ -104,7 +106,7 @@ class _Spellings(dict[str, str]):
 
     def __missing__(self, written: str) -> str:
         name = " ".join(unicodedata.normalize("NFC", written).split())
-        self[written] = self.setdefault(name.casefold(), name)
+        self[written] = self.setdefault(_plain(name), name)
         return self[written]
 
 
@@ -161,8 +163,13 @@ def _read_file(path: Path) -> LabelFile:
     return LabelFile(labels, exhaustive="label" not in columns)
 
 
+def _plain(text: str) -> str:
+    """Lower case, with full-width letters and digits and unusual spaces made ordinary."""
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
 def _word(heading: str) -> str:
-    return re.sub(r"[\W_]", "", heading.casefold())
+    return re.sub(r"[\W_]", "", _plain(heading))
 
 
 def _find_columns(header: list[str]) -> dict[str, int]:
@@ -215,13 +222,14 @@ def _absolute(path: str | Path) -> str:
 
 def _choice(row: Mapping[str, str], column: str, known: Mapping[str, T], advice: str) -> T | None:
     text = row.get(column, "")
-    if text and text.casefold() not in known:
+    word = _plain(text).removesuffix(".")
+    if text and word not in known:
         raise _BadRowError(f"`{column}` is {text[:40]!r}; write {advice}")
-    return known.get(text.casefold())
+    return known.get(word)
 
 
 def _seconds(row: Mapping[str, str], column: str) -> float | None:
-    text = row.get(column)
+    text = _plain(row.get(column, ""))
     if not text:
         return None
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
@@ -229,7 +237,8 @@ def _seconds(row: Mapping[str, str], column: str) -> float | None:
         raise _BadRowError(
             f"`{column}` is {text!r}, which may mean {decimal} or {thousands}; write one"
         )
-    spelled = text.lower().replace(",", ".")
+    grouped = _THOUSANDS.fullmatch(text)
+    spelled = (text.replace(grouped[1], "") if grouped else text).replace(",", ".")
     if match := _SECONDS.fullmatch(spelled):
         return float(match[1])
     if match := _CLOCK.fullmatch(spelled):

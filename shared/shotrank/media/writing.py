@@ -1,4 +1,4 @@
-"""Encoding to the one format that every browser plays: H.264 in MP4."""
+"""Encoding to the one format that every browser plays: H.264 and AAC in MP4."""
 
 from collections.abc import Iterable
 from fractions import Fraction
@@ -6,10 +6,17 @@ from itertools import chain
 from pathlib import Path
 
 import av
+import numpy as np
 from av.container import OutputContainer
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
+from numpy.typing import NDArray
 
 from shotrank.arrays import Image
+
+SAMPLE_RATE = 48_000
+
+Sound = NDArray[np.float32]
+"""Stereo at `SAMPLE_RATE`, from -1 to 1, shape (2, n_samples)."""
 
 _BT709 = 1  # FFmpeg's number for it, as a matrix, as primaries and as a transfer curve.
 
@@ -47,7 +54,7 @@ class PictureTrack:
         self._mp4, self._stream, self._tick_s = mp4, stream, tick_s
         self._reformatter = VideoReformatter()
         self._durations: dict[int | None, int] = {}
-        self._n_ticks = 0
+        self.n_ticks = 0
 
     def add(self, image: Image, n_ticks: int = 1) -> None:
         """Show the image after the previous one, for `n_ticks`."""
@@ -57,9 +64,9 @@ class PictureTrack:
             dst_colorspace=Colorspace.ITU709,
             dst_color_range=ColorRange.MPEG,
         )
-        frame.pts, frame.time_base = self._n_ticks, self._tick_s
+        frame.pts, frame.time_base = self.n_ticks, self._tick_s
         self._durations[frame.pts] = n_ticks
-        self._n_ticks += n_ticks
+        self.n_ticks += n_ticks
         self._encode(frame)
 
     def finish(self) -> None:
@@ -69,6 +76,29 @@ class PictureTrack:
         for packet in self._stream.encode(frame):
             packet.duration = self._durations.pop(packet.pts)
             self._mp4.mux(packet)
+
+
+class SoundTrack:
+    """An AAC track."""
+
+    def __init__(self, mp4: OutputContainer) -> None:
+        self._mp4, self._stream = mp4, mp4.add_stream("aac", SAMPLE_RATE, layout="stereo")
+        self._stream.bit_rate = 160_000
+        self.n_samples = 0
+
+    def add(self, sound: Sound) -> None:
+        if sound.size:
+            samples = np.clip(
+                np.nan_to_num(sound), -1, 1
+            )  # Mixing six channels down can overshoot.
+            frame = av.AudioFrame.from_ndarray(samples, format="fltp", layout="stereo")
+            frame.sample_rate = SAMPLE_RATE
+            frame.pts, frame.time_base = self.n_samples, Fraction(1, SAMPLE_RATE)
+            self.n_samples += frame.samples
+            self._mp4.mux(self._stream.encode(frame))
+
+    def finish(self) -> None:
+        self._mp4.mux(self._stream.encode(None))
 
 
 def write_video(path: Path, frames: Iterable[Image], frame_rate: Fraction | int = 24) -> None:

@@ -1,0 +1,97 @@
+"""Rankings as an editor's timeline, best shot first: CMX 3600 EDL and OpenTimelineIO."""
+
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+from shotrank.errors import ShotrankError
+from shotrank.formats.excerpts import Excerpt, group_by, one_line
+from shotrank.formats.timecode import Timecode, source_range
+
+_RATE_FOR_PHOTOS = Fraction(25)
+_MAX_TITLE_LENGTH = 70
+
+
+def write_edl(excerpts: Sequence[Excerpt], path: Path) -> None:
+    if sum(excerpt.duration_s for excerpt in excerpts) >= 23 * 3600:
+        raise ShotrankError("an EDL's timecode ends after 23 hours; export fewer shots, or otio")
+    path.write_text("\r\n".join([*_edl_lines(excerpts), ""]), encoding="utf-8", newline="")
+
+
+def write_otio(excerpts: Sequence[Excerpt], path: Path) -> None:
+    import opentimelineio as otio
+
+    def time(timecode: Timecode) -> Any:
+        return otio.opentime.RationalTime(timecode.frame, float(timecode.rate))
+
+    def between(first: Timecode, after: Timecode) -> Any:
+        return otio.opentime.range_from_start_end_time(time(first), time(after))
+
+    start = _record_start(excerpts)
+    known = {
+        source: max(shots, key=lambda shot: shot.end_s)
+        for source, shots in group_by(excerpts, lambda excerpt: excerpt.source).items()
+    }
+    track = otio.schema.Track("Ranking")
+    for excerpt in excerpts:
+        rate = excerpt.frame_rate or start.rate
+        # Readers learn the embedded timecode from where the available range starts.
+        origin = Timecode.parse(excerpt.start_timecode, rate)
+        available = between(origin, source_range(known[excerpt.source], rate)[1])
+        url = excerpt.source if excerpt.is_remote else Path(excerpt.source).absolute().as_uri()
+        facts = ("concept", "rank", "score", "shot_id", "model_version")
+        clip = otio.schema.Clip(
+            name=one_line(excerpt.file_name),
+            media_reference=otio.schema.ExternalReference(url, available),
+            source_range=between(*source_range(excerpt, rate)),
+            metadata={"shotrank": {fact: getattr(excerpt, fact) for fact in facts}},
+        )
+        track.append(clip)
+    timeline = otio.schema.Timeline(_title(excerpts), [track], time(start))
+    path.write_text(timeline.to_json_string(), encoding="utf-8")
+
+
+def _title(excerpts: Sequence[Excerpt]) -> str:
+    concepts = ", ".join(dict.fromkeys(excerpt.concept for excerpt in excerpts))
+    return one_line(concepts)[:_MAX_TITLE_LENGTH] or "shotrank"
+
+
+def _record_start(excerpts: Sequence[Excerpt]) -> Timecode:
+    """Hour one at the fastest source's rate, at which every source's timecodes are valid."""
+    origins = (
+        Timecode.parse(excerpt.start_timecode, excerpt.frame_rate)
+        for excerpt in excerpts
+        if excerpt.frame_rate
+    )
+    fastest = max(origins, key=lambda origin: origin.rate, default=Timecode(0, _RATE_FOR_PHOTOS))
+    return Timecode.parse("01:00:00;00" if fastest.drop_frame else "01:00:00:00", fastest.rate)
+
+
+def _edl_lines(excerpts: Sequence[Excerpt]) -> Iterator[str]:
+    record_in = _record_start(excerpts)
+    drop_frame = record_in.drop_frame
+    yield f"TITLE: {_title(excerpts)}"
+    yield _frame_count_mode(drop_frame)
+    # CMX 3600 has three digits. Editors also read the six-digit form, and no shot is left out.
+    digits = 3 if len(excerpts) <= 999 else 6
+    for number, excerpt in enumerate(excerpts, start=1):
+        rate = excerpt.frame_rate or record_in.rate
+        first, after = source_range(excerpt, rate)
+        record_out = record_in + round((after.frame - first.frame) * record_in.rate / rate)
+        yield ""
+        if first.drop_frame != drop_frame:
+            drop_frame = first.drop_frame
+            yield _frame_count_mode(drop_frame)
+        times = f"{first} {after} {record_in} {record_out}"
+        yield f"{number:0{digits}}  AX       V     C        {times}"
+        if rate != record_in.rate:
+            yield f"M2   AX       {float(rate):05.1f}                {first}"
+        yield f"* FROM CLIP NAME: {one_line(excerpt.file_name)}"
+        yield f"* SOURCE FILE: {one_line(excerpt.source)}"
+        yield f"* COMMENT: {one_line(excerpt.concept)} #{excerpt.rank} ({excerpt.score:.3f})"
+        record_in = record_out
+
+
+def _frame_count_mode(drop_frame: bool) -> str:
+    return f"FCM: {'DROP FRAME' if drop_frame else 'NON-DROP FRAME'}"
