@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from av import VideoFrame
 
+from shotrank.arrays import Image
 from shotrank.media.boundaries import find_boundaries, frames_in
 from shotrank.media.pictures import Geometry, Picture
 from shotrank.media.shots import VIEW_PX, Shot
@@ -76,12 +77,12 @@ def _mark_boundaries(
 ) -> Iterator[tuple[_Moment, bool]]:
     undecided: deque[_Moment] = deque()
 
-    def pictures() -> Iterator[Picture]:
+    def images() -> Iterator[Image]:
         for moment in moments:
             undecided.append(moment)
-            yield moment.picture
+            yield moment.picture.half
 
-    for index, is_boundary in enumerate(find_boundaries(pictures(), frame_rate)):
+    for index, is_boundary in enumerate(find_boundaries(images(), frame_rate)):
         yield undecided.popleft(), is_boundary or index == 0
 
 
