@@ -31,7 +31,7 @@ def evolve(fitness: Fitness, rng: np.random.Generator, worst: bool = False) -> E
 
     def distinct(subsets: Subsets) -> Integers:
         found, rows = np.unique(subsets @ fingerprints, return_index=True)
-        return rows[found != 0]
+        return np.compress(found != 0, rows)  # The empty subset has the fingerprint 0.
 
     def leaders(subsets: Subsets, precisions: Floats, count: int) -> Integers:
         cutoff = np.sort(sign * precisions)[:count][-1]

@@ -83,7 +83,7 @@ def fit_pool(
 
 
 def _has_both_classes(positive: Flags) -> bool:
-    return 0 < np.count_nonzero(positive) < len(positive)
+    return bool(positive.any() and not positive.all())
 
 
 def _out_of_fold(points: Points, planes: list[Plane], folds: Integers) -> Floats:

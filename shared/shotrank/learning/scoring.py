@@ -18,9 +18,6 @@ from shotrank.learning.model import Detector, Model
 BATCH_SHOTS = 256
 """Enough for the matrix products to reach full speed, and few enough to bound memory."""
 
-STAND_IN_SHARE = 1e-200
-"""So small that it is lost in rounding beside any selected detector's share."""
-
 
 class Scorer:
     """Evaluates the selected detectors of `models`, with one matrix product per feature."""
@@ -38,7 +35,7 @@ class Scorer:
             first = len(detectors)
             detectors += [detector for model in members for detector in model.detectors]
             self._panels.append((indices, slice(first, len(detectors)), Panel(members)))
-        self._bank = _Bank(detectors)
+        self._bank = Bank(detectors)
         self.features = self._bank.features
 
     def score(self, codes: Mapping[str, Codes]) -> Floats:
@@ -63,8 +60,9 @@ class Panel:
         self._fuse = FUSIONS[models[0].fusion].fuse
         self._slopes = np.array([detector.slope for detector in detectors])
         self._offsets = np.array([detector.offset for detector in detectors])
-        self._shares = np.array([detector.share or STAND_IN_SHARE for detector in detectors])
+        self._shares = np.array([detector.share for detector in detectors])
         self._starts = np.cumsum([0] + [len(model.detectors) for model in models[:-1]])
+        self._sizes = np.array([len(model.detectors) for model in models])
         self._base_rates = np.array([model.base_rate for model in models])
 
     def calibrate(self, margins: Floats) -> Floats:
@@ -75,12 +73,15 @@ class Panel:
         missing = np.isnan(margins)
         scores = self.calibrate(np.where(missing, 0, margins))
         weights = np.where(missing, 0, self._shares)
+        if missing.any():
+            unheard = np.add.reduceat(weights, self._starts, axis=1) == 0
+            weights[np.repeat(unheard, self._sizes, axis=1) & ~missing] = 1  # The stand-ins.
         with np.errstate(invalid="ignore"):
             fused = self._fuse(Opinions(scores, margins > 0, weights, self._starts))
         return np.where(np.isnan(fused), self._base_rates, np.minimum(fused, 1))
 
 
-class _Bank:
+class Bank:
     """Detectors, stacked by feature."""
 
     def __init__(self, detectors: Sequence[Detector]) -> None:
@@ -122,7 +123,7 @@ def inverse_lengths(codes: Codes) -> Floats:
 
 def detector_scores(model: Model, codes: Mapping[str, Codes]) -> dict[str, Floats]:
     """Each detector's calibrated scores, by feature; NaN where the shot lacks its view."""
-    scores = Panel([model]).calibrate(_Bank(model.detectors).margins(codes))
+    scores = Panel([model]).calibrate(Bank(model.detectors).margins(codes))
     return dict(zip(model.features, scores.T, strict=True))
 
 

@@ -1,0 +1,52 @@
+"""Generated features and detector scores whose worth is known, for tests and benchmarks."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from shotrank.arrays import Codes, Flags, Floats
+from shotrank.learning.model import WEIGHT_BUDGET, Detector, Model
+from shotrank.learning.pool import Pool
+
+
+def planted_codes(
+    classes: np.ndarray, strengths: Mapping[str, float], size: int = 64, seed: int = 0
+) -> dict[str, Codes]:
+    """Histogram-like codes in which each class is shifted by `strength` standard deviations."""
+    rng = np.random.default_rng(seed)
+    codes = {}
+    for feature, strength in strengths.items():
+        shifts = rng.standard_normal((classes.max() + 1, size), np.float32) * strength / size**0.5
+        values = rng.standard_normal((len(classes), size), np.float32)
+        values += shifts[classes.astype(int)]
+        codes[feature] = np.clip(50 + 15 * values, 0, 127).astype(np.int8)
+    return codes
+
+
+def planted_margins(positive: Flags, strengths: Sequence[float], seed: int = 0) -> Floats:
+    """Shape (n_shots, n_detectors): unit noise, with the positives raised by `strengths`."""
+    noise = np.random.default_rng(seed).normal(size=(len(positive), len(strengths)))
+    return noise + np.outer(positive, strengths)
+
+
+def pool_of(margins: Floats, positive: Flags) -> Pool:
+    """A pool with these validation margins, whose detectors are named by their column."""
+    names = [f"{column:02}" for column in range(margins.shape[1])]
+    detectors = tuple(Detector(name, np.ones(1, np.int16), 1.0, 0.0) for name in names)
+    return Pool(detectors, margins, positive)
+
+
+def random_model(
+    features: Sequence[str],
+    size: int,
+    rng: np.random.Generator,
+    fusion: str = "harmonic",
+    calibration: str = "platt",
+) -> Model:
+    """An untrained model that spends nearly all of its weight budget."""
+    detectors = []
+    for feature in features:
+        weights = rng.normal(size=size)
+        whole = (weights * WEIGHT_BUDGET / np.abs(weights).sum()).clip(-32767, 32767).astype("i2")
+        detectors.append(Detector(feature, whole, float(1 / whole.std()), 0.0, 0.3, 0.4))
+    return Model(tuple(detectors), calibration, fusion, 0.5, 0.5, 0.1)
