@@ -187,8 +187,6 @@ def _parse_row(row: Mapping[str, str], line: int, folder: str, concepts: _Spelli
         raise _BadRowError("`path` is empty")
     if any("\0" in cell for cell in row.values()):
         raise _BadRowError("a cell holds a NUL character")
-    if any("\n" in row.get(column, "") for column in ("concept", "group")):
-        raise _BadRowError("a name runs over several lines; is a quote left open?")
     concept = concepts[row.get("concept", "")] or None
     verdict = _choice(row, "label", _VERDICTS, "positive or negative")
     if verdict and concept is None:

@@ -7,7 +7,8 @@ import re
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from itertools import islice
+from functools import partial
+from itertools import chain, islice, tee
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -21,6 +22,7 @@ MAX_HEADER_LINE = 50
 Row = tuple[int, list[str]]
 """A line number, from 1, and the cells on that line."""
 
+_MAX_HEADER_LENGTH = 10_000
 _DELIMITERS = ",;\t|"
 # Leading apostrophes count too, so that adding one can always be undone.
 _NEEDS_GUARD = re.compile(r"'*[\s=+\-@\uff1d\uff0b\uff0d\uff20]")
@@ -45,12 +47,8 @@ def read_table(path: Path, is_header: Callable[[list[str]], bool]) -> Iterator[R
     """
     try:
         _check_size(path, path.stat().st_size)
-        for rows in _sheets(path) if zipfile.is_zipfile(path) else _splittings(path):
-            header = next((row for row in islice(rows, MAX_HEADER_LINE) if is_header(row[1])), None)
-            if header:
-                yield header
-                yield from (row for row in rows if any(row[1]))
-                return
+        read = _workbook_rows if zipfile.is_zipfile(path) else _text_rows
+        yield from (row for row in read(path, is_header) if any(row[1]))
     except OSError as error:
         raise ShotrankError(f"Cannot read {path}: {error.strerror or error}.") from error
 
@@ -77,33 +75,42 @@ def _check_rows(path: Path, n_rows: int) -> None:
         raise ShotrankError(f"{path} has more than {MAX_ROWS:,} rows. Split it into parts.")
 
 
-def _splittings(path: Path) -> Iterator[Iterator[Row]]:
-    """The rows of a text file under each separator in turn."""
+def _text_rows(path: Path, is_header: Callable[[list[str]], bool]) -> Iterator[Row]:
     with path.open("rb") as file:
         data = file.read(MAX_BYTES + 1)  # A pipe does not know its size.
     _check_size(path, len(data))
     _check_rows(path, max(data.count(b"\n"), data.count(b"\r")) - 1)
-    for delimiter in _DELIMITERS:
-        yield _text_rows(
-            path, io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", newline=""), delimiter
-        )
-
-
-def _text_rows(path: Path, text: TextIO, delimiter: str) -> Iterator[Row]:
-    reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True)
+    text = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", newline="")
     line = 1
     try:
-        for cells in reader:
-            yield line, [_clean(cell) for cell in cells]
-            line = reader.line_num + 1
+        for written in islice(text, MAX_HEADER_LINE):
+            for delimiter in _DELIMITERS:
+                if is_header(next(_records([written[:_MAX_HEADER_LENGTH]], delimiter))[0]):
+                    for cells, n_lines in _records(chain([written], text), delimiter):
+                        yield line, cells
+                        line += n_lines
+                    return
+            line += 1
     except UnicodeDecodeError as error:
         raise ShotrankError(f"{path} is not UTF-8 text. Save it as CSV UTF-8 or .xlsx.") from error
     except csv.Error as error:
         raise ShotrankError(f"{path}, line {line}: {error}. Is a quote left open?") from error
 
 
-def _sheets(path: Path) -> Iterator[Iterator[Row]]:
-    """The rows of each visible sheet of a workbook."""
+def _records(lines: Iterable[str], delimiter: str) -> Iterator[tuple[list[str], int]]:
+    """Each record's cells, and how many lines it takes."""
+    parse = partial(csv.reader, delimiter=delimiter, skipinitialspace=True)
+    lines, copy = tee(lines)
+    reader, n_read = parse(lines), 0
+    for cells in reader:
+        written = list(islice(copy, reader.line_num - n_read))
+        n_read = reader.line_num
+        if len(written) > 1:  # Stray quotes are forgiven, unless one swallows the rows after it.
+            next(parse(written, strict=True))
+        yield [_clean(cell) for cell in cells], len(written)
+
+
+def _workbook_rows(path: Path, is_header: Callable[[list[str]], bool]) -> Iterator[Row]:
     import openpyxl
 
     try:
@@ -116,9 +123,19 @@ def _sheets(path: Path) -> Iterator[Iterator[Row]]:
     except Exception as error:  # openpyxl has no error class for a damaged file.
         raise _not_a_workbook(path, error) from error
     with closing(workbook):
+        found = []
         for sheet in workbook.worksheets:
-            if sheet.sheet_state == "visible":
-                yield _sheet_rows(path, sheet)
+            rows = _sheet_rows(path, sheet)
+            header = next((row for row in islice(rows, MAX_HEADER_LINE) if is_header(row[1])), None)
+            if header and sheet.sheet_state == "visible":
+                found.append((sheet.title, chain([header], rows)))
+        if len(found) > 1:
+            raise ShotrankError(
+                f"{path} has a table on both {found[0][0]!r} and {found[1][0]!r}. "
+                "Put the rows on one sheet, or hide the other."
+            )
+        if found:
+            yield from found[0][1]
 
 
 def _sheet_rows(path: Path, sheet: Any) -> Iterator[Row]:

@@ -1,5 +1,6 @@
 """Reading exactly one time range of a video: its frames and its sound."""
 
+import math
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager, suppress
 from fractions import Fraction
@@ -16,6 +17,7 @@ from shotrank.errors import UnreadableMediaError
 from shotrank.media import decode
 from shotrank.media.pictures import Geometry
 from shotrank.media.timing import MAX_STEP_BACK_S, TimedFrame, timed
+from shotrank.media.video import MAX_BROADCAST_GAP_S
 from shotrank.media.writing import SAMPLE_RATE, Sound
 
 _SLACK_S = 0.0006
@@ -44,6 +46,8 @@ class Passage:
             self.geometry = Geometry.of(first, decode.pixel_aspect(stream))
             self.frame_rate = decode.frame_rate(stream)
             self._origin_pts = first.pts
+            self._is_broadcast = container.format.name in ("mpegts", "mpeg")
+            self._max_gap_s = MAX_BROADCAST_GAP_S if self._is_broadcast else math.inf
             self._tick_s = decode.fraction(stream.time_base) or Fraction(1)
             self._points = (
                 [] if first.pts is None else self._seek_points(container, stream, first.pts)
@@ -67,7 +71,8 @@ class Passage:
                 return None
             sound = np.zeros((2, round((self._end_s - self._start_s) * SAMPLE_RATE)), np.float32)
             zero_s = float((self._origin_pts or 0) * self._tick_s) + self._start_s
-            for start, samples in _stereo(_audio_frames(container, streams[0]), zero_s):
+            frames = _audio_frames(container, streams[0])
+            for start, samples in _stereo(frames, zero_s, self._max_gap_s):
                 if start >= sound.shape[1]:
                     break
                 part = samples[:, max(0, -start) : sound.shape[1] - start]
@@ -89,14 +94,14 @@ class Passage:
         self, container: InputContainer, stream: VideoStream, origin_pts: int
     ) -> list[_SeekPoint]:
         """Places before the passage from which to try decoding, the nearest first."""
-        if container.format.name not in ("mpegts", "mpeg"):
+        if not self._is_broadcast:
             times_s = (self._start_s + _SLACK_S - lead_s for lead_s in _SEEK_LEADS_S)
             return [
                 _SeekPoint(time_s, origin_pts + int(time_s / self._tick_s), in_bytes=False)
                 for time_s in times_s
                 if time_s > 2 * _SLACK_S
             ]
-        # These have no index and their clock may start again, so a seek can land anywhere.
+        # Broadcast formats have no index and their clock may start again, so a seek can land anywhere.
         # Walking their packets is still far cheaper than decoding them.
         points: list[_SeekPoint] = []
         latest_s = 0.0
@@ -105,7 +110,7 @@ class Passage:
                 if packet.pts is None:
                     continue
                 time_s = float((packet.pts - origin_pts) * self._tick_s)
-                if time_s < latest_s - MAX_STEP_BACK_S:
+                if not -MAX_STEP_BACK_S <= time_s - latest_s <= self._max_gap_s:
                     return []
                 if time_s > self._start_s + MAX_STEP_BACK_S:
                     break
@@ -119,7 +124,8 @@ class Passage:
     ) -> Generator[tuple[Image, float]]:
         """The passage's pictures, or none if the seek finds no key frame early enough."""
         with self._open(point) as (container, stream):
-            frames = timed(_decode(container, stream), self.frame_rate, self._origin_pts)
+            decoded = _decode(container, stream)
+            frames = timed(decoded, self.frame_rate, self._origin_pts, self._max_gap_s)
             has_key = point is None
             for (frame, start_s, _), end_s in _until_next(frames):
                 if start_s >= self._end_s - _SLACK_S:
@@ -133,7 +139,7 @@ class Passage:
 
 
 def _decode(container: InputContainer, stream: VideoStream) -> Iterator[av.VideoFrame]:
-    return chain.from_iterable(decode.decode_packets(container, stream, decode.Faults()))
+    return chain.from_iterable(decode.decode_packets(container, stream, decode.ReadLog()))
 
 
 def _until_next(frames: Iterator[TimedFrame]) -> Iterator[tuple[TimedFrame, float]]:
@@ -152,13 +158,18 @@ def _audio_frames(container: InputContainer, stream: av.AudioStream) -> Iterator
                 yield from stream.decode(packet)
 
 
-def _stereo(frames: Iterator[av.AudioFrame], zero_s: float) -> Iterator[tuple[int, Sound]]:
-    """Convert frames, and give each piece's first sample, counted from the time `zero_s`."""
+def _stereo(
+    frames: Iterator[av.AudioFrame], zero_s: float, max_gap_s: float
+) -> Iterator[tuple[int, Sound]]:
+    """Convert frames, and give each piece's first sample, counted from the time `zero_s`.
+
+    Where the clock starts again, time runs on, as it does for the pictures in `timed`.
+    """
     resampler, kind, position = None, None, 0
     due_s = None
     for frame in frames:
         time_s = (due_s or 0.0) if frame.time is None else frame.time - zero_s
-        if due_s is not None and time_s < due_s - MAX_STEP_BACK_S:
+        if due_s is not None and not -MAX_STEP_BACK_S <= time_s - due_s <= max_gap_s:
             zero_s, time_s = zero_s + time_s - due_s, due_s
         # Timestamps are often rounded, so samples run on unbroken until they really drift apart.
         previous, kind = kind, (frame.format.name, frame.layout.name, frame.sample_rate)

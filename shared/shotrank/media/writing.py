@@ -43,9 +43,9 @@ class PictureTrack:
         )
         stream = mp4.add_stream("libx264", rate, options)
         assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height = size_px
-        stream.pix_fmt = "yuv420p"
         codec = stream.codec_context
+        codec.width, codec.height = size_px
+        codec.pix_fmt = "yuv420p"
         codec.time_base = stream.time_base = tick_s
         codec.thread_count = 1  # The same frames give the same bytes on any machine.
         codec.max_b_frames = 0  # Packets then leave in the order shown, each with its own duration.
@@ -83,7 +83,7 @@ class SoundTrack:
 
     def __init__(self, mp4: OutputContainer) -> None:
         self._mp4, self._stream = mp4, mp4.add_stream("aac", SAMPLE_RATE, layout="stereo")
-        self._stream.bit_rate = 160_000
+        self._stream.codec_context.bit_rate = 160_000
         self.n_samples = 0
 
     def add(self, sound: Sound) -> None:
