@@ -122,7 +122,7 @@ def _landscape(palette: Floats, width_px: int, rng: Generator) -> Image:
     sky = zenith + (horizon - zenith) * np.minimum(y / 125, 1)
     from_sun = np.hypot(x - rng.uniform(0, width_px), y - rng.uniform(18, 70)) - rng.uniform(6, 12)
     sunlight = np.maximum(0.8 * np.clip(1 - from_sun, 0, 1), 0.4 * np.exp(-np.abs(from_sun) / 24))
-    picture = np.clip(sky + (252 - sky) * sunlight, 0, 255).astype(np.uint8)
+    picture: Image = np.clip(sky + (252 - sky) * sunlight, 0, 255).astype(np.uint8)
     xs = np.arange(-2, width_px + 2, 2)
     is_town = rng.random() < 0.3
     for nearness, base_px in [(0.35, 108), (0.65, 132), (1.0, 158)]:
@@ -151,7 +151,7 @@ def _disc(frame: Image, x_px: float, y_px: float, radius_px: float, colour: Colo
 
 def _turned(points: list[tuple[float, float]], angle: float) -> Floats:
     cos, sin = np.cos(angle), np.sin(angle)
-    return np.array(points) @ np.array([[cos, sin], [-sin, cos]])
+    return np.asarray(np.dot(points, [[cos, sin], [-sin, cos]]), np.float64)
 
 
 def _paint(rng: Generator) -> Colour:

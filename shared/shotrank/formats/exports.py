@@ -1,6 +1,7 @@
 """The formats that rankings are exported in. A format's libraries load when it is first used."""
 
 import pkgutil
+import shutil
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -26,13 +27,16 @@ def _writer(name: str) -> Writer:
     def write(excerpts: Sequence[Excerpt], path: Path) -> None:
         writer: Writer = pkgutil.resolve_name(f"shotrank.formats.{name}")
         try:
-            if path.exists() and not path.is_file():  # A pipe or a device cannot be replaced.
-                writer(excerpts, path)
-                return
-            target = path.resolve()
-            with tempfile.TemporaryDirectory(prefix=".export-", dir=target.parent) as scratch:
+            # A link, a pipe or a device, such as /dev/stdout, is written through and not replaced.
+            is_special = path.is_symlink() or (path.exists() and not path.is_file())
+            beside = None if is_special else path.parent
+            with tempfile.TemporaryDirectory(prefix=".export-", dir=beside) as scratch:
                 writer(excerpts, draft := Path(scratch, path.name))
-                draft.replace(target)
+                if is_special:
+                    with draft.open("rb") as whole, path.open("wb") as out:
+                        shutil.copyfileobj(whole, out)
+                else:
+                    draft.replace(path)
         except OSError as error:
             raise ShotrankError(f"cannot write {path}: {error.strerror or error}") from error
 

@@ -16,6 +16,8 @@ from shotrank.errors import ShotrankError
 
 MAX_ROWS = 2_000_000
 MAX_BYTES = 256 * 2**20
+MAX_WORKBOOK_TAGS = 3_000_000
+"""In a workbook's XML, where each costs memory. A row of seven cells has about thirty."""
 MAX_WORKBOOK_COLUMNS = 100
 MAX_HEADER_LINE = 50
 
@@ -116,6 +118,9 @@ def _workbook_rows(path: Path, is_header: Callable[[list[str]], bool]) -> Iterat
     try:
         with zipfile.ZipFile(path) as archive:
             _check_size(path, sum(member.file_size for member in archive.infolist()))
+            n_tags = sum(archive.read(member).count(b"<") for member in archive.infolist())
+        if n_tags > MAX_WORKBOOK_TAGS:
+            raise ShotrankError(f"{path} has too many cells for a workbook. Save it as CSV UTF-8.")
         data = io.BytesIO(path.read_bytes())  # Given a path, openpyxl judges by the suffix.
         workbook = openpyxl.load_workbook(data, read_only=True, data_only=True)
     except ShotrankError:

@@ -73,7 +73,7 @@ def _edl_lines(excerpts: Sequence[Excerpt]) -> Iterator[str]:
     drop_frame = record_in.drop_frame
     yield f"TITLE: {_title(excerpts)}"
     yield _frame_count_mode(drop_frame)
-    # CMX 3600 has three digits. Editors also read the six-digit form, and no shot is left out.
+    # CMX 3600 has three digits. Wider numbers are better than leaving shots out.
     digits = 3 if len(excerpts) <= 999 else 6
     for number, excerpt in enumerate(excerpts, start=1):
         rate = excerpt.frame_rate or record_in.rate

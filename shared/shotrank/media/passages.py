@@ -101,7 +101,7 @@ class Passage:
                 for time_s in times_s
                 if time_s > 2 * _SLACK_S
             ]
-        # Broadcast formats have no index and their clock may start again, so a seek can land anywhere.
+        # With no index, and a clock that may start again, a seek can land anywhere.
         # Walking their packets is still far cheaper than decoding them.
         points: list[_SeekPoint] = []
         latest_s = 0.0
@@ -126,16 +126,26 @@ class Passage:
         with self._open(point) as (container, stream):
             decoded = _decode(container, stream)
             frames = timed(decoded, self.frame_rate, self._origin_pts, self._max_gap_s)
-            has_key = point is None
+            if point:
+                frames = self._from_key_frame(frames, point)
             for (frame, start_s, _), end_s in _until_next(frames):
                 if start_s >= self._end_s - _SLACK_S:
                     return
-                if not has_key and (start_s > self._start_s + _SLACK_S or frame.pts is None):
-                    return
-                has_key = has_key or frame.key_frame
-                if has_key and end_s > self._start_s + _SLACK_S:
+                if end_s > self._start_s + _SLACK_S:
                     image = decode.upright_rgb(frame, stream, longer_side_px)
                     yield image, min(end_s, self._end_s) - self._start_s
+
+    def _from_key_frame(
+        self, frames: Iterator[TimedFrame], point: _SeekPoint
+    ) -> Iterator[TimedFrame]:
+        for shown in frames:
+            if shown.frame.pts is None or shown.start_s > self._start_s + _SLACK_S:
+                return
+            if shown.frame.key_frame:
+                # Where packets straddle frames, the first can take its neighbour's timestamp.
+                if not point.in_bytes or abs(shown.start_s - point.time_s) < _SLACK_S:
+                    yield from chain([shown], frames)
+                return
 
 
 def _decode(container: InputContainer, stream: VideoStream) -> Iterator[av.VideoFrame]:
@@ -165,8 +175,9 @@ def _stereo(
 
     Where the clock starts again, time runs on, as it does for the pictures in `timed`.
     """
-    resampler, kind, position = None, None, 0
-    due_s = None
+    resampler: av.AudioResampler | None = None
+    due_s: float | None = None
+    kind, position = ("", "", 0), 0
     for frame in frames:
         time_s = (due_s or 0.0) if frame.time is None else frame.time - zero_s
         if due_s is not None and not -MAX_STEP_BACK_S <= time_s - due_s <= max_gap_s:
