@@ -12,7 +12,7 @@ from itertools import islice, pairwise
 from statistics import median
 from typing import NamedTuple, TypeVar
 
-from shotrank.arrays import Image
+from shotrank.media.pictures import Picture
 from shotrank.media.signatures import Signature
 
 CUT_NOVELTY = 0.3
@@ -48,8 +48,8 @@ def context_frames(frame_rate: float) -> int:
     return 2 * frames_in(REACH_S, frame_rate) + 1
 
 
-def find_boundaries(images: Iterable[Image], frame_rate: float) -> Iterator[bool]:
-    """Say for each small YUV image whether a new shot begins with it."""
+def find_boundaries(pictures: Iterable[Picture], frame_rate: float) -> Iterator[bool]:
+    """Say for each picture whether a new shot begins with it."""
     reach = frames_in(REACH_S, frame_rate)
     evidence = (
         _Evidence(
@@ -57,7 +57,7 @@ def find_boundaries(images: Iterable[Image], frame_rate: float) -> Iterator[bool
             _is_fade(before, step, after, frame_rate),
             _blend_strength(before, step, after, frame_rate),
         )
-        for before, step, after in _in_context(_steps(images), reach)
+        for before, step, after in _in_context(_steps(pictures), reach)
     )
     for before, here, after in _in_context(evidence, reach):
         if here.is_fade:
@@ -73,14 +73,11 @@ class _Step:
     previous: Signature
     frame: Signature
     distance: float
+    is_blank: bool
 
     @cached_property
     def novelty(self) -> float:
         return self.previous.novelty(self.frame)
-
-    @property
-    def is_blank(self) -> bool:
-        return self.frame.contrast < BLANK_CONTRAST
 
 
 class _Evidence(NamedTuple):
@@ -92,11 +89,11 @@ class _Evidence(NamedTuple):
 Steps = Sequence[_Step]
 
 
-def _steps(images: Iterable[Image]) -> Iterator[_Step]:
+def _steps(pictures: Iterable[Picture]) -> Iterator[_Step]:
     previous = None
-    for frame in map(Signature, images):
+    for frame in map(Signature, pictures):
         previous = previous or frame
-        yield _Step(previous, frame, previous.distance(frame))
+        yield _Step(previous, frame, previous.distance(frame), frame.contrast < BLANK_CONTRAST)
         previous = frame
 
 

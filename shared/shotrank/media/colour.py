@@ -1,8 +1,7 @@
 """From a video's own YUV to the RGB that an ordinary screen shows."""
 
-from dataclasses import dataclass
 from functools import cache
-from typing import Self
+from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
@@ -11,8 +10,9 @@ from av import VideoFrame
 from shotrank.arrays import Floats, Image
 
 # The numbers that name matrices and transfer curves are those of ITU-T H.273.
+BT601_TAG = 6
 _BT709, _BT601, _BT2020 = (0.2126, 0.0722), (0.299, 0.114), (0.2627, 0.0593)
-_RED_AND_BLUE_WEIGHTS = {1: _BT709, 5: _BT601, 6: _BT601, 9: _BT2020, 10: _BT2020}
+_RED_AND_BLUE_WEIGHTS = {1: _BT709, 5: _BT601, BT601_TAG: _BT601, 9: _BT2020, 10: _BT2020}
 _PQ, _HLG = 16, 18
 _FULL_RANGE = 2
 
@@ -24,8 +24,7 @@ _LIGHT_STEPS = 4096
 """Linear light is held in 16 bits, with paper white at this value."""
 
 
-@dataclass(frozen=True)
-class Colour:
+class Colour(NamedTuple):
     """How to read a frame's YUV values."""
 
     red_and_blue_weights: tuple[float, float]
@@ -40,13 +39,12 @@ class Colour:
         return cls(weights, frame.color_range == _FULL_RANGE, frame.color_trc)
 
     def to_rgb(self, yuv: Image) -> Image:
-        """Convert 8-bit YUV of any shape (..., width_px, 3), tone-mapping HDR."""
-        rows = np.ascontiguousarray(yuv).reshape(-1, *yuv.shape[-2:])
-        rgb = cv2.transform(rows, _yuv_to_rgb(*self.red_and_blue_weights, self.full_range))
+        """Convert 8-bit YUV of shape (height_px, width_px, 3), tone-mapping HDR."""
+        rgb = cv2.transform(yuv, _yuv_to_rgb(*self.red_and_blue_weights, self.full_range))
         if self.transfer in (_PQ, _HLG):
             light = cv2.transform(cv2.LUT(rgb, _linear_light(self.transfer)), _BT2020_TO_BT709)
             rgb = _tone_curve().take(np.asarray(light, np.uint16))
-        return np.asarray(rgb, np.uint8).reshape(yuv.shape)
+        return np.asarray(rgb, np.uint8)
 
 
 @cache

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from av import VideoFrame
 
-from shotrank.arrays import Image
 from shotrank.media.boundaries import find_boundaries, frames_in
 from shotrank.media.pictures import Geometry, Picture
 from shotrank.media.shots import VIEW_PX, Shot
@@ -77,12 +76,12 @@ def _mark_boundaries(
 ) -> Iterator[tuple[_Moment, bool]]:
     undecided: deque[_Moment] = deque()
 
-    def images() -> Iterator[Image]:
+    def pictures() -> Iterator[Picture]:
         for moment in moments:
             undecided.append(moment)
-            yield moment.picture.half
+            yield moment.picture
 
-    for index, is_boundary in enumerate(find_boundaries(images(), frame_rate)):
+    for index, is_boundary in enumerate(find_boundaries(pictures(), frame_rate)):
         yield undecided.popleft(), is_boundary or index == 0
 
 

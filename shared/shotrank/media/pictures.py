@@ -5,9 +5,11 @@ once, still as YUV, and only the pixels that end up in a view are ever converted
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any, Self
+from functools import cache
+from typing import Any, NamedTuple, Self
 
 import cv2
 import numpy as np
@@ -16,13 +18,12 @@ from av.video.plane import VideoPlane
 from numpy.typing import NDArray
 
 from shotrank.arrays import Image
-from shotrank.media.colour import Colour
+from shotrank.compiled import kernel
+from shotrank.media.colour import BT601_TAG, Colour
 from shotrank.media.images import resize
 
 Plane = NDArray[np.uint8]
 """One channel, shape (height_px, width_px)."""
-
-_PLANAR_YUV = re.compile(r"yuvj?4[0-4][0-4]p(?:(\d+)le)?")
 
 
 @dataclass(frozen=True)
@@ -51,63 +52,102 @@ class Geometry:
         return replace(self, width=width, height=height)
 
 
-@dataclass(frozen=True)
-class Picture:
-    """A frame, upright and with square pixels: its luma, and all of YUV at half the size."""
+class Picture(NamedTuple):
+    """A frame, upright and with square pixels: planes of Y, and of U and V at half the size."""
 
-    luma: Plane
-    half: Image
+    planes: Sequence[Plane]
     colour: Colour
 
     @classmethod
     def of(cls, frame: VideoFrame, geometry: Geometry) -> Self:
         """Copy a frame at the geometry's size, whose sides must be even."""
-        layout = _PLANAR_YUV.fullmatch(frame.format.name)
-        field_step = 2 if frame.interlaced_frame else 1  # One field has no combing.
-        if layout is None:
-            frame = _as_planar_yuv(frame)
-        bits = int((layout and layout[1]) or 8)
-        width, height = geometry.width, geometry.height
-        y, u, v = (_samples(plane, bits)[::field_step] for plane in frame.planes)
-        luma = _fit(y, bits, width, height, geometry)
-        chroma = (_fit(plane, bits, width // 2, height // 2, geometry) for plane in (u, v))
-        half = cv2.merge([resize(luma, width // 2, height // 2), *chroma])
-        return cls(luma, np.asarray(half, np.uint8), Colour.of(frame))
+        one_field = frame.interlaced_frame  # Both together would show combing.
+        bits = _planar_yuv_bits(frame.format.name)
+        if bits is None:
+            frame, bits = _as_planar_yuv(frame), 8
+        sizes = zip(frame.planes, (1, 2, 2), strict=True)
+        planes = [_fit(plane, bits, one_field, geometry, divisor) for plane, divisor in sizes]
+        return cls(planes, Colour.of(frame))
 
-    def rgb(self) -> Image:
-        yuv = resize(self.half, *self.luma.shape[::-1])
-        yuv[..., 0] = self.luma
-        return self.colour.to_rgb(yuv)
+    def rgb(self, divisor: int = 1) -> Image:
+        """The picture at its own size, or smaller by a divisor."""
+        height, width = (side // divisor for side in self.planes[0].shape)
+        yuv = cv2.merge([resize(plane, width, height) for plane in self.planes])
+        return self.colour.to_rgb(np.asarray(yuv, np.uint8))
+
+
+@cache
+def _planar_yuv_bits(pixel_format: str) -> int | None:
+    layout = re.fullmatch(r"yuvj?4[0-4][0-4]p(?:(\d+)le)?", pixel_format)
+    return int(layout[1] or 8) if layout else None
 
 
 def _as_planar_yuv(frame: VideoFrame) -> VideoFrame:
-    if frame.format.is_rgb or frame.format.has_palette:
-        converted = frame.reformat(
-            format="yuv444p", dst_colorspace="ITU601", dst_color_range="JPEG"
-        )
-        converted.colorspace = 6
-        return converted
-    return frame.reformat(format="yuv420p")
+    if not (frame.format.is_rgb or frame.format.has_palette):
+        return frame.reformat(format="yuv420p", threads=1)
+    converted = frame.reformat(
+        format="yuv444p", dst_colorspace="ITU601", dst_color_range="JPEG", threads=1
+    )
+    converted.colorspace = BT601_TAG
+    return converted
 
 
-def _samples(plane: VideoPlane, bits: int) -> NDArray[Any]:
-    """The decoder's own memory, not a copy."""
-    rows = np.frombuffer(plane, np.uint8 if bits == 8 else np.uint16).reshape(plane.height, -1)
-    return rows[:: -1 if plane.line_size < 0 else 1, : plane.width]
-
-
-def _fit(plane: NDArray[Any], bits: int, width: int, height: int, geometry: Geometry) -> Plane:
-    """Bring a plane upright, to 8 bits and to a size."""
+def _fit(source: VideoPlane, bits: int, one_field: bool, geometry: Geometry, divisor: int) -> Plane:
+    """Bring a plane upright, to 8 bits and to the geometry's size over a divisor."""
+    width, height = geometry.width // divisor, geometry.height // divisor
     if geometry.transposed:
         width, height = height, width
-    # Exact halving is OpenCV's fastest way to average, and what remains is too little to alias.
-    while plane.shape[0] >= 2 * height and plane.shape[1] >= 2 * width:
-        rows, columns = plane.shape[0] // 2, plane.shape[1] // 2
-        even = plane[: 2 * rows, : 2 * columns]
-        plane = cv2.resize(even, (columns, rows), interpolation=cv2.INTER_AREA)
-    plane = cv2.resize(plane, (width, height))
-    if bits > 8:
-        plane = cv2.convertScaleAbs(plane, alpha=2.0 ** (8 - bits))
+    rows = np.frombuffer(source, np.uint8 if bits == 8 else np.uint16).reshape(source.height, -1)
+    pairs, band = min(source.width // (2 * width), 8), min(source.height // height, 16)
+    plane: NDArray[Any]
+    if pairs and band > 1:
+        band -= band % 2 if one_field else 0
+        plane = np.empty((source.height // band, source.width // (2 * pairs)), np.uint8)
+        _average_boxes(rows, bits - 8, pairs, band, 2 if one_field or band > 3 else 1, plane)
+    else:
+        plane = rows[:: 2 if one_field else 1, : source.width] >> (bits - 8)
+    if plane.shape != (height, width):
+        plane = cv2.resize(plane, (width, height))  # What remains is too little to alias.
     if geometry.transposed:
         plane = cv2.transpose(plane)
-    return np.ascontiguousarray(plane[:: geometry.row_step, :: geometry.column_step])
+    return np.ascontiguousarray(plane[:: geometry.row_step, :: geometry.column_step], np.uint8)
+
+
+@kernel
+def _average_boxes(
+    rows: NDArray[Any], shift: int, pairs: int, band: int, row_step: int, out: Plane
+) -> None:
+    """Fill `out` with the means of boxes `2 * pairs` wide and `band` high.
+
+    Only every `row_step`th row is read, since reading the frame is most of the cost.
+    """
+    height, width = out.shape
+    sums, boxes = np.empty(width * pairs, np.uint16), np.empty(width, np.uint16)
+    scale = np.float32(1 / (2 * pairs * ((band + row_step - 1) // row_step)))
+    for y in range(height):
+        sums[:] = 0
+        for row in range(y * band, (y + 1) * band, row_step):
+            line = rows[row]
+            if rows.itemsize == 1:
+                for x in range(width * pairs):
+                    sums[x] += line[2 * x] + line[2 * x + 1]
+            else:
+                for x in range(width * pairs):
+                    sums[x] += (line[2 * x] + line[2 * x + 1]) >> shift
+        # Only fixed strides vectorise, so those of 720p and 1080p are written out.
+        if pairs == 2:
+            for x in range(width):
+                boxes[x] = sums[2 * x] + sums[2 * x + 1]
+        elif pairs == 3:
+            for x in range(width):
+                boxes[x] = sums[3 * x] + sums[3 * x + 1] + sums[3 * x + 2]
+        else:
+            boxes[:] = 0
+            for pair in range(pairs):
+                for x in range(width):
+                    boxes[x] += sums[np.uint64(x * pairs + pair)]
+        means = out[y]
+        for x in range(width):
+            means[x] = np.uint8(
+                min(np.float32(boxes[x]) * scale + np.float32(0.5), np.float32(255))
+            )

@@ -1,14 +1,16 @@
 """A frame reduced to what tells one scene from another."""
 
-from functools import cached_property
-
-import cv2
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
-from shotrank.arrays import Floats, Image
+from shotrank.compiled import kernel
+from shotrank.media.pictures import Picture, Plane
+
+Thumbnail = NDArray[np.uint8]
+"""Y, U and V, shape (3, _HEIGHT, _WIDTH), whatever the shape of the frame."""
 
 _WIDTH, _HEIGHT, _BLOCK = 32, 24, 8
+_CELLS = _WIDTH * _HEIGHT
 _REACH = 3
 """How far a block may move and still be matched: a tenth of the picture."""
 
@@ -16,50 +18,122 @@ _FAINT_EDGE = 4
 """Grey levels at which an edge counts half. Stronger ones count alike, whatever the exposure."""
 
 _NOISE_ENERGY = 0.02
-_YUV_WEIGHTS = (0.5, 2, 2)
+_YUV_WEIGHTS = (0.5, 2.0, 2.0)
 _COLOUR_WEIGHT, _FAR_COLOUR = 0.45, 120
 
 
 class Signature:
-    """A thumbnail of a frame. Only cheap measures are taken unless a boundary is suspected."""
+    """A thumbnail of a frame, and its `contrast`: the largest deviation of a channel."""
 
-    def __init__(self, yuv: Image) -> None:
-        double = cv2.resize(yuv, (2 * _WIDTH, 2 * _HEIGHT))
-        self._thumbnail = cv2.resize(double, (_WIDTH, _HEIGHT), interpolation=cv2.INTER_AREA)
-        self.contrast = float(cv2.meanStdDev(self._thumbnail)[1].max())
+    __slots__ = ("_thumbnail", "contrast")
+
+    def __init__(self, picture: Picture) -> None:
+        self._thumbnail = np.empty((3, _HEIGHT, _WIDTH), np.uint8)
+        self.contrast = max(map(_average_cells, picture.planes, self._thumbnail))
 
     def distance(self, other: "Signature") -> float:
         """The mean difference at each place, summed over Y, U and V."""
-        return cv2.norm(self._thumbnail, other._thumbnail, cv2.NORM_L1) / (_WIDTH * _HEIGHT)
+        return _distance(self._thumbnail, other._thumbnail)
 
     def novelty(self, other: "Signature") -> float:
         """The change that motion does not explain: near 0 in a shot, 0.5 to 1 across a cut."""
-        colour_change = np.abs(self._levels - other._levels).mean(axis=1) @ _YUV_WEIGHTS
-        colour_share = min(float(colour_change) / _FAR_COLOUR, 1)
-        return self._unmatched_edges(other) + _COLOUR_WEIGHT * colour_share
+        old, new = self._thumbnail, other._thumbnail
+        colour_share = min(_colour_change(old, new) / _FAR_COLOUR, 1)
+        return _unmatched_share(_edges(old), _edges(new)) + _COLOUR_WEIGHT * colour_share
 
-    def _unmatched_edges(self, other: "Signature") -> float:
-        """The share of edge energy that is left when each block takes its best match."""
-        errors = np.square(other._shifted_edges - self._edges).reshape(-1, _WIDTH)
-        blocks = (_WIDTH // _BLOCK, len(errors) // _BLOCK)
-        by_block = cv2.resize(errors, blocks, interpolation=cv2.INTER_AREA)
-        left = by_block.reshape((2 * _REACH + 1) ** 2, -1).min(axis=0).mean()
-        energy = np.mean(self._edges**2 + other._edges**2)
-        return float(left / (energy + _NOISE_ENERGY))
 
-    @cached_property
-    def _edges(self) -> Floats:
-        luma = self._thumbnail[..., 0].astype(np.float32)
-        detail = luma - cv2.blur(luma, (5, 5))
-        return np.asarray(detail / (np.abs(detail) + _FAINT_EDGE), np.float32)
+@kernel
+def _average_cells(plane: Plane, cells: Plane) -> float:
+    """Fill `cells` with the means of a grid over `plane`, and return their deviation."""
+    height, width = plane.shape
+    sums = np.empty(width, np.uint16)
+    total = squares = 0
+    for row in range(_HEIGHT):
+        top = row * height // _HEIGHT
+        bottom = max((row + 1) * height // _HEIGHT, top + 1)
+        sums[:] = 0
+        for y in range(top, bottom):
+            line = plane[y]
+            for x in range(width):
+                sums[x] += line[x]
+        for column in range(_WIDTH):
+            left = column * width // _WIDTH
+            right = max((column + 1) * width // _WIDTH, left + 1)
+            cell = 0
+            for x in range(left, right):
+                cell += sums[np.uint64(x)]
+            mean = int(cell / ((bottom - top) * (right - left)) + 0.5)
+            cells[row, column] = mean
+            total += mean
+            squares += mean * mean
+    return float(np.sqrt(squares * _CELLS - total * total) / _CELLS)
 
-    @cached_property
-    def _shifted_edges(self) -> Floats:
-        """Shape (n_row_shifts, n_column_shifts, height, width)."""
-        padded = np.pad(self._edges, _REACH, "symmetric")
-        return sliding_window_view(padded, (_HEIGHT, _WIDTH))
 
-    @cached_property
-    def _levels(self) -> Floats:
-        """Each channel's values in order, which no movement within the frame changes."""
-        return np.sort(self._thumbnail.reshape(-1, 3).T.astype(np.float32, order="C"))
+@kernel
+def _distance(old: Thumbnail, new: Thumbnail) -> float:
+    a, b = old.ravel(), new.ravel()
+    total = 0
+    for index in range(3 * _CELLS):
+        total += max(a[index], b[index]) - min(a[index], b[index])
+    return total / _CELLS
+
+
+@kernel
+def _colour_change(old: Thumbnail, new: Thumbnail) -> float:
+    """How far values must move to turn one histogram into the other, wherever they lie."""
+    change = 0.0
+    for channel in range(3):
+        surplus = np.zeros(256, np.int64)
+        for y in range(_HEIGHT):
+            for x in range(_WIDTH):
+                surplus[old[channel, y, x]] += 1
+                surplus[new[channel, y, x]] -= 1
+        carried = 0
+        for level in range(256):
+            carried += surplus[level]
+            change += _YUV_WEIGHTS[channel] * abs(carried)
+    return change / _CELLS
+
+
+@kernel
+def _edges(thumbnail: Thumbnail) -> NDArray[np.float32]:
+    """Luma less its 5x5 mean, squashed into (-1, 1), with a margin of `_REACH` all round."""
+    margin = _REACH + 2
+    luma = np.empty((_HEIGHT + 2 * margin, _WIDTH + 2 * margin), np.float32)
+    for y in range(luma.shape[0]):
+        line = thumbnail[0, min(max(y - margin, 0), _HEIGHT - 1)]
+        for x in range(luma.shape[1]):
+            luma[y, x] = line[min(max(x - margin, 0), _WIDTH - 1)]
+    edges = np.empty((_HEIGHT + 2 * _REACH, _WIDTH + 2 * _REACH), np.float32)
+    for y in range(edges.shape[0]):
+        for x in range(edges.shape[1]):
+            around = np.float32(0)
+            for dy in range(5):
+                for dx in range(5):
+                    around += luma[y + dy, x + dx]
+            detail = luma[y + 2, x + 2] - around / np.float32(25)
+            edges[y, x] = detail / (abs(detail) + np.float32(_FAINT_EDGE))
+    return edges
+
+
+@kernel
+def _unmatched_share(old: NDArray[np.float32], new: NDArray[np.float32]) -> float:
+    """The share of edge energy that is left when each block of `old` takes its best match."""
+    left_over, energy = 0.0, _NOISE_ENERGY * _CELLS
+    for top in range(0, _HEIGHT, _BLOCK):
+        for left in range(0, _WIDTH, _BLOCK):
+            best = np.inf
+            for dy in range(2 * _REACH + 1):
+                for dx in range(2 * _REACH + 1):
+                    error = np.float32(0)
+                    for y in range(_BLOCK):
+                        for x in range(_BLOCK):
+                            gap = old[top + _REACH + y, left + _REACH + x]
+                            gap -= new[top + dy + y, left + dx + x]
+                            error += gap * gap
+                    best = min(best, float(error))
+            left_over += best
+    for y in range(_REACH, _REACH + _HEIGHT):
+        for x in range(_REACH, _REACH + _WIDTH):
+            energy += old[y, x] ** 2 + new[y, x] ** 2
+    return left_over / energy

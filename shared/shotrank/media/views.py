@@ -48,7 +48,7 @@ class ShotSample:
 
         wanted = max(round(duration_s * CUBE_FRAMES_PER_SECOND), 8)
         sample = self._spread(min(wanted, MAX_CUBE_FRAMES, len(self._pictures)), end_s)
-        cube = sample[0].colour.to_rgb(np.stack([picture.half for picture in sample]))
+        cube = np.stack([picture.rgb(divisor=2) for picture in sample])
         return {
             "keyframe": keyframe,
             "early": resize(early, *smaller),
@@ -68,7 +68,10 @@ class ShotSample:
 
 def _tomograph(pictures: Sequence[Picture], axis: int) -> Image:
     """Stack each picture's central row (axis 0) or column (axis 1), the earliest on top."""
-    middle = pictures[0].luma.shape[axis] // 2
-    luma = np.array([picture.luma.swapaxes(0, axis)[middle] for picture in pictures])
-    half = np.array([picture.half.swapaxes(0, axis)[middle // 2] for picture in pictures])
-    return Picture(luma, half, pictures[0].colour).rgb()
+    planes = [
+        np.array(
+            [plane[len(plane) // 2] for plane in (map(np.transpose, alike) if axis else alike)]
+        )
+        for alike in zip(*(picture.planes for picture in pictures), strict=True)
+    ]
+    return Picture(planes, pictures[0].colour).rgb()
