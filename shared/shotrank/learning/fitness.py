@@ -4,6 +4,7 @@ AP needs only the number of negatives between each two neighbouring positives. S
 alone are sorted, and each negative finds its place among them through a look-up table.
 """
 
+import numba
 import numpy as np
 
 from shotrank.arrays import Flags, Floats, Integers
@@ -29,8 +30,9 @@ class Fitness:
 
     def __init__(self, terms: Floats, positive: Flags, unseen: float = 0.0) -> None:
         self.n_detectors = terms.shape[1]
-        self._positives = _Shots(terms[positive], unseen, np.isnan(terms).any())
-        self._negatives = _Shots(terms[~positive], unseen, np.isnan(terms).any())
+        any_missing = bool(np.isnan(terms).any())
+        self._positives = _Shots(terms[positive], unseen, any_missing)
+        self._negatives = _Shots(terms[~positive], unseen, any_missing)
         self._batch = max(BATCH_VALUES // len(terms), 8)
         n_cells = min(16 * self._positives.count, max(self._negatives.count, self._positives.count))
         self._table = np.empty(n_cells + 2, np.uint32)
@@ -69,8 +71,9 @@ class Fitness:
 class _Shots:
     """The shots of one class, laid out for summing over detectors."""
 
-    def __init__(self, terms: Floats, unseen: float, any_missing: np.bool_) -> None:
+    def __init__(self, terms: Floats, unseen: float, any_missing: bool) -> None:
         self.count = len(terms)
+        terms = np.pad(terms, [(0, 0), (0, 1)], constant_values=np.nan)
         self._terms = np.ascontiguousarray(np.nan_to_num(terms.T), np.float32)
         self._present = (
             np.ascontiguousarray(~np.isnan(terms.T), np.float32) if any_missing else None
@@ -79,7 +82,7 @@ class _Shots:
 
     def fuse(self, subsets: Subsets) -> Floats:
         """Values that order the shots as their mean terms do, shape (n_subsets, n_shots)."""
-        sums = _sum_subsets(self._terms, subsets)
+        sums: Floats = _sum_subsets(self._terms, subsets)
         if self._present is None:
             return sums
         counts = _sum_subsets(self._present, subsets)
@@ -87,20 +90,30 @@ class _Shots:
         return means
 
 
-@kernel
+@numba.njit(cache=True, nogil=True)
 def _sum_subsets(terms: Floats, subsets: Subsets) -> Floats:
-    """Unlike a matrix product, this adds in one order for every shot, so that ties stay ties."""
+    """Add four detectors at a time, filling up with the last row of `terms`, which is zero.
+
+    A matrix product or a `kernel` may add in another order for some shots, and so break ties.
+    """
     sums = np.empty((len(subsets), terms.shape[1]), np.float32)
+    members = np.empty(len(terms) + 3, np.int64)
     for start in range(0, terms.shape[1], BLOCK_SHOTS):
+        block = slice(start, start + BLOCK_SHOTS)
         for subset in range(len(subsets)):
-            total = sums[subset, start : start + BLOCK_SHOTS]
+            count = 0
+            for detector in range(subsets.shape[1]):
+                members[count] = detector
+                count += subsets[subset, detector]
+            members[count] = members[count + 1] = members[count + 2] = len(terms) - 1
+            total = sums[subset, block]
             for shot in range(len(total)):
                 total[shot] = 0
-            for detector in range(len(terms)):
-                if subsets[subset, detector]:
-                    values = terms[detector, start : start + BLOCK_SHOTS]
-                    for shot in range(len(total)):
-                        total[shot] += values[shot]
+            for at in range(0, count, 4):
+                a, b = terms[members[at], block], terms[members[at + 1], block]
+                c, d = terms[members[at + 2], block], terms[members[at + 3], block]
+                for shot in range(len(total)):
+                    total[shot] += (a[shot] + b[shot]) + (c[shot] + d[shot])
     return sums
 
 
@@ -114,7 +127,10 @@ def _key(bits: int) -> int:
 def _average_precisions(
     positives: Integers, negatives: Integers, table: Integers, precisions: Floats
 ) -> None:
-    """Both classes come as the bits of float32 values, a row a subset; positives ascending."""
+    """Both classes come as the bits of float32 values, a row a subset; positives ascending.
+
+    `negatives` and `table` are overwritten.
+    """
     n_positive = positives.shape[1]
     keys = np.empty(n_positive + 1, np.int64)
     keys[n_positive] = 2**31
@@ -142,9 +158,11 @@ def _average_precisions(
         for index in range(n_positive + 1):
             places[index] = 0
         one = np.uint64(1)  # Unsigned indices spare the check for negative ones.
-        for bits in negatives[subset]:
-            key = min(max(_key(bits), below), above)
-            place = np.uint64(table[np.uint64((key - below) >> shift)])
+        row = negatives[subset]
+        for shot in range(len(row)):
+            row[shot] = min(max(_key(row[shot]), below), above)
+        for key in row:
+            place = np.uint64(table[np.uint64(key - below) >> np.uint64(shift & 63)])
             place += np.uint64(keys[place] <= key)  # Most need one step at most, without a branch.
             while keys[place] <= key:
                 place += one

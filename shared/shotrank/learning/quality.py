@@ -8,6 +8,9 @@ from shotrank.arrays import Flags, Floats
 from shotrank.learning.candidates import Candidates
 from shotrank.learning.fitness import Subsets
 
+SLACK = 0.25
+"""In standard errors of AP, how far below the best a larger M may validate and still win."""
+
 Quality = Callable[[Candidates], Floats]
 
 
@@ -41,15 +44,28 @@ def _membership_ap(ranked: Subsets) -> Floats:
 
 
 def keep_best(quality: Quality, candidates: Candidates, keep: int | None) -> Flags:
-    """The `keep` best detectors or, given None, as many of the best as validate best."""
+    """The `keep` best detectors. Given None, M is chosen for this concept."""
     fitness = candidates.fitness
     alone = fitness(np.eye(fitness.n_detectors, dtype=bool))
     ranks = np.argsort(np.lexsort((-alone, -quality(candidates))))
-    nested = ranks <= np.arange(len(ranks))[:, None]
     if keep is None:
-        keep = np.lexsort((fitness.separation(nested), fitness(nested)))[-1] + 1
+        keep = _choose_size(candidates, ranks <= np.arange(len(ranks))[:, None])
     chosen: Flags = ranks < keep
     return chosen
+
+
+def _choose_size(candidates: Candidates, nested: Subsets) -> int:
+    """The largest of the `nested` subsets whose AP is nearly the best.
+
+    The labels that ranked the detectors flatter the smallest subsets, the more so the fewer
+    they are. So a detector is dropped only for a gain that stands out from the noise.
+    """
+    precisions = candidates.fitness(nested)
+    best = precisions.max()
+    if best == 1:
+        return int(np.lexsort((candidates.fitness.separation(nested), precisions))[-1]) + 1
+    standard_error = np.sqrt(best * (1 - best) / candidates.pool.positive.sum())
+    return int(np.flatnonzero(precisions >= best - SLACK * standard_error)[-1]) + 1
 
 
 def best_subset_size(candidates: Candidates) -> int:
