@@ -108,8 +108,10 @@ def upgrade() -> None:
         sa.Column("key", KEY, nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("text", sa.Text()),
+        sa.Column("removed", sa.Boolean(), nullable=False),
         sa.Column("active_model_id", sa.BigInteger()),
         sa.Column("pending_model_id", sa.BigInteger()),
+        sa.Column("pending_job_id", sa.BigInteger()),
         sa.Column("cutoff_points", sa.Integer()),
         sa.Column("cutoff_shot_id", KEY),
         sa.PrimaryKeyConstraint("id"),
@@ -181,6 +183,7 @@ def upgrade() -> None:
         sa.Column("method", sa.JSON(), nullable=False),
         sa.Column("labels_digest", sa.Text()),
         sa.Column("selected_digest", sa.Text()),
+        sa.Column("selected_shots", sa.Integer()),
         sa.Column("validation_ap", sa.Double()),
         sa.Column("holdout_ap", sa.Double()),
         sa.Column("rejection", sa.Text()),
@@ -190,6 +193,12 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("concept_id", "version"),
         sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "orphans",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("noticed_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("name"),
     )
     op.create_table(
         "rankings",
@@ -241,6 +250,7 @@ def upgrade() -> None:
         sa.Column("key", KEY, nullable=False),
         sa.Column("location", sa.LargeBinary(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("name_key", KEY, nullable=False),
         sa.Column("external_id", sa.Text()),
         sa.Column("follow_redirects", sa.Boolean(), nullable=False),
         sa.Column("stamp", sa.Text()),
@@ -250,6 +260,7 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index("ix_sources_external_id", "sources", ["external_id"])
+    op.create_index("ix_sources_name_key", "sources", ["name_key"])
     op.create_index("ix_sources_video_id", "sources", ["video_id"])
     op.create_table(
         "videos",

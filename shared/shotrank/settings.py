@@ -27,6 +27,7 @@ class Settings(BaseSettings):
     part_s: PositiveFloat = 300
     source_tries: PositiveInt = 6
 
+    detectors: str = "default"
     retrain_cron: str = "*/15 * * * *"
     reselect_cron: str = "0 3 * * 0"
     cleanup_cron: str = "30 4 * * *"
@@ -54,4 +55,8 @@ class Settings(BaseSettings):
         """How many jobs one machine runs at once: by default, one for each usable core."""
         if self.concurrency:
             return self.concurrency
-        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        return (
+            len(os.sched_getaffinity(0))
+            if hasattr(os, "sched_getaffinity")
+            else os.cpu_count() or 1
+        )

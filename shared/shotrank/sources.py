@@ -89,7 +89,9 @@ def expand(source: Source) -> list[str]:
     elif not scheme(location) and Path(location).is_dir():
         found = [str(path) for path in media_files(Path(location))]
     elif is_stream(location):
-        raise ShotrankError(f"{redact(location)} is a live stream: follow it with `shotrank watch`.")
+        raise ShotrankError(
+            f"{redact(location)} is a live stream: follow it with `shotrank watch`."
+        )
     elif scheme(location) in ("", "http", "https", "s3"):
         return [location]
     else:

@@ -1,0 +1,1 @@
+"""What a collection keeps: SQL tables and views, and blobs."""

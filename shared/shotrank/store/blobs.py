@@ -57,8 +57,7 @@ class Blobs(ABC):
         """Make the place for a new collection's blobs."""
 
     @abstractmethod
-    def listing(self) -> Iterator[tuple[str, float]]:
-        """Each blob's name, and when it was written in seconds since 1970."""
+    def names(self) -> Iterator[str]: ...
 
     @abstractmethod
     def delete(self, name: str) -> None: ...
@@ -101,9 +100,8 @@ class FolderBlobs(Blobs):
     def create(self) -> None:
         self._root.mkdir(parents=True, exist_ok=True)
 
-    def listing(self) -> Iterator[tuple[str, float]]:
-        for path in self._root.glob("*/*"):
-            yield f"{path.parent.name}/{path.name}", path.stat().st_mtime
+    def names(self) -> Iterator[str]:
+        return (f"{path.parent.name}/{path.name}" for path in self._root.glob("*/*"))
 
     def delete(self, name: str) -> None:
         (self._root / name).unlink(missing_ok=True)
@@ -145,11 +143,8 @@ class S3Blobs(Blobs):
         with self._guard(""):
             self._filesystem.makedirs(self._root, exist_ok=True)
 
-    def listing(self) -> Iterator[tuple[str, float]]:
-        for prefix in range(256):
-            found = self._filesystem.find(f"{self._root}/{prefix:02x}", detail=True)
-            for key, details in found.items():
-                yield "/".join(key.split("/")[-2:]), details["LastModified"].timestamp()
+    def names(self) -> Iterator[str]:
+        return ("/".join(key.split("/")[-2:]) for key in self._filesystem.find(self._root))
 
     def delete(self, name: str) -> None:
         self._filesystem.rm_file(f"{self._root}/{name}")

@@ -11,16 +11,17 @@ from typing import Any
 import sqlalchemy as sa
 
 from shotrank.credentials import redact
-from shotrank.store.database import Now
-from shotrank.store.tables import jobs
+from shotrank.store.database import Now, chunks
+from shotrank.store.tables import batches, jobs
 
 FLOWS: Mapping[str, tuple[str, ...]] = {
     "ingest": ("segment", "describe", "score"),
     "part": ("segment_part", "describe"),
-    "train": ("plan", "prepare", "fit", "rescore", "promote"),
+    "train": ("plan", "prepare", "measure", "fit", "rescore", "promote"),
     "promote": ("rescore", "promote"),
     "vocabulary": ("learn_vocabulary",),
     "features": ("backfill_features",),
+    "size": ("measure_concept",),
     "concept": ("fit_concept",),
     "scores": ("backfill_scores",),
     "cleanup": ("cleanup",),
@@ -36,6 +37,9 @@ UNDER_WAY, NEW, LAST = range(3)
 TRIES_AFTER_A_CRASH = 3
 TRIES_AFTER_A_LOST_WORKER = 10  # That is rarely the job's fault, but running out of memory is.
 LONGEST_BACKOFF_S = 60
+
+NO_JOB = 0
+"""The owner of batches that a restarted job left behind, which the clean-up then deletes."""
 
 Payload = Mapping[str, Any]
 
@@ -186,6 +190,27 @@ def fail(db: sa.Connection, job: Job, cause: str, tries: float) -> None:
     else:
         _update(db, job, _UPDATE_HELD, state="failed", **values)
         _join(db, job.parent_id)
+
+
+def restart(db: sa.Connection, job_id: int, kind: str) -> None:
+    """Queue a job again from its first stage, forgetting what it had done."""
+    discard(db, jobs.c.parent_id == job_id)
+    db.execute(sa.update(batches).where(batches.c.job_id == job_id).values(job_id=NO_JOB))
+    again = dict(FRESH, stage=FLOWS[kind][0], created_at=Now(), due_at=Now(), sent_at=None)
+    db.execute(sa.update(jobs).where(jobs.c.id == job_id).values(again))
+
+
+def discard(db: sa.Connection, condition: sa.ColumnElement[bool]) -> None:
+    """Delete jobs and their children. Any that are running lose their leases."""
+    gone = db.scalars(sa.delete(jobs).where(condition).returning(jobs.c.id)).all()
+    for some in chunks(gone):
+        db.execute(sa.delete(jobs).where(jobs.c.parent_id.in_(some)))
+
+
+def results(db: sa.Connection, parent_id: int, kind: str) -> list[Payload]:
+    """The payloads of a job's children of one kind, with the facts that they added."""
+    children = sa.select(jobs.c.payload).where(jobs.c.parent_id == parent_id, jobs.c.kind == kind)
+    return list(db.scalars(children.order_by(jobs.c.id)))
 
 
 def running(db: sa.Connection, condition: sa.ColumnElement[bool]) -> list[Job]:

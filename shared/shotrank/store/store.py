@@ -32,8 +32,7 @@ class Store(Database):
             name = db.execute(sa.select(tables.collection.c.id)).scalar_one()
             in_use = any(
                 db.execute(sa.select(table.c.blob).limit(1)).first()
-                for table in tables.metadata.sorted_tables
-                if "blob" in table.c
+                for table in tables.with_blobs()
             )
         location = locate(self.settings.storage_url or self.settings.home / "blobs")
         blobs: Blobs

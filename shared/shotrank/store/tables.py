@@ -37,6 +37,7 @@ sources = Table(
     Column("key", Key, nullable=False, unique=True),  # A digest of the location.
     Column("location", LargeBinary, nullable=False),  # May hold credentials, or not be UTF-8.
     Column("name", Text, nullable=False),
+    Column("name_key", Key, nullable=False, index=True),  # Names can be too long to index.
     Column("external_id", Text, index=True),
     Column("follow_redirects", Boolean, nullable=False),
     Column("stamp", Text),
@@ -115,8 +116,10 @@ concepts = Table(
     Column("key", Key, nullable=False, unique=True),  # The name without case or odd spacing.
     Column("name", Text, nullable=False, unique=True),
     Column("text", Text),
+    Column("removed", Boolean, nullable=False),  # The row stays, for the sake of its labels.
     Column("active_model_id", BigInteger),
     Column("pending_model_id", BigInteger),  # Being rescored, to replace the active one.
+    Column("pending_job_id", BigInteger),  # The job that will make the switch.
     # The last entry that `rankings` kept; null while it holds every scored shot.
     Column("cutoff_points", Integer),
     Column("cutoff_shot_id", Key),
@@ -134,7 +137,9 @@ models = Table(
     Column("vocabularies", JSON, nullable=False),  # The id of each, by name.
     Column("method", JSON, nullable=False),
     Column("labels_digest", Text),
-    Column("selected_digest", Text),  # The labels on which its detectors were selected.
+    # The labels on which its detectors were selected, which may be an earlier version's.
+    Column("selected_digest", Text),
+    Column("selected_shots", Integer),
     Column("validation_ap", Double),
     Column("holdout_ap", Double),
     Column("rejection", Text),
@@ -217,3 +222,16 @@ schedules = Table(
     Column("name", Text, primary_key=True),
     Column("ran_at", Double, nullable=False),
 )
+
+# Blobs that no row names. They are deleted once that has held for the whole retention.
+orphans = Table(
+    "orphans",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("noticed_at", Double, nullable=False),
+)
+
+
+def with_blobs() -> list[Table]:
+    """The tables whose rows keep blobs alive."""
+    return [table for table in metadata.sorted_tables if "blob" in table.c]

@@ -1,0 +1,32 @@
+"""The command line. Each command imports what it needs, so that the others start quickly."""
+
+import sys
+
+import typer
+
+from shotrank.credentials import redact
+from shotrank.errors import ShotrankError
+from shotrank_workers.cli import demo, footage, manage, rankings, services, training
+
+app = typer.Typer(
+    help="Rank the shots of your videos by concept, in SQL.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for module in (demo, training, footage, rankings, manage, services):
+    app.add_typer(module.app)
+
+
+def main() -> None:
+    try:
+        app(prog_name="shotrank")
+    except (ShotrankError, OSError) as error:
+        sys.exit(f"Error: {redact(str(error))}")
+    except Exception as error:
+        from shotrank.store.database import OUTAGES
+
+        if not isinstance(error, OUTAGES):
+            raise
+        sys.exit(f"Error: The database is unavailable: {redact(str(error.orig))}")

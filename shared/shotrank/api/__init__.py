@@ -1,0 +1,1 @@
+"""The verbs of a `Collection`, by the noun that they act on."""

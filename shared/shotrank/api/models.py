@@ -1,0 +1,122 @@
+"""Inspect a concept's models, choose which is active, and move them between collections."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from shotrank.api.jobs import Jobs
+from shotrank.errors import ShotrankError
+from shotrank.sources import Source
+from shotrank.store import concepts as stored
+from shotrank.store import jobs
+from shotrank.store.store import Store
+from shotrank.store.tables import concepts, models
+from shotrank.store.views import Utc, records
+
+
+@dataclass(frozen=True)
+class ModelVersion:
+    """One version of a concept's model.
+
+    Attributes:
+        state: "active", "pending" while stored shots are rescored for it, "rejected" by the
+            promotion check for the `reason` given, or "inactive".
+        validation_ap: Out of fold on the training labels. Selection saw those, so it is high.
+    """
+
+    concept: str
+    version: int
+    state: str
+    reason: str | None
+    detectors: list[str]
+    method: dict[str, Any]
+    holdout_ap: float | None
+    validation_ap: float | None
+    trained_at: datetime
+
+
+Versions = list[ModelVersion]
+
+VERSIONS = (
+    sa.select(
+        concepts.c.name,
+        models.c.version,
+        sa.case(
+            (models.c.id == concepts.c.active_model_id, "active"),
+            (models.c.id == concepts.c.pending_model_id, "pending"),
+            (models.c.rejection.is_not(None), "rejected"),
+            else_="inactive",
+        ),
+        *models.c["rejection", "detectors", "method", "holdout_ap", "validation_ap"],
+        sa.type_coerce(models.c.trained_at, Utc()),
+    )
+    .join_from(models, concepts, concepts.c.id == models.c.concept_id)
+    .order_by(concepts.c.key, models.c.version)
+)
+
+
+class Models:
+    """A method that starts a job returns its id, after waiting for it unless told not to."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def list(self, concept: str | None = None) -> Versions:
+        with self._store.read() as db:
+            own = models.c.concept_id == stored.find(db, concept).id if concept else sa.true()
+            return records(db, ModelVersion, VERSIONS.where(own))
+
+    def show(self, concept: str, version: int | None = None) -> ModelVersion:
+        """A version, or else the active one."""
+        with self._store.read() as db:
+            model = stored.find_model(db, stored.find(db, concept), version)
+            return records(db, ModelVersion, VERSIONS.where(models.c.id == model.id))[0]
+
+    def promote(self, concept: str, version: int, *, wait: bool = True) -> int:
+        """Make a version active, whatever the promotion check said of it."""
+        with self._store.write("exclusive") as db:
+            job_id = _nominate(db, stored.find_model(db, stored.find(db, concept), version))
+        return self._finish(job_id, wait)
+
+    def rollback(self, concept: str, *, wait: bool = True) -> int:
+        """Return to the model that the active one replaced. Doing it again goes further back."""
+        with self._store.write("exclusive") as db:
+            active = stored.find_model(db, stored.find(db, concept), None)
+            replaced = sa.select(models).where(models.c.id == active.replaced_model_id)
+            if (earlier := db.execute(replaced).first()) is None:
+                raise ShotrankError(f"No model of {concept!r} was active before this one.")
+            job_id = _nominate(db, earlier, rollback=True)
+        return self._finish(job_id, wait)
+
+    def export(self, concept: str, path: Source, version: int | None = None) -> None:
+        """Write a model and its vocabularies to one file of plain arrays."""
+        from shotrank.pipeline.model_files import write_model
+
+        with self._store.read() as db:
+            found = stored.find(db, concept)
+            model = stored.find_model(db, found, version)
+        write_model(self._store, found.name, model, Path(path))
+
+    def import_file(self, path: Source, concept: str | None = None, *, wait: bool = True) -> int:
+        """Make an exported model the active one of its concept, or of the one named."""
+        from shotrank.pipeline.model_files import read_model
+
+        name, row = read_model(self._store, Path(path))
+        with self._store.write("exclusive") as db:
+            concept_id = stored.ensure(db, concept or name).id
+            job_id = _nominate(db, stored.add_model(db, concept_id, **row))
+        return self._finish(job_id, wait)
+
+    def _finish(self, job_id: int, wait: bool) -> int:
+        if wait:
+            Jobs(self._store).finish(job_id)
+        return job_id
+
+
+def _nominate(db: sa.Connection, model: sa.Row[Any], *, rollback: bool = False) -> int:
+    job_id = jobs.enqueue(db, "promote", {"rollback": rollback})
+    stored.nominate(db, model, job_id)
+    return job_id

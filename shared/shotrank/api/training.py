@@ -1,0 +1,88 @@
+"""Start training, and say what came of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from shotrank.api.models import VERSIONS, ModelVersion
+from shotrank.errors import NotFoundError, ShotrankError
+from shotrank.store import concepts, jobs, tables
+from shotrank.store.store import Store
+from shotrank.store.tables import models
+from shotrank.store.views import records
+
+
+@dataclass(frozen=True)
+class Training:
+    """The models that a training job made, and why it skipped the concepts that it did."""
+
+    job_id: int
+    models: list[ModelVersion]
+    skipped: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """The active model's AP on today's hold-out shots, from groups that it did not train on."""
+
+    concept: str
+    model_version: int
+    detectors: int
+    positives: int
+    shots: int
+    ap: float | None
+
+
+def check_options(store: Store, options: dict[str, Any]) -> dict[str, Any]:
+    """Those of the options that say something about the method, if they make sense."""
+    from shotrank.pipeline.method import Method
+
+    named = {name: options.get(name) for name in Method.__dataclass_fields__}
+    given = {name: value for name, value in named.items() if value is not None}
+    Method(store.settings.detectors).changed(given)
+    return given
+
+
+def start(store: Store, names: Sequence[str], options: dict[str, Any], **flags: Any) -> int:
+    given = check_options(store, options)
+    with store.write() as db:
+        if not concepts.every(db):
+            raise ShotrankError("There is nothing to train. Run `shotrank labels import` first.")
+        concept_ids = [concepts.find(db, name).id for name in names]
+        payload = {"mode": "manual", "concept_ids": concept_ids, "options": given, **flags}
+        return jobs.enqueue(db, "train", payload)
+
+
+def report(store: Store, job_id: int) -> Training:
+    with store.read() as db:
+        job = tables.jobs.c.id == job_id, tables.jobs.c.kind == "train"
+        if (payload := db.scalar(sa.select(tables.jobs.c.payload).where(*job))) is None:
+            raise NotFoundError(f"There is no training job {job_id}.")
+        results = jobs.results(db, job_id, "concept")
+        made = models.c.id.in_([result["model_id"] for result in results if "model_id" in result])
+        skipped = {
+            result["concept"]: result["skipped"] for result in results if "skipped" in result
+        }
+        versions = records(db, ModelVersion, VERSIONS.where(made))
+    return Training(job_id, versions, payload.get("skipped", {}) | skipped)
+
+
+def evaluate(store: Store, names: Sequence[str]) -> list[Evaluation]:
+    from shotrank.pipeline.holdout import holdout_ap, unseen
+    from shotrank.pipeline.judgements import Judgements
+    from shotrank.pipeline.scoring import load_model
+
+    with store.read() as db:
+        chosen = [concepts.find(db, name) for name in names]
+        chosen = chosen or [concept for concept in concepts.every(db) if concept.active_model_id]
+        active = [concepts.find_model(db, concept, None) for concept in chosen]
+        judgements = Judgements(db)
+    rows = []
+    for concept, model in zip(chosen, active, strict=True):
+        fair = unseen(store, model.id, judgements.examples(concept.id))
+        counts = len(model.detectors), int(fair.positive.sum()), len(fair)
+        ap = holdout_ap(store, load_model(store, model.id), fair)
+        rows.append(Evaluation(concept.name, model.version, *counts, ap))
+    return rows

@@ -1,0 +1,185 @@
+"""The one door to a collection, for Python programs, the command line and the web app."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import sqlalchemy as sa
+
+from shotrank.api import status, training
+from shotrank.api.concepts import Concepts
+from shotrank.api.jobs import Jobs
+from shotrank.api.labels import Labels
+from shotrank.api.models import Models
+from shotrank.api.status import Status
+from shotrank.api.training import Evaluation, Training
+from shotrank.api.videos import Videos
+from shotrank.errors import ShotrankError
+from shotrank.formats.exports import EXPORTS
+from shotrank.media.shots import VIEWS_VERSION
+from shotrank.settings import Settings
+from shotrank.sources import Source, expand
+from shotrank.store import concepts, jobs, tables, videos
+from shotrank.store.database import chunks
+from shotrank.store.store import Store
+from shotrank.store.videos import Request
+from shotrank.store.views import RankedShot, ranked_shots, records
+
+
+@dataclass(frozen=True)
+class Ingestion:
+    """The jobs that an ingest needed and, if it waited, the cause for each source that failed."""
+
+    job_ids: list[int]
+    failed: dict[str, str]
+
+
+class Collection:
+    """Videos, labels, models and rankings.
+
+    Calls that start jobs wait for them unless given `wait=False`. With a broker, workers do
+    the jobs; without one, the waiting process does.
+
+    Args:
+        home: The collection's folder; by default `$SHOTRANK_HOME`, or ./shotrank-data.
+        settings: Any other settings, which beat the environment and `shotrank.toml`.
+    """
+
+    def __init__(self, home: Source | None = None, **settings: Any) -> None:
+        self.settings = Settings.load(home=home, **settings)
+        self.store = Store(self.settings)
+        self.concepts = Concepts(self.store)
+        self.jobs = Jobs(self.store)
+        self.labels = Labels(self.store)
+        self.models = Models(self.store)
+        self.videos = Videos(self.store)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.store.close()
+
+    def ingest(
+        self, sources: Source | Iterable[Source], *, id: str | None = None, wait: bool = True
+    ) -> Ingestion:
+        """Cut, describe and rank files, the media files in folders, or URLs.
+
+        Args:
+            id: Your own catalogue key for a single source, shown in `video_sources`.
+        """
+        given = [sources] if isinstance(sources, str | os.PathLike) else sources
+        locations = [location for source in given for location in expand(source)]
+        if id is not None and len(locations) != 1:
+            raise ShotrankError(f"An id names one video, but there are {len(locations)} here.")
+        return self._ingestion(self.enqueue([Request(each, id) for each in locations]), wait)
+
+    def enqueue(self, requests: Sequence[Request], *, only_new: bool = False) -> list[int]:
+        """Queue exactly these sources, and return the jobs to wait for. Needs no broker.
+
+        Args:
+            only_new: Pass over what was seen before, even if it failed or was removed.
+        """
+        job_ids = []
+        for some in chunks(requests):
+            with self.store.write() as db:
+                job_ids += videos.enqueue(db, some, only_new=only_new)
+        return job_ids
+
+    def reindex(self, *, everything: bool = False, wait: bool = True) -> Ingestion:
+        """Decode again the videos whose views are of an older recipe, or all of them.
+
+        Each video keeps its shots and ranks until its new ones are ready. Labels are untouched.
+        """
+        video, source = tables.videos.c, tables.sources.c
+        busy = sa.exists().where(
+            tables.jobs.c.source_id == video.source_id, tables.jobs.c.state.in_(jobs.OPEN)
+        )
+        due = sa.select(video.source_id, video.first_frames).where(
+            source.id == video.source_id, source.video_id == video.id, ~busy
+        )
+        with self.store.read() as db:
+            outdated = sa.true() if everything else video.views_version < VIEWS_VERSION
+            rows = db.execute(due.where(outdated)).all()
+        job_ids = []
+        for some in chunks(rows):
+            payloads = {key: {"again": True, "first_frames": cuts} for key, cuts in some}
+            with self.store.write() as db:
+                job_ids += videos.start_jobs(db, payloads, "training", jobs.LAST)
+        return self._ingestion(job_ids, wait)
+
+    def train(
+        self,
+        *concepts: str,
+        detectors: str | None = None,
+        selection: str | None = None,
+        fusion: str | None = None,
+        keep: int | Literal["mean"] | None = None,
+        force: bool = False,
+        new_vocabularies: bool = False,
+        wait: bool = True,
+    ) -> Training:
+        """Train the named concepts, or all, and promote each model that is no worse.
+
+        Without `detectors`, a concept is trained as its active model was, but for the options
+        given. Without `wait`, the result has only its `job_id`, for `training`.
+
+        Args:
+            force: Promote the new models without the check.
+            new_vocabularies: Learn the vocabularies again from today's footage.
+        """
+        options = {"detectors": detectors, "selection": selection, "fusion": fusion, "keep": keep}
+        job_id = training.start(
+            self.store, concepts, options, force=force, new_vocabularies=new_vocabularies
+        )
+        if wait:
+            self.jobs.finish(job_id)
+        return self.training(job_id)
+
+    def training(self, job_id: int) -> Training:
+        """What a training job has come to so far."""
+        return training.report(self.store, job_id)
+
+    def top(self, concept: str, n: int = 20, *, offset: int = 0) -> list[RankedShot]:
+        """A concept's best shots, after the first `offset`. A ranking has at most 2,000."""
+        if n < 0 or offset < 0:
+            raise ShotrankError(f"Cannot show {n} shots after the first {offset}.")
+        rank = ranked_shots.c.rank
+        with self.store.read() as db:
+            own = ranked_shots.c.concept == concepts.find(db, concept).name
+            query = sa.select(ranked_shots).where(own, rank > offset, rank <= offset + n)
+            return records(db, RankedShot, query.order_by(rank))
+
+    def export(self, concepts: Sequence[str], format: str, path: Source, n: int = 100) -> int:
+        """Write each concept's best `n` shots in one of `EXPORTS`. Returns how many there were."""
+        if format not in EXPORTS:
+            raise ShotrankError(f"Unknown format {format!r}. Choose from: {', '.join(EXPORTS)}.")
+        ranked = [shot for concept in concepts for shot in self.top(concept, n)]
+        if not ranked:
+            raise ShotrankError("There is no ranking to export yet. Run `shotrank train` first.")
+        EXPORTS[format].writer(self.videos.excerpts(ranked), Path(path))
+        return len(ranked)
+
+    def evaluate(self, *concepts: str) -> list[Evaluation]:
+        """The AP of the named concepts, or of all that have a model, on the hold-out labels."""
+        return training.evaluate(self.store, concepts)
+
+    def status(self) -> Status:
+        return status.status(self.store)
+
+    def cleanup(self, *, wait: bool = True) -> int:
+        """Collect the scores, blobs and jobs that have outlived the retention. Returns the job."""
+        with self.store.write() as db:
+            job_id = jobs.enqueue(db, "cleanup", {})
+        if wait:
+            self.jobs.finish(job_id)
+        return job_id
+
+    def _ingestion(self, job_ids: list[int], wait: bool) -> Ingestion:
+        failures = self.jobs.wait(job_ids) if wait else []
+        return Ingestion(job_ids, {str(job.source): str(job.error) for job in failures})

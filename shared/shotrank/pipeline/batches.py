@@ -1,0 +1,114 @@
+"""Store the views of shots in batches, and read them back."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from shotrank.arrays import Image
+from shotrank.errors import NotFoundError
+from shotrank.media.shots import Shot
+from shotrank.store.database import chunks
+from shotrank.store.store import Store
+from shotrank.store.tables import batches, shots
+
+BATCH_SHOTS = 64
+
+
+class Place(NamedTuple):
+    """Where a shot's views, features and scores are kept."""
+
+    batch_id: int
+    position: int
+
+
+class StoredViews(Mapping[str, Image]):
+    """A shot's views, decoded on access so that only their JPEGs take up memory."""
+
+    def __init__(self) -> None:
+        self.jpegs: dict[str, bytes] = {}
+
+    def __getitem__(self, name: str) -> Image:
+        from shotrank.media.images import decode_view
+
+        return decode_view(self.jpegs[name])
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.jpegs
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.jpegs)
+
+    def __len__(self) -> int:
+        return len(self.jpegs)
+
+
+def store_batches(store: Store, found: Iterable[Shot]) -> Iterator[dict[str, Any]]:
+    """Write the views of consecutive shots, and yield the values of each batch's row."""
+    from shotrank.media.images import encode_view
+
+    remaining = iter(found)
+    while True:
+        spans, jpegs = [], {}
+        for position, shot in enumerate(islice(remaining, BATCH_SHOTS)):
+            spans.append((shot.frames, shot.start_s, shot.end_s))
+            jpegs |= {f"{position}/{name}": encode_view(view) for name, view in shot.views.items()}
+        if not spans:
+            return
+        blob, contents = store.blobs.put_pack(jpegs)
+        yield {"spans": spans, "blob": blob, "contents": contents}
+
+
+def places_in(rows: Iterable[sa.Row[Any]]) -> list[Place]:
+    """Every shot of some batches, given rows with their `id` and `spans`."""
+    return [Place(row.id, position) for row in rows for position in range(len(row.spans))]
+
+
+def places_of(store: Store, shot_ids: Sequence[str]) -> dict[str, Place]:
+    """Where shots are kept, in the order given. Those that were removed are left out."""
+    query = sa.select(shots.c.id, shots.c.batch_id, shots.c.position)
+    with store.read() as db:
+        found = {
+            shot_id: Place(batch_id, position)
+            for some in chunks(shot_ids)
+            for shot_id, batch_id, position in db.execute(query.where(shots.c.id.in_(some)))
+        }
+    return {shot_id: found[shot_id] for shot_id in shot_ids if shot_id in found}
+
+
+def place_of(store: Store, shot_id: str) -> Place:
+    place = places_of(store, [shot_id]).get(shot_id)
+    if place is None:
+        raise NotFoundError(f"There is no shot {shot_id!r}.")
+    return place
+
+
+def by_batch(places: Sequence[Place]) -> dict[int, dict[int, int]]:
+    """For each batch, the index in `places` of each position. Places must be distinct."""
+    rows: dict[int, dict[int, int]] = defaultdict(dict)
+    for row, (batch_id, position) in enumerate(places):
+        rows[batch_id][position] = row
+    return rows
+
+
+def load_views(store: Store, places: Sequence[Place], names: Collection[str]) -> list[StoredViews]:
+    """Those of the named views that each shot has."""
+    loaded = [StoredViews() for _ in places]
+    rows = by_batch(places)
+    query = sa.select(batches.c.id, batches.c.blob, batches.c.contents)
+    for some in chunks(list(rows)):
+        with store.read() as db:
+            packs = db.execute(query.where(batches.c.id.in_(some))).all()
+        for batch_id, blob, contents in packs:
+            wanted = {
+                (row, name): contents[part]
+                for position, row in rows[batch_id].items()
+                for name in names
+                if (part := f"{position}/{name}") in contents
+            }
+            jpegs = store.blobs.get_parts(blob, list(wanted.values())) if wanted else []
+            for (row, name), jpeg in zip(wanted, jpegs, strict=True):
+                loaded[row].jpegs[name] = jpeg
+    return loaded

@@ -1,0 +1,99 @@
+"""Collect what has been superseded for longer than the retention. Labels never are."""
+
+from datetime import UTC, datetime, timedelta
+
+import sqlalchemy as sa
+
+from shotrank.pipeline.codes import split_key
+from shotrank.pipeline.work import Work
+from shotrank.store import concepts, jobs, tables, videos
+from shotrank.store.database import Now, chunks, upsert
+from shotrank.store.store import Store
+from shotrank.store.tables import batches, feature_packs, models, orphans, scores, vocabularies
+
+
+def cleanup(work: Work) -> None:
+    store = work.store
+    retention = timedelta(days=store.settings.retention_days)
+    _collect_scores(store, datetime.now(UTC) - retention)
+    with store.write() as db:
+        ended = tables.jobs.c.due_at < Now() - retention.total_seconds()
+        is_root = tables.jobs.c.parent_id.is_(None)
+        jobs.discard(db, is_root & (tables.jobs.c.state == "done") & ended)
+        no_job = ~sa.exists().where(tables.jobs.c.id == batches.c.job_id)
+        videos.remove_batches(db, batches.c.job_id.is_not(None) & no_job)
+    _collect_features(store)
+    deleted = _collect_blobs(store, retention.total_seconds())
+    with store.write() as db:
+        jobs.complete(db, work.job, deleted_blobs=deleted)
+
+
+def _collect_scores(store: Store, retired_before: datetime) -> None:
+    """A model keeps its weights, so it can still be promoted, at the cost of rescoring."""
+    with store.write("exclusive") as db:
+        old = models.c.retired_at < retired_before, models.c.id.not_in(concepts.models_in_force(db))
+        db.execute(sa.update(models).where(*old).values(retired_at=None))
+        batch_ids = db.scalars(sa.select(scores.c.batch_id).distinct()).all()
+    for some in chunks(batch_ids, 200):
+        # The lock keeps a model from being nominated between this check and the deletion.
+        with store.write("shared") as db:
+            wanted = sa.select(models.c.id).where(_has_scores(db))
+            gone = ~sa.exists().where(batches.c.id == scores.c.batch_id)
+            unwanted = scores.c.model_id.not_in(wanted) | gone
+            db.execute(sa.delete(scores).where(scores.c.batch_id.in_(some), unwanted))
+
+
+def _has_scores(db: sa.Connection) -> sa.ColumnElement[bool]:
+    return models.c.retired_at.is_not(None) | models.c.id.in_(concepts.models_in_force(db))
+
+
+def _collect_features(store: Store) -> None:
+    """Drop the packs in which every feature is of a vocabulary that nothing uses any more."""
+    with store.read() as db:
+        in_use = {"", *db.scalars(sa.select(vocabularies.c.id).where(vocabularies.c.current))}
+        for used in db.scalars(sa.select(models.c.vocabularies).where(_has_scores(db))):
+            in_use.update(used.values())
+        packs = sa.select(feature_packs.c.id, feature_packs.c.contents, batches.c.id).outerjoin(
+            batches, batches.c.id == feature_packs.c.batch_id
+        )
+        unused = [
+            pack_id
+            for pack_id, contents, batch_id in db.execute(packs).yield_per(1000)
+            if batch_id is None or not _is_used({split_key(key)[1] for key in contents}, in_use)
+        ]
+    for some in chunks(unused):
+        with store.write() as db:
+            db.execute(sa.delete(feature_packs).where(feature_packs.c.id.in_(some)))
+
+
+def _is_used(vocabulary_ids: set[str], in_use: set[str]) -> bool:
+    """A feature without a vocabulary keeps a pack only if the pack holds no other kind."""
+    return not in_use.isdisjoint(vocabulary_ids - {""} or vocabulary_ids)
+
+
+def _collect_blobs(store: Store, retention_s: float) -> int:
+    """Delete the blobs that an earlier run noticed to be orphans, and that still are."""
+    names = set(store.blobs.names())
+    with store.read() as db:
+        now = db.execute(sa.select(Now())).scalar_one()
+        # A job under way may have written blobs that no row names yet.
+        under_way = tables.jobs.c.state.in_(("running", "waiting")) | (
+            (tables.jobs.c.kind == "train") & (tables.jobs.c.state == "queued")
+        )
+        oldest = sa.select(sa.func.min(tables.jobs.c.created_at)).where(under_way)
+        before = min(now - retention_s, db.scalar(oldest) or now)
+        for table in tables.with_blobs():
+            names.difference_update(db.scalars(sa.select(table.c.blob)))
+        noticed = {row.name: row.noticed_at for row in db.execute(sa.select(orphans))}
+
+    due = {name for name in names if noticed.get(name, now) < before}
+    for name in due:
+        store.blobs.delete(name)
+    for some in chunks([name for name in noticed if name in due or name not in names]):
+        with store.write() as db:
+            db.execute(sa.delete(orphans).where(orphans.c.name.in_(some)))
+    for some in chunks(list(names - noticed.keys())):
+        with store.write() as db:
+            rows = [{"name": name, "noticed_at": now} for name in some]
+            db.execute(upsert(db, orphans).on_conflict_do_nothing(), rows)
+    return len(due)

@@ -1,0 +1,145 @@
+"""The middle stages of training: fit each concept's model, and check it against the active one."""
+
+from dataclasses import replace
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+
+from shotrank.arrays import Codes
+from shotrank.errors import ShotrankError, StorageUnavailableError
+from shotrank.features.catalogue import feature
+from shotrank.learning.model import Model
+from shotrank.pipeline.batches import places_of
+from shotrank.pipeline.codes import feature_keys, load_codes, split_key
+from shotrank.pipeline.holdout import check_promotion, holdout_ap
+from shotrank.pipeline.judgements import Examples
+from shotrank.pipeline.method import Method
+from shotrank.pipeline.planning import load_examples
+from shotrank.pipeline.scoring import keyed, load_model
+from shotrank.pipeline.work import Work
+from shotrank.store import concepts, jobs, tables
+from shotrank.store.store import Store
+from shotrank.store.videos import draw
+
+
+def measure(work: Work) -> None:
+    """Where M is to be the mean over the concepts, have each one's best subset found first."""
+    job = work.job
+    with work.store.write() as db:
+        if job.payload.get("features"):  # An experiment wants the features, but no model.
+            jobs.complete(db, job)
+            return
+        orders = [order for order in _orders(job) if order["row"]["method"]["keep"] == "mean"]
+        jobs.advance(db, job, [("size", order) for order in orders])
+
+
+def measure_concept(work: Work) -> None:
+    from shotrank.learning.candidates import Candidates
+    from shotrank.learning.pool import fit_pool
+    from shotrank.learning.quality import best_subset_size
+
+    order = work.job.payload
+    recipe = Method(**order["row"]["method"]).recipe()
+    training, codes = _training_set(work.store, order, _still_stored(work.store, order))
+    pool = fit_pool(codes, training.positive, training.group_numbers, recipe.seed, _sources(order))
+    size = best_subset_size(Candidates(pool, recipe))
+    with work.store.write() as db:
+        jobs.complete(db, work.job, size=size)
+
+
+def fit(work: Work) -> None:
+    job = work.job
+    with work.store.write() as db:
+        sizes = [result["size"] for result in jobs.results(db, job.id, "size")]
+        shared = {"mean_size": int(fmean(sizes) + 0.5) if sizes else None}
+        jobs.advance(db, job, [("concept", order | shared) for order in _orders(job)])
+
+
+def fit_concept(work: Work) -> None:
+    """Train one model, and nominate it unless the active one is better."""
+    store, job, order = work.store, work.job, work.job.payload
+    examples = _still_stored(store, order)
+    try:
+        examples.check_trainable()
+        model = _train(store, order, examples)
+    except StorageUnavailableError:
+        raise
+    except ShotrankError as error:  # The other concepts go on.
+        with store.write() as db:
+            jobs.complete(db, job, skipped=str(error))
+        return
+
+    used = {feature(name).vocabulary for name in model.features}
+    vocabulary_ids = {name: key for name, key in order["vocabularies"].items() if name in used}
+    candidate = keyed(model, vocabulary_ids)
+    seen = [draw(shot_id) for shot_id in examples.shot_ids[~examples.held_out].tolist()]
+    row = order["row"] | {
+        "blob": store.blobs.put_arrays({**model.to_arrays(), "trained_on": np.array(seen)}),
+        "detectors": model.features,
+        "vocabularies": vocabulary_ids,
+        "validation_ap": model.validation_ap,
+        "holdout_ap": holdout_ap(store, candidate, examples[examples.held_out]),
+    }
+    active = sa.select(tables.concepts.c.active_model_id).where(
+        tables.concepts.c.id == order["concept_id"], ~tables.concepts.c.removed
+    )
+    with store.read() as db:
+        active_id = db.scalar(active)
+    if active_id and not order["force"]:
+        row["rejection"] = check_promotion(store, candidate, active_id, examples)
+    with store.write("exclusive") as db:
+        now = db.execute(active).first()
+        if now is None:
+            jobs.complete(db, job, skipped="It was removed while it trained.")
+        elif now.active_model_id != active_id:
+            jobs.postpone(db, job)  # The check was against a model that has been replaced.
+        else:
+            stored = concepts.add_model(db, order["concept_id"], **row)
+            if not stored.rejection:
+                concepts.nominate(db, stored, job.parent_id or job.id)
+            jobs.complete(db, job, model_id=stored.id)
+
+
+def _orders(job: jobs.Job) -> list[dict[str, Any]]:
+    """Each concept's plan, with what its child job needs from the parent."""
+    shared = {"vocabularies": job.payload["vocabularies"], "force": job.payload.get("force")}
+    return [plan | shared for plan in job.payload["plans"]]
+
+
+def _still_stored(store: Store, order: jobs.Payload) -> Examples:
+    examples = load_examples(store, dict(order))
+    return examples[np.isin(examples.shot_ids, list(places_of(store, examples.shot_ids.tolist())))]
+
+
+def _training_set(
+    store: Store, order: jobs.Payload, examples: Examples
+) -> tuple[Examples, dict[str, Codes]]:
+    training = examples[~examples.held_out]
+    keys = feature_keys(order["features"], order["vocabularies"])
+    places = places_of(store, training.shot_ids.tolist())
+    codes = load_codes(store, list(places.values()), keys.values())
+    return training, {name: codes[key] for name, key in keys.items()}
+
+
+def _sources(order: jobs.Payload) -> dict[str, str]:
+    return {name: source for name in order["features"] if (source := feature(name).trained_on)}
+
+
+def _train(store: Store, order: jobs.Payload, examples: Examples) -> Model:
+    from shotrank.learning.training import train_model
+
+    recipe = Method(**order["row"]["method"]).recipe(order["mean_size"])
+    if order["refits"]:
+        recipe = replace(recipe, selection="none")
+    training, codes = _training_set(store, order, examples)
+    model = train_model(codes, training.positive, training.group_numbers, recipe, _sources(order))
+    if not order["refits"]:
+        return model
+    earlier = load_model(store, order["refits"]).detectors
+    shares = {split_key(detector.feature)[0]: detector.share for detector in earlier}
+    kept = (
+        replace(own, share=shares[own.feature]) for own in model.detectors if own.feature in shares
+    )
+    return replace(model, detectors=tuple(kept))

@@ -1,0 +1,50 @@
+"""The only readers of hold-out labels: the reported AP, and the promotion check."""
+
+import numpy as np
+import sqlalchemy as sa
+
+from shotrank.arrays import Floats
+from shotrank.evaluation.measures import average_precision
+from shotrank.learning.model import Model
+from shotrank.learning.scoring import Scorer
+from shotrank.pipeline.batches import places_of
+from shotrank.pipeline.codes import load_codes
+from shotrank.pipeline.judgements import Examples
+from shotrank.pipeline.scoring import load_model
+from shotrank.store.store import Store
+from shotrank.store.tables import models
+from shotrank.store.videos import draw
+
+
+def example_scores(store: Store, model: Model, examples: Examples) -> Floats:
+    places = places_of(store, examples.shot_ids.tolist())
+    return Scorer([model]).score(load_codes(store, list(places.values()), model.features))[:, 0]
+
+
+def holdout_ap(store: Store, model: Model, examples: Examples) -> float | None:
+    """AP on hold-out examples; None unless they have both positives and negatives."""
+    if examples.positive.all() or not examples.positive.any():
+        return None
+    return average_precision(examples.positive, example_scores(store, model, examples))
+
+
+def unseen(store: Store, model_id: int, examples: Examples) -> Examples:
+    """The hold-out examples from groups that a stored model did not train on."""
+    with store.read() as db:
+        blob = db.execute(sa.select(models.c.blob).where(models.c.id == model_id)).scalar_one()
+    draws = [draw(shot_id) for shot_id in examples.shot_ids.tolist()]
+    seen = np.isin(draws, store.blobs.get_arrays(blob).get("trained_on", []))
+    return examples[examples.held_out & ~np.isin(examples.groups, examples.groups[seen])]
+
+
+def check_promotion(store: Store, model: Model, active_id: int, examples: Examples) -> str | None:
+    """Why the new model should be kept aside, or None if it is no worse than the active one."""
+    fair = unseen(store, active_id, examples)
+    new_ap = holdout_ap(store, model, fair)
+    active_ap = holdout_ap(store, load_model(store, active_id), fair)
+    if new_ap is None or active_ap is None or new_ap >= active_ap - 1e-9:
+        return None
+    return (
+        f"Its AP of {new_ap:.3f} is below the active model's {active_ap:.3f}, "
+        f"on {len(fair)} shots that neither trained on."
+    )

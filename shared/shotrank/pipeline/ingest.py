@@ -1,0 +1,224 @@
+"""The stages of ingest: segment, describe, score.
+
+A video's batches belong to its job until the last transaction publishes them, so that readers
+see a video whole and ranked, or not at all.
+"""
+
+import math
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+import sqlalchemy as sa
+
+from shotrank.errors import ShotrankError, SourceUnavailableError
+from shotrank.media.shots import VIEWS_VERSION, VideoInfo
+from shotrank.pipeline.batches import places_in, store_batches
+from shotrank.pipeline.codes import ensure_codes
+from shotrank.pipeline.scoring import load_scorer, score_batches
+from shotrank.pipeline.work import Work
+from shotrank.sources import content_id, open_source, scheme, stamp
+from shotrank.store import concepts, jobs, rankings, tables, videos
+from shotrank.store.database import Lock, upsert
+from shotrank.store.store import Store
+from shotrank.store.tables import batches, shots, sources
+
+if TYPE_CHECKING:
+    from shotrank.media.segment import Segmenter
+
+_SOURCE = sa.select(sources).where(sources.c.id == sa.bindparam("source_id"))
+_VIDEO = sa.select(tables.videos.c.id).where(tables.videos.c.id == sa.bindparam("video_id"))
+_STAGED = sa.select(batches.c.id, batches.c.spans).where(
+    batches.c.job_id.in_(sa.bindparam("job_ids", expanding=True))
+)
+_PUBLISH = sa.update(batches).where(batches.c.id == sa.bindparam("batch_id"))
+
+
+def segment(work: Work) -> None:
+    """Identify the video, then find its shots or share it out by time range."""
+    from shotrank.media.segment import Segmenter
+
+    store, job = work.store, work.job
+    source = _source(store, job.source_id)
+    with _reading(work, source) as file:
+        video_id = content_id(file, work.pulse)
+        if not job.payload.get("again") and _complete_if_known(work, source, video_id):
+            return
+        with Segmenter(file) as segmenter:
+            video = _video_row(video_id, segmenter.info, job.payload.get("first_frames"))
+            # Each part of an HTTP source would have to download all of it.
+            whole = video["first_frames"] or scheme(source.name).startswith("http")
+            parts = [] if whole else segmenter.parts(store.settings.part_s)
+            found = [] if len(parts) > 1 else _cut(work, segmenter, (0.0, math.inf))
+
+    shared = {"source_id": source.id, "stamp": stamp(os.fsdecode(source.location))}
+    children = [
+        ("part", shared | {"start_s": start_s, "end_s": None if end_s == math.inf else end_s})
+        for start_s, end_s in (parts if len(parts) > 1 else [])
+    ]
+    video["damage"] = segmenter.damage
+    with store.write(_lock(job, source, video_id)) as db:
+        if found:
+            db.execute(sa.insert(batches), found)
+        if children or concepts.models_in_force(db):
+            jobs.advance(db, job, children, video=video, in_parts=bool(children))
+        else:
+            _publish(db, job, source, video, _staged(db, job), [])
+
+
+def segment_part(work: Work) -> None:
+    """Find the shots that start in one time range of a long video."""
+    from shotrank.media.segment import Segmenter
+
+    store, job = work.store, work.job
+    source = _source(store, job.payload["source_id"])
+    with _reading(work, source) as file, Segmenter(file) as segmenter:
+        found = _cut(work, segmenter, (job.payload["start_s"], job.payload["end_s"] or math.inf))
+    if stamp(os.fsdecode(source.location)) != job.payload["stamp"]:
+        raise ShotrankError("The file changed while it was being read. Ingest it again.")
+    with store.write() as db:
+        if found:
+            db.execute(sa.insert(batches), found)
+        jobs.advance(db, job, damage=segmenter.damage)
+
+
+def describe(work: Work) -> None:
+    """Compute the features that the models in force have selected."""
+    store, job = work.store, work.job
+    with store.read() as db:
+        model_ids, staged = concepts.models_in_force(db), _staged(db, job)
+    if model_ids:
+        ensure_codes(store, places_in(staged), load_scorer(store, model_ids).features)
+    with store.write() as db:
+        jobs.advance(db, job)
+
+
+def score(work: Work) -> None:
+    """Score the shots, then publish and rank them."""
+    store, job = work.store, work.job
+    source, video = _source(store, job.source_id), job.payload["video"]
+    with store.read() as db:
+        model_ids, staged = concepts.models_in_force(db), _staged(db, job)
+        if job.payload["in_parts"]:
+            damages = (part["damage"] for part in jobs.results(db, job.id, "part"))
+            video = video | {"damage": " ".join(dict.fromkeys(filter(None, damages))) or None}
+    scores = score_batches(store, staged, model_ids)
+    with store.write(_lock(job, source, video["id"])) as db:
+        if not set(concepts.models_in_force(db)) <= set(model_ids):
+            jobs.postpone(db, job)  # A model was nominated meanwhile.
+            return
+        to_trim = _publish(db, job, source, video, staged, scores)
+    trim_rankings(store, to_trim)
+
+
+def trim_rankings(store: Store, concept_ids: Sequence[int]) -> None:
+    for concept_id in concept_ids:
+        with store.write("shared") as db:
+            rankings.trim(db, concept_id)
+
+
+def _source(store: Store, source_id: int | None) -> sa.Row[Any]:
+    with store.read() as db:
+        return db.execute(_SOURCE, {"source_id": source_id}).one()
+
+
+@contextmanager
+def _reading(work: Work, source: sa.Row[Any]) -> Iterator[BinaryIO]:
+    """Open the source, and sort its faults into those that may pass and those that will not."""
+    location = os.fsdecode(source.location)
+    work.pulse()
+    try:
+        with open_source(
+            location, follow_redirects=source.follow_redirects, on_progress=work.pulse
+        ) as file:
+            yield file
+    except OSError as error:
+        # A file that was there when it was queued may be on a disk that is away for now.
+        never_there = isinstance(error, FileNotFoundError | NotADirectoryError) and not source.stamp
+        lasting = never_there or isinstance(error, PermissionError)
+        kind = ShotrankError if lasting else SourceUnavailableError
+        raise kind(f"Cannot read it: {error.strerror or type(error).__name__}.") from error
+
+
+def _cut(work: Work, segmenter: "Segmenter", part: tuple[float, float]) -> list[dict[str, Any]]:
+    found = segmenter.shots(
+        part, first_frames=work.job.payload.get("first_frames"), on_progress=lambda _: work.pulse()
+    )
+    return [row | {"job_id": work.job.id} for row in store_batches(work.store, found)]
+
+
+def _video_row(video_id: str, info: VideoInfo, first_frames: list[int] | None) -> dict[str, Any]:
+    return {
+        "id": video_id,
+        "width": info.width,
+        "height": info.height,
+        "rate_numerator": info.frame_rate and info.frame_rate.numerator,
+        "rate_denominator": info.frame_rate and info.frame_rate.denominator,
+        "start_timecode": info.start_timecode,
+        "first_frames": first_frames,
+        "views_version": VIEWS_VERSION,
+    }
+
+
+def _lock(job: jobs.Job, source: sa.Row[Any], video_id: str) -> Lock:
+    takes_shots_away = job.payload.get("again") or source.video_id not in (None, video_id)
+    return "exclusive" if takes_shots_away else "shared"
+
+
+def _complete_if_known(work: Work, source: sa.Row[Any], video_id: str) -> bool:
+    """The same content is stored once: a copy only gives the video one more source."""
+    with work.store.read() as db:
+        if not db.scalar(_VIDEO, {"video_id": video_id}):
+            return False
+    with work.store.write(_lock(work.job, source, video_id)) as db:
+        if not db.scalar(_VIDEO, {"video_id": video_id}):
+            return False
+        videos.attach(db, source, video_id)
+        videos.choose_first_source(db, video_id)
+        jobs.complete(db, work.job)
+    return True
+
+
+def _staged(db: sa.Connection, job: jobs.Job) -> list[sa.Row[Any]]:
+    """The batches of the job and of its parts, in order of time."""
+    job_ids = [job.id]
+    if job.payload.get("in_parts"):
+        job_ids += db.scalars(sa.select(tables.jobs.c.id).where(tables.jobs.c.parent_id == job.id))
+    return sorted(db.execute(_STAGED, {"job_ids": job_ids}), key=lambda row: row.spans[0][1])
+
+
+def _publish(
+    db: sa.Connection,
+    job: jobs.Job,
+    source: sa.Row[Any],
+    video: dict[str, Any],
+    staged: Sequence[sa.Row[Any]],
+    scores: Sequence[dict[str, Any]],
+) -> list[int]:
+    """Complete the job and show its video. Returns the rankings to trim."""
+    jobs.complete(db, job)
+    video_id, batch_ids = video["id"], [batch.id for batch in staged]
+    row = video | {"source_id": source.id, "duration_s": staged[-1].spans[-1][2]}
+    insert = upsert(db, tables.videos).on_conflict_do_nothing().returning(tables.videos.c.id)
+    is_new = db.scalar(insert, row)
+    videos.attach(db, source, video_id)
+    if not is_new:
+        if job.payload.get("again"):
+            videos.remove_shots(db, video_id)
+            db.execute(sa.update(tables.videos).where(tables.videos.c.id == video_id), row)
+        videos.choose_first_source(db, video_id)
+        if not job.payload.get("again"):  # A copy was ingested at the same time.
+            videos.remove_batches(db, batches.c.id.in_(batch_ids))
+            return []
+
+    rows: list[dict[str, Any]] = []
+    for batch in staged:
+        first_frame = rows[-1]["last_frame"] + 1 if rows else 0
+        rows += videos.shot_rows(video_id, batch.id, batch.spans, first_frame)
+    db.execute(sa.insert(shots), rows)
+    db.execute(
+        _PUBLISH, [{"batch_id": key, "video_id": video_id, "job_id": None} for key in batch_ids]
+    )
+    rankings.add_scores(db, scores)
+    return rankings.merge(db, batch_ids) if scores else []

@@ -1,0 +1,253 @@
+"""From labels on time ranges to each concept's examples: shots, groups and the hold-out set."""
+
+import hashlib
+import zlib
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import sqlalchemy as sa
+from numpy.typing import NDArray
+
+from shotrank.arrays import Flags, Floats, Integers
+from shotrank.errors import ShotrankError
+from shotrank.store.tables import labels, shots
+
+BLOCK_S = 300
+MIN_GROUPS = 3
+HOLD_OUT_ONE_IN = 5
+SPARE_SHOTS = 1000
+"""How many shots of the whole collection are at hand for vocabularies and as negatives."""
+MIN_NEGATIVES = 20
+BORROWED_NEGATIVES = 200
+
+_UNJUDGED, _NEGATIVE, _POSITIVE = -1, 0, 1
+
+
+@dataclass(frozen=True)
+class Examples:
+    """One concept's judged shots, in order of id.
+
+    Attributes:
+        groups: Names, equal for shots that must stay on one side of any split or fold.
+        borrowed: Unlabelled shots that stand in as negatives, for training only.
+    """
+
+    shot_ids: NDArray[np.str_]
+    positive: Flags
+    groups: NDArray[np.str_]
+    held_out: Flags
+    borrowed: Flags
+
+    def __getitem__(self, rows: Flags | Integers) -> Self:
+        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    def __len__(self) -> int:
+        return len(self.shot_ids)
+
+    @property
+    def group_numbers(self) -> Integers:
+        return np.unique(self.groups, return_inverse=True)[1]
+
+    def digest(self) -> str:
+        """Changes when the labels do, but not when unlabelled footage arrives."""
+        own = self[~self.borrowed]
+        columns = (own.shot_ids, own.positive, own.groups, own.held_out)
+        return hashlib.sha256(repr([each.tolist() for each in columns]).encode()).hexdigest()[:24]
+
+    def check_trainable(self) -> None:
+        training = self[~self.held_out]
+        positives = len(set(training.groups[training.positive]))
+        if positives < MIN_GROUPS:
+            raise ShotrankError(
+                f"It needs positive labels in {MIN_GROUPS} groups outside the test split, and has "
+                f"them in {positives}. A group is a video, five minutes of one, or what the "
+                "`group` column says."
+            )
+        if len(set(training.groups[~training.positive])) < 2:
+            raise ShotrankError(
+                "It needs negative labels in 2 groups outside the test split, "
+                "or more unlabelled footage to borrow negatives from."
+            )
+
+
+class _Grouping(NamedTuple):
+    """For each shot: its group's name, and on which side of the split that group falls."""
+
+    names: NDArray[np.str_]
+    test: Flags
+    by_lot: Flags  # In the stable fifth that is held out where the labels name no split.
+
+
+def labelled_shots(
+    start_s: float | None, end_s: float | None, starts_s: Floats, ends_s: Floats
+) -> Integers:
+    """Which of a video's shots a range labels: those it half covers, or else the nearest."""
+    overlaps = np.minimum(ends_s, np.inf if end_s is None else end_s)
+    overlaps -= np.maximum(starts_s, start_s or 0)
+    covered = np.flatnonzero(overlaps >= (ends_s - starts_s) / 2 - 1e-6)
+    if len(covered) or overlaps.max() <= 0:
+        return covered
+    return np.array([overlaps.argmax()])
+
+
+class Judgements:
+    """What the labels say about the shots, at one moment."""
+
+    def __init__(self, db: sa.Connection) -> None:
+        self._ranges: dict[tuple[str, float | None, float | None], int] = {}
+        # By concept, each label as twice its range's number plus its verdict; oldest first.
+        self._explicit: dict[int | None, array[int]] = defaultdict(lambda: array("q"))
+        self._files_of: dict[int | None, set[str]] = defaultdict(set)
+        self._listed_whole: dict[str, list[int]] = defaultdict(list)
+        self._marks: set[tuple[int, str | None, str | None]] = set()
+        for label in db.execute(sa.select(labels).order_by(labels.c.id)).yield_per(10_000):
+            self._note(label)
+
+        columns = shots.c.id, shots.c.video_id, shots.c.start_s, shots.c.end_s, shots.c.draw
+        labelled = sa.select(*columns).where(shots.c.video_id.in_(sa.select(labels.c.video_id)))
+        of_video = defaultdict(list)
+        for shot in db.execute(labelled):
+            of_video[shot.video_id].append(shot)
+        covered = self._cover(of_video)
+        spare = db.execute(sa.select(*columns).order_by(shots.c.draw).limit(SPARE_SHOTS))
+        self._shots = sorted({shot for some in covered for shot in some}.union(spare))
+        row_of = {shot.id: row for row, shot in enumerate(self._shots)}
+
+        self.shot_ids = np.array([shot.id for shot in self._shots], str)
+        self._by_draw = np.argsort([shot.draw for shot in self._shots])
+        self._rows = np.array([row_of[shot.id] for some in covered for shot in some], int)
+        self._offsets = np.cumsum([0, *map(len, covered)])
+        self._labelled = np.isin(np.arange(len(self._shots)), self._rows)
+
+    def examples(self, concept_id: int) -> Examples:
+        verdicts = self._verdicts(concept_id)
+        positive = verdicts == _POSITIVE
+        grouping = self._by_video
+        if len(set(grouping.names[positive & ~grouping.test])) < MIN_GROUPS:
+            grouping = self._by_block
+        held_out = grouping.test | grouping.by_lot
+        unspared = held_out
+        if len(set(grouping.names[positive & ~held_out])) < MIN_GROUPS:
+            held_out = grouping.test  # Too few labels to spare any.
+
+        borrowed = np.zeros_like(positive)
+        negative = (verdicts == _NEGATIVE) & ~held_out
+        if negative.sum() < MIN_NEGATIVES or len(set(grouping.names[negative])) < MIN_GROUPS:
+            free = (verdicts == _UNJUDGED) & ~unspared
+            if len(set(grouping.names[negative | free])) < 2:
+                free = (verdicts == _UNJUDGED) & ~held_out
+            borrowed[self._by_draw[free[self._by_draw]][:BORROWED_NEGATIVES]] = True
+        everything = Examples(self.shot_ids, positive, grouping.names, held_out, borrowed)
+        return everything[(verdicts != _UNJUDGED) | borrowed]
+
+    def sample(self, held_out: Iterable[str]) -> list[str]:
+        """Shots that vocabularies may learn from: labelled ones first, in a stable random order."""
+        allowed = ~np.isin(self.shot_ids, list(held_out)) & ~self._by_block.test
+        safest = allowed & ~self._by_video.test & ~self._by_video.by_lot
+        order = self._by_draw[np.argsort(~self._labelled[self._by_draw], kind="stable")]
+        chosen = safest if safest.any() else allowed
+        return [str(shot_id) for shot_id in self.shot_ids[order[chosen[order]]]]
+
+    def _note(self, label: sa.Row[Any]) -> None:
+        number = self._ranges.setdefault(
+            (label.video_id, label.start_s, label.end_s), len(self._ranges)
+        )
+        self._explicit[label.concept_id].append(2 * number + label.positive)
+        self._marks.add((number, label.group_name, label.split))
+        if label.exhaustive:
+            self._files_of[label.concept_id].add(label.file_id)
+            if label.start_s is None and label.end_s is None:
+                self._listed_whole[label.file_id].append(number)
+
+    def _cover(self, of_video: dict[str, list[sa.Row[Any]]]) -> list[list[sa.Row[Any]]]:
+        """The shots of each range."""
+        times = {
+            video_id: np.array([(shot.start_s, shot.end_s) for shot in own]).T
+            for video_id, own in of_video.items()
+        }
+        return [
+            [of_video[video_id][at] for at in labelled_shots(start_s, end_s, *times[video_id])]
+            if video_id in times
+            else []
+            for video_id, start_s, end_s in self._ranges
+        ]
+
+    def _spread(self, numbers: Sequence[int] | Integers) -> tuple[Integers, Integers]:
+        """The rows of some ranges' shots, and how many each range has."""
+        starts = self._offsets[np.asarray(numbers, int)]
+        counts = self._offsets[np.asarray(numbers, int) + 1] - starts
+        within = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+        return self._rows[np.repeat(starts, counts) + within], counts
+
+    def _verdicts(self, concept_id: int) -> Integers:
+        """An explicit label beats an implied one, then the newest wins."""
+        verdicts = np.full(len(self._shots), _UNJUDGED, np.int8)
+        verdicts[self._spread(np.array(self._explicit[None], int) // 2)[0]] = _NEGATIVE
+        for file_id in self._files_of[concept_id]:
+            verdicts[self._spread(self._listed_whole[file_id])[0]] = _NEGATIVE
+        numbers, said = np.divmod(np.array(self._explicit[concept_id], int), 2)
+        rows, counts = self._spread(numbers)
+        verdicts[rows] = np.repeat(said, counts)  # Of repeated rows, numpy keeps the last.
+        return verdicts
+
+    @cached_property
+    def _by_video(self) -> _Grouping:
+        return self._group([shot.video_id for shot in self._shots])
+
+    @cached_property
+    def _by_block(self) -> _Grouping:
+        return self._group([block_name(shot.video_id, shot.start_s) for shot in self._shots])
+
+    def _group(self, defaults: list[str]) -> _Grouping:
+        """Group the shots. Named groups that share a shot, as identical files do, become one."""
+        named: dict[int, set[str]] = defaultdict(set)
+        splits: dict[str | None, list[int]] = defaultdict(list)
+        for number, group, split in self._marks:
+            rows = self._rows[self._offsets[number] : self._offsets[number + 1]].tolist()
+            splits[split] += rows
+            for row in rows if group else []:
+                named[row].add(f"group {group}")
+        merged = _merge(named.values())
+        names = np.array(
+            [
+                merged[min(named[row])] if row in named else name
+                for row, name in enumerate(defaults)
+            ],
+            str,
+        )
+        test = np.isin(names, names[splits["test"]])
+        # Footage beside test footage must not be borrowed, whatever the labels call the group.
+        test |= ~self._labelled & np.isin(defaults, np.array(defaults, str)[splits["test"]])
+        drawn = np.array([is_held_out_by_lot(name) for name in names], bool)
+        return _Grouping(names, test, drawn & ~np.isin(names, names[splits["train"]]))
+
+
+def block_name(video_id: str, start_s: float) -> str:
+    """The first block is named as the video is, so a short video's lot is the same either way."""
+    block = int(start_s // BLOCK_S)
+    return f"{video_id} {block}" if block else video_id
+
+
+def is_held_out_by_lot(group: str) -> bool:
+    return zlib.crc32(group.encode()) % HOLD_OUT_ONE_IN == 0
+
+
+def _merge(linked: Iterable[set[str]]) -> dict[str, str]:
+    """Map each name to the least name that a chain of sets links it to."""
+    parent: dict[str, str] = {}
+
+    def root(name: str) -> str:
+        while parent.setdefault(name, name) != name:
+            parent[name] = parent[parent[name]]
+            name = parent[name]
+        return name
+
+    for names in linked:
+        roots = {root(name) for name in names}
+        parent |= dict.fromkeys(roots, min(roots))
+    return {name: root(name) for name in parent}

@@ -1,0 +1,49 @@
+"""The last stages of training: rescore the stored shots beside the active model, then switch."""
+
+import sqlalchemy as sa
+
+from shotrank.pipeline.scoring import score_batches
+from shotrank.pipeline.work import Work
+from shotrank.store import concepts, jobs, rankings
+from shotrank.store.database import chunks
+from shotrank.store.tables import batches
+
+BATCHES_PER_JOB = 64
+
+
+def rescore(work: Work) -> None:
+    """Share out the batches that the job's nominees have not scored."""
+    store, job = work.store, work.job
+    with store.read() as db:
+        model_ids = concepts.nominees(db, job.id)
+        batch_ids = sorted(db.scalars(concepts.unscored_batches(model_ids))) if model_ids else []
+    children = [
+        ("scores", {"model_ids": model_ids, "batch_ids": some})
+        for some in chunks(batch_ids, BATCHES_PER_JOB)
+    ]
+    with store.write() as db:
+        jobs.advance(db, job, children, rescored=model_ids)
+
+
+def backfill_scores(work: Work) -> None:
+    store, job = work.store, work.job
+    with store.read() as db:
+        # A nominee may have been replaced since, or its concept removed.
+        model_ids = set(job.payload["model_ids"]) & set(concepts.models_in_force(db))
+        chosen = batches.c.id.in_(job.payload["batch_ids"])
+        some = db.execute(sa.select(batches.c.id, batches.c.spans).where(chosen)).all()
+    rows = score_batches(store, some, tuple(sorted(model_ids)))
+    with store.write() as db:
+        rankings.add_scores(db, rows)
+        jobs.complete(db, job, model_ids=None, batch_ids=None)
+
+
+def promote(work: Work) -> None:
+    """Switch each concept in a transaction of its own, so that ingest waits only briefly."""
+    store, job = work.store, work.job
+    for model_id in job.payload["rescored"]:
+        with store.write("exclusive") as db:
+            jobs.renew(db, job, store.settings.lease_s)
+            concepts.switch(db, model_id, job.id, rollback=job.payload.get("rollback", False))
+    with store.write() as db:
+        jobs.complete(db, job)

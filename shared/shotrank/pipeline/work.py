@@ -1,0 +1,21 @@
+"""What a stage is given."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from shotrank.store.jobs import Job
+from shotrank.store.store import Store
+
+
+@dataclass(frozen=True)
+class Work:
+    """One run of one stage. It ends by advancing or completing the job with its results.
+
+    Attributes:
+        pulse: While decoding, call this often. From the first call, a process that goes
+            `stall_s` without another is taken to hang, and is killed.
+    """
+
+    store: Store
+    job: Job
+    pulse: Callable[[], None]

@@ -1,0 +1,4 @@
+from shotrank_workers.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,131 @@
+"""Commands that bring footage and labels in."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from shotrank_workers.cli.common import NoWait, Waiter, open_collection, waiting
+from shotrank_workers.cli.output import Format, FormatOption, note, show
+
+if TYPE_CHECKING:
+    from shotrank import Collection
+    from shotrank.api.labels import Imported
+
+app = typer.Typer()
+labels = typer.Typer(help="Import and export labels.", no_args_is_help=True)
+videos = typer.Typer(help="List and remove videos.", no_args_is_help=True)
+app.add_typer(labels, name="labels")
+app.add_typer(videos, name="videos")
+
+Sources = Annotated[list[str], typer.Argument(metavar="SOURCE...", help="Files, folders or URLs.")]
+Video = Annotated[str, typer.Argument(help="A video's id, source or catalogue key.")]
+
+
+@app.command()
+def ingest(
+    sources: Sources,
+    no_wait: NoWait = False,
+    id: Annotated[str | None, typer.Option(help="Your own catalogue key for the video.")] = None,
+) -> None:
+    """Cut videos into shots, and rank them for the trained concepts."""
+    collection = open_collection()
+    _follow(collection, collection.ingest(sources, id=id, wait=False).job_ids, no_wait, "ingest")
+
+
+@app.command()
+def reindex(
+    everything: Annotated[
+        bool, typer.Option("--all", help="Even videos that are current.")
+    ] = False,
+    no_wait: NoWait = False,
+) -> None:
+    """Decode older videos again, so that they gain today's views."""
+    collection = open_collection()
+    job_ids = collection.reindex(everything=everything, wait=False).job_ids
+    _follow(collection, job_ids, no_wait, "training")
+
+
+@labels.command("import")
+def import_labels(
+    file: Annotated[Path, typer.Argument(help="CSV, .xlsx, or a folder with one per concept.")],
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Delete earlier labels of the videos that it lists.")
+    ] = False,
+) -> None:
+    """Import a labels file: all of it, or nothing."""
+    report_import(open_collection().labels.import_file(file, replace=replace))
+
+
+@labels.command("export")
+def export_labels(
+    file: Annotated[Path | None, typer.Argument(help="By default, standard output.")] = None,
+) -> None:
+    """Write every label as CSV."""
+    collection = open_collection()
+    if file is None:
+        collection.labels.export(sys.stdout)
+        return
+    with file.open("w", encoding="utf-8", newline="") as out:
+        collection.labels.export(out)
+
+
+@labels.command("add")
+def add_label(
+    concept: str,
+    shot_ids: Annotated[list[str], typer.Argument(metavar="SHOT...")],
+    negative: Annotated[bool, typer.Option("--negative", help="The shots do not show it.")] = False,
+) -> None:
+    """Label shots by id."""
+    collection = open_collection()
+    for shot in [collection.videos.shot(shot_id) for shot_id in shot_ids]:
+        collection.labels.add(shot.shot_id, concept, not negative)
+
+
+@videos.command("list")
+def list_videos(
+    status: Annotated[str | None, typer.Option(help="queued, running, done or failed.")] = None,
+    n: Annotated[int, typer.Option("-n", min=1)] = 100,
+    form: FormatOption = Format.TABLE,
+) -> None:
+    """List videos, by source."""
+    columns = ["video_id", "status", "duration_s", "source", "error"]
+    show(open_collection().videos.list(status, n), form, columns)
+
+
+@videos.command("shots")
+def list_shots(video: Video, form: FormatOption = Format.TABLE) -> None:
+    """List a video's shots."""
+    columns = ["shot_id", "start_s", "end_s", "first_frame", "last_frame"]
+    show(open_collection().videos.shots(video), form, columns)
+
+
+@videos.command("remove")
+def remove_video(video: Video) -> None:
+    """Remove a video and refill the rankings that it was in. Its labels and its file stay."""
+    open_collection().videos.remove(video)
+
+
+def report_import(imported: "Imported") -> None:
+    note(f"Imported {imported.labels:,} labels of {imported.concepts:,} concepts.")
+    if imported.not_ingested:
+        note(f"{imported.not_ingested:,} labelled videos count only once you ingest them.")
+
+
+def wait_for_ingest(collection: "Collection", waiter: Waiter, job_ids: list[int]) -> bool:
+    succeeded = waiter.wait(job_ids)
+    status = collection.status()
+    note(f"The collection has {status.videos:,} videos and {status.shots:,} shots.")
+    return succeeded
+
+
+def _follow(collection: "Collection", job_ids: list[int], no_wait: bool, queue: str) -> None:
+    if not job_ids:
+        note("Everything is up to date.")
+    elif no_wait:
+        note(f"Queued {len(job_ids):,} videos for `shotrank worker`.")
+    else:
+        with waiting(collection, queue) as waiter:
+            if not wait_for_ingest(collection, waiter, job_ids):
+                raise typer.Exit(1)

@@ -1,0 +1,56 @@
+"""Commands that read rankings."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from shotrank.errors import ShotrankError
+from shotrank_workers.cli.common import open_collection
+from shotrank_workers.cli.output import Format, FormatOption, note, show
+from shotrank_workers.cli.training import ConceptNames
+
+app = typer.Typer()
+
+Count = Annotated[int, typer.Option("-n", min=1, max=1_000_000, help="How many shots.")]
+
+SHOT_COLUMNS = ["rank", "score", "start_s", "end_s", "shot_id", "source"]
+
+
+@app.command()
+def top(concept: str, n: Count = 20, form: FormatOption = Format.TABLE) -> None:
+    """Show a concept's best shots."""
+    ranked = open_collection().top(concept, n)
+    show(ranked, form, SHOT_COLUMNS)
+    if not ranked:
+        note(f"{concept} has no ranking yet. Run `shotrank train`.")
+
+
+@app.command()
+def export(
+    output: Annotated[Path, typer.Option("--output", "-o", help="The file to write.")],
+    concepts: ConceptNames = None,
+    form: Annotated[
+        str | None,
+        typer.Option(
+            "--format",
+            help="csv, json, parquet, vtt, vtt-zip, edl, otio, sheet, clips or reel. "
+            "By default, from the file's suffix.",
+        ),
+    ] = None,
+    n: Count = 100,
+) -> None:
+    """Export the best shots as a table, a timeline, a contact sheet, clips or a reel."""
+    collection = open_collection()
+    names = concepts or [concept.name for concept in collection.concepts.list()]
+    count = collection.export(names, (form or _format_of(output)).lower(), output, n)
+    note(f"Wrote {count:,} shots to {output}.")
+
+
+def _format_of(path: Path) -> str:
+    from shotrank.formats.exports import EXPORTS
+
+    fitting = [name for name, kind in EXPORTS.items() if path.name.lower().endswith(kind.suffix)]
+    if not fitting:
+        raise ShotrankError(f"Cannot tell the format from {path.name!r}. Give --format.")
+    return max(fitting, key=lambda name: len(EXPORTS[name].suffix))

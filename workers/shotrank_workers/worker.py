@@ -1,0 +1,87 @@
+"""`shotrank worker`: a pool of processes, with the dispatcher and the sweeper beside it."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from shotrank.store import jobs
+from shotrank.store.database import OUTAGES
+from shotrank.store.store import Store
+from shotrank_workers.pool import Pool, Slot, poll_the_database
+from shotrank_workers.process import outlasting
+
+if TYPE_CHECKING:
+    from shotrank_workers.broker import Dispatcher
+
+log = logging.getLogger(__name__)
+
+GRACE_S = 8
+"""Less than the ten seconds that Docker allows between SIGTERM and SIGKILL."""
+
+TRAINING_NICENESS = 10
+DEAF_AFTER_S = 30
+_TICK_S = 0.05
+
+
+class Worker:
+    """Each queue has processes of its own, so that neither can starve the other.
+
+    Training runs at a lower priority: it takes the cores when ingest is idle, and about a tenth
+    of them when it is not.
+    """
+
+    def __init__(self, store: Store, queues: Sequence[str] = jobs.QUEUES) -> None:
+        self._store, self._queues = store, queues
+        self.slots = [
+            Slot([queue], TRAINING_NICENESS if queue == "training" else 0)
+            for queue in queues
+            for _ in range(store.settings.processes)
+        ]
+        self.healthy_at = time.monotonic()
+        """When the database and the broker last answered."""
+
+    def run(self, stop: threading.Event) -> None:
+        loop, outages = poll_the_database, OUTAGES
+        feed: Callable[[Pool], None] = self._check_the_database
+        if self._store.settings.broker_url:
+            from shotrank_workers import broker
+
+            app = broker.make_app(self._store.settings.broker_url)
+            feed = partial(self._dispatch, broker.Dispatcher(self._store, app))
+            loop, outages = broker.consume_from_redis, (*OUTAGES, *broker.BROKER_OUTAGES)
+
+        self._drained_at = dict.fromkeys(self._queues, time.monotonic())
+        with Pool(self._store, self.slots, loop, grace_s=GRACE_S, quiet=False) as pool:
+            log.info("worker started", extra={"processes": len(self.slots)})
+            while not stop.wait(_TICK_S):
+                pool.tend()
+                with outlasting(*outages):
+                    feed(pool)
+                    self.healthy_at = time.monotonic()
+        log.info("worker stopped")
+
+    def _check_the_database(self, pool: Pool) -> None:
+        with self._store.read() as db:
+            jobs.any_ready(db, self._queues[0])
+
+    def _dispatch(self, dispatcher: "Dispatcher", pool: Pool) -> None:
+        """Feed Redis, and replace any process that idles while messages wait for it.
+
+        A Celery worker can stay up yet deaf after its connection is reset.
+        """
+        now = time.monotonic()
+        for queue in self._queues:
+            waiting = dispatcher.backlog(queue)
+            dispatcher.top_up(queue, waiting)
+            if not waiting or now - self.healthy_at > 1:
+                self._drained_at[queue] = now
+        for slot in pool.slots:
+            idle_since = slot.vitals.idle_since.value
+            if (
+                idle_since
+                and now - max(idle_since, self._drained_at[slot.queues[0]]) > DEAF_AFTER_S
+            ):
+                pool.replace(slot, "Its worker took no messages.", jobs.TRIES_AFTER_A_LOST_WORKER)
