@@ -12,6 +12,18 @@ BANDS = 3
 HSV_BINS = (12, 4, 4)
 PHOTO_GROUPS = 4
 
+CHANNELS = {
+    "sift": ("intensity",),
+    "rgbsift": ("red", "green", "blue"),
+    "oppsift": ("red-green", "yellow-blue", "intensity"),
+    "csift": ("energy", "slope/energy", "curvature/energy"),
+    "colour": ("red-green", "yellow-blue", "intensity"),
+    # Views of motion hold its horizontal part in red, its vertical part in green, change in blue.
+    "motion": ("red", "green"),
+    "change": ("blue",),
+}
+"""What each descriptor reads. SIFT ignores scale, so intensity serves as the opponent O3."""
+
 
 @dataclass(frozen=True)
 class Vocabulary:
@@ -19,17 +31,26 @@ class Vocabulary:
 
     name: str
     view: str
-    descriptor: str
-    """A key of `patches.DESCRIPTORS`."""
-    sampling: str
-    """A key of `sampling.SAMPLINGS`."""
+    channels: tuple[str, ...]
+    extractor: str
+    """A key of `extractors.EXTRACTORS`."""
+    summary: str = "words"
+    """A key of `local.SUMMARIES`."""
     words: int = 1000
     dimensions: int | None = 64
     """Values left after square roots and PCA. None keeps the papers' plain descriptors."""
+    layout: tuple[float, float] = (0, 0)
+    """How much a patch's row and column count beside its looks, in a Fisher vector."""
+    mirrored: bool = False
+    """Whether a Fisher vector takes a patch and its mirror image for the same."""
     group: int | None = None
     """Learn from this one of `PHOTO_GROUPS` stratified groups of the sample."""
     shots: int = 300
     points_per_word: int = 60
+
+    @property
+    def rooted(self) -> bool:
+        return self.dimensions is not None
 
 
 @dataclass(frozen=True)
@@ -79,17 +100,19 @@ def _histograms(words: Vocabulary, *encodings: str) -> tuple[str, ...]:
     )
 
 
-def _bags_of_words(views: list[str], samplings: list[str], paper: bool) -> tuple[str, ...]:
+def _bags_of_words(views: list[str], extractors: list[str], paper: bool) -> tuple[str, ...]:
     names: tuple[str, ...] = ()
-    for view, sampling, descriptor in product(views, samplings, ["sift", "rgbsift", "oppsift"]):
-        words = Vocabulary(f"{view}-{descriptor}-{sampling}", view, descriptor, sampling)
+    for view, extractor, descriptor in product(views, extractors, ["sift", "rgbsift", "oppsift"]):
+        words = Vocabulary(
+            f"{view}-{descriptor}-{extractor}", view, CHANNELS[descriptor], extractor
+        )
         names += _histograms(_as_published(words) if paper else words, "hard", "soft")
     return names
 
 
 def _as_published(words: Vocabulary) -> Vocabulary:
-    sampling = "honeycomb" if words.sampling == "dense" else words.sampling
-    return replace(words, name=f"{words.name}-paper", sampling=sampling, dimensions=None)
+    extractor = "honeycomb" if words.extractor == "dense" else words.extractor
+    return replace(words, name=f"{words.name}-paper", extractor=extractor, dimensions=None)
 
 
 def _on_view(view: str, names: tuple[str, ...]) -> tuple[str, ...]:
@@ -111,7 +134,7 @@ def _published_sets(paper: bool) -> dict[str, DetectorSet]:
     photo: tuple[str, ...] = ()
     for group, descriptor in enumerate(["sift", "csift", "rgbsift", "oppsift"]):
         name = f"keyframe-{descriptor}-dense-2048"
-        words = Vocabulary(name, "keyframe", descriptor, "dense", 2048, group=group)
+        words = Vocabulary(name, "keyframe", CHANNELS[descriptor], "dense", words=2048, group=group)
         words = replace(words, shots=15_000, points_per_word=366)  # 750,000 points, as published.
         photo += _histograms(_as_published(words) if paper else words, "hard")
     suffix = "-paper" if paper else ""
@@ -124,8 +147,44 @@ def _published_sets(paper: bool) -> dict[str, DetectorSet]:
     }
 
 
+def _fisher(
+    view: str,
+    descriptor: str,
+    extractor: str,
+    words: int = 64,
+    dimensions: int = 32,
+    layout: tuple[float, float] = (1, 1),
+    mirrored: bool = False,
+) -> Feature:
+    name = f"{view}-{descriptor}-{extractor}-fisher"
+    recipe = Vocabulary(
+        name, view, CHANNELS[descriptor], extractor, "fisher", words, dimensions, layout, mirrored
+    )
+    VOCABULARIES[name] = replace(recipe, shots=200, points_per_word=300)
+    return Feature(name, view, "local", 2 * words * (dimensions + 2), name, "fisher")
+
+
+# Views of motion keep left and right apart, since a direction can be the concept. Position along
+# their time axis has no weight: when a thing happens says little.
+DEFAULT_FEATURES = _add(
+    [
+        _fisher("keyframe", "sift", "fine", 128, 48, layout=(1, 0.5), mirrored=True),
+        _fisher("keyframe", "csift", "coarse", 64, 48, mirrored=True),
+        _fisher("keyframe", "colour", "spots", 128, 16, layout=(1, 0.5), mirrored=True),
+        _fisher("ch", "sift", "dense", layout=(0, 1)),
+        _fisher("cv", "sift", "dense", layout=(0, 1)),
+        _fisher("mh", "sift", "dense", layout=(0, 1)),
+        _fisher("mv", "sift", "dense", layout=(0, 1)),
+        _fisher("mv", "oppsift", "dense", layout=(0, 1)),
+        _fisher("energy", "motion", "dense", mirrored=True),
+        _fisher("energy", "change", "fine", mirrored=True),
+        _fisher("flow", "motion", "fine", layout=(1, 0)),
+        _fisher("flow", "motion", "blocks", layout=(1, 0)),
+    ]
+)
+
 DETECTOR_SETS = {
-    "default": _published_sets(paper=False)["A25"],
+    "default": DetectorSet(DEFAULT_FEATURES, fusion="geometric"),
     **_published_sets(paper=False),
     **_published_sets(paper=True),
 }

@@ -1,20 +1,14 @@
 """Local descriptors of one view, with every intermediate result computed once."""
 
 import math
+from typing import NamedTuple
 
+import cv2
 import numpy as np
 
-from shotrank.arrays import Floats, Image
+from shotrank.arrays import Floats, Image, Integers
 from shotrank.features.catalogue import Vocabulary
-from shotrank.features.sampling import SAMPLINGS, Sampling
-
-DESCRIPTORS = {
-    "sift": ("intensity",),
-    "rgbsift": ("red", "green", "blue"),
-    "oppsift": ("red-green", "yellow-blue", "intensity"),
-    "csift": ("energy", "slope/energy", "curvature/energy"),
-}
-"""The channels of each descriptor. SIFT ignores scale, so intensity serves as the opponent O3."""
+from shotrank.features.extractors import EXTRACTORS, Extractor
 
 MIXTURES = {
     "red": (1, 0, 0),
@@ -28,6 +22,15 @@ MIXTURES = {
     "slope": (0.30, 0.04, -0.35),
     "curvature": (0.34, -0.60, 0.17),
 }
+"""Channels as weights of red, green and blue. A channel named "a/b" is the ratio of two."""
+
+
+class Sample(NamedTuple):
+    """Patches of many views, a row each, with their blocks joined. See `Patches` for each field."""
+
+    descriptors: Floats
+    positions: Floats
+    mirror: Integers
 
 
 class Patches:
@@ -36,33 +39,41 @@ class Patches:
     def __init__(self, image: Image) -> None:
         self._rgb = image.astype(np.float32)
         self._channels: dict[str, Floats] = {}
-        self._samplings: dict[str, Sampling] = {}
-        self._sift: dict[tuple[str, str, bool], Floats] = {}
+        self._extractors: dict[str, Extractor] = {}
+        self._blocks: dict[tuple[str, str, bool], Floats] = {}
+
+    def descriptors(self, recipe: Vocabulary) -> list[Floats]:
+        """One block of shape (n_patches, n_values) for each of the recipe's channels."""
+        return [self._block(recipe, channel) for channel in recipe.channels]
 
     def positions(self, recipe: Vocabulary) -> Floats:
         """Patch centres as fractions of (height, width), shape (n_patches, 2)."""
-        return self._sampling(recipe.sampling).positions
+        return self._extractor(recipe).positions
 
-    def descriptors(self, recipe: Vocabulary) -> list[Floats]:
-        """One block of shape (n_patches, 128) for each of the descriptor's channels."""
-        rooted = recipe.dimensions is not None
-        keys = [(name, recipe.sampling, rooted) for name in DESCRIPTORS[recipe.descriptor]]
-        for key in keys:
-            if key not in self._sift:
-                self._sift[key] = self._sampling(key[1]).sift(self._channel(key[0]), rooted)
-        return [self._sift[key] for key in keys]
+    def mirror(self, recipe: Vocabulary) -> Integers:
+        """The order of the joined blocks' values when a patch is flipped left to right."""
+        order = self._extractor(recipe).mirror
+        return np.concatenate([order + index * len(order) for index in range(len(recipe.channels))])
 
-    def _sampling(self, name: str) -> Sampling:
-        if name not in self._samplings:
-            self._samplings[name] = SAMPLINGS[name](self._channel("intensity"))
-        return self._samplings[name]
+    def _block(self, recipe: Vocabulary, channel: str) -> Floats:
+        key = recipe.extractor, channel, recipe.rooted
+        if key not in self._blocks:
+            plane = self._channel(channel)
+            self._blocks[key] = self._extractor(recipe).extract(plane, recipe.rooted)
+        return self._blocks[key]
+
+    def _extractor(self, recipe: Vocabulary) -> Extractor:
+        name = recipe.extractor
+        if name not in self._extractors:
+            self._extractors[name] = EXTRACTORS[name](self._channel("intensity"))
+        return self._extractors[name]
 
     def _channel(self, name: str) -> Floats:
         if name not in self._channels:
             if "/" in name:
-                # The offset keeps noise in black areas from becoming colour.
                 above, below = map(self._channel, name.split("/"))
-                self._channels[name] = 255 * above / (below + 4)
+                plane = 255 * above / (below + 4)  # Or noise in black areas would become colour.
             else:
-                self._channels[name] = self._rgb @ np.array(MIXTURES[name], np.float32)
+                plane = np.asarray(cv2.transform(self._rgb, np.array([MIXTURES[name]], np.float32)))
+            self._channels[name] = plane
         return self._channels[name]

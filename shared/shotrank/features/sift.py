@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from shotrank.arrays import Floats
+from shotrank.arrays import Floats, Integers
 from shotrank.compiled import kernel
 
 SIDE = 4
@@ -19,7 +19,11 @@ ORIENTATIONS = 8
 LENGTH = SIDE * SIDE * ORIENTATIONS
 CLIP = 0.2
 
-FAINT = 0.25
+_VALUES = np.arange(LENGTH).reshape(SIDE, SIDE, ORIENTATIONS)
+MIRROR: Integers = _VALUES[:, ::-1, ORIENTATIONS // 2 - np.arange(ORIENTATIONS)].ravel()
+"""The order of a descriptor's values when its patch is flipped left to right."""
+
+FAINT = 1.0
 """Patches whose gradients are weaker than this, in grey levels a pixel, fade towards zero.
 
 Scaling them to unit length would turn compression noise into texture.

@@ -6,14 +6,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from shotrank.arrays import Arrays, Floats, Views
+from shotrank.arrays import Arrays, Views
 from shotrank.errors import ShotrankError
 from shotrank.features.catalogue import PHOTO_GROUPS, VOCABULARIES, Vocabulary
-from shotrank.features.patches import Patches
-from shotrank.features.words import learn_words
+from shotrank.features.local import SUMMARIES
+from shotrank.features.patches import Patches, Sample
 
 POINTS_PER_PHOTO = 200
-PCA_POINTS = 20_000
 
 
 def learn_vocabulary(
@@ -26,19 +25,13 @@ def learn_vocabulary(
             their keyframes stand in, so that videos that join photos later can be described.
         concepts: Each shot's positive concepts.
     """
+    if not shots:
+        raise ShotrankError(f"There are no shots to learn {name!r} from. Ingest some footage.")
     recipe = VOCABULARIES[name]
     rng = np.random.default_rng(seed)
     if recipe.group is not None and len(shots) >= PHOTO_GROUPS:
         shots = [shots[row] for row in stratified_groups(concepts, PHOTO_GROUPS)[recipe.group]]
-    return cluster(_sample_descriptors(recipe, shots, rng), recipe, rng)
-
-
-def cluster(descriptors: Floats, recipe: Vocabulary, rng: np.random.Generator) -> Arrays:
-    """Find the principal axes and words of float32 descriptors, shape (n_points, n_values)."""
-    if recipe.dimensions is None:
-        return {"words": learn_words(descriptors, recipe.words, rng)}
-    axes = _principal_axes(descriptors, recipe.dimensions)
-    return {"axes": axes, "words": learn_words(descriptors @ axes, recipe.words, rng)}
+    return SUMMARIES[recipe.summary].learn(_sample(recipe, shots, rng), recipe, rng)
 
 
 def stratified_groups(concepts: Sequence[frozenset[str]], n_groups: int) -> list[list[int]]:
@@ -49,26 +42,23 @@ def stratified_groups(concepts: Sequence[frozenset[str]], n_groups: int) -> list
     return [order[group::n_groups] for group in range(n_groups)]
 
 
-def _sample_descriptors(
-    recipe: Vocabulary, shots: Sequence[Views], rng: np.random.Generator
-) -> Floats:
-    view = recipe.view if any(recipe.view in shot for shot in shots) else "keyframe"
-    shots = [shot for shot in shots if view in shot]
-    if not shots:
-        raise ShotrankError(f"No shots to learn the vocabulary {recipe.name!r} from. Ingest some.")
+def _sample(recipe: Vocabulary, shots: Sequence[Views], rng: np.random.Generator) -> Sample:
+    # Membership is asked of the names alone, since `in` on a lazy mapping may decode the view.
+    having = [shot for shot in shots if recipe.view in set(shot)]
+    view, shots = (recipe.view, having) if having else ("keyframe", shots)
     per_shot = math.ceil(recipe.words * recipe.points_per_word / len(shots))
     if recipe.group is not None:
         per_shot = min(per_shot, POINTS_PER_PHOTO)
-    sample = []
+
+    # Filled in place: the photo paper's sample is over a gigabyte.
+    mirror = Patches(shots[0][view]).mirror(recipe)
+    descriptors = np.empty((per_shot * len(shots), len(mirror)), np.float32)
+    positions = np.empty((len(descriptors), 2))
+    end = 0
     for shot in shots:
-        blocks = Patches(shot[view]).descriptors(recipe)
-        chosen = rng.permutation(len(blocks[0]))[:per_shot]
-        sample.append(np.hstack([block[chosen] for block in blocks]).astype(np.float16))
-    return np.concatenate(sample, dtype=np.float32)
-
-
-def _principal_axes(descriptors: Floats, dimensions: int) -> Floats:
-    sample = descriptors[:: len(descriptors) // PCA_POINTS + 1]
-    centred = sample - sample.mean(axis=0)
-    _, vectors = np.linalg.eigh((centred.T @ centred).astype(np.float64))
-    return np.ascontiguousarray(vectors[:, ::-1][:, :dimensions], np.float32)
+        patches = Patches(shot[view])
+        chosen = rng.permutation(len(patches.positions(recipe)))[:per_shot]
+        start, end = end, end + len(chosen)
+        descriptors[start:end] = np.hstack([block[chosen] for block in patches.descriptors(recipe)])
+        positions[start:end] = patches.positions(recipe)[chosen]
+    return Sample(descriptors[:end], positions[:end], mirror)
