@@ -6,8 +6,13 @@ from typing import NamedTuple, Self
 import cv2
 import numpy as np
 from av import VideoFrame
+from numpy.typing import NDArray
 
 from shotrank.arrays import Floats, Image
+from shotrank.compiled import kernel
+
+Plane = NDArray[np.uint8]
+"""One channel, shape (height_px, width_px)."""
 
 # The numbers that name matrices and transfer curves are those of ITU-T H.273.
 BT601_TAG = 6
@@ -38,29 +43,45 @@ class Colour(NamedTuple):
         weights = _RED_AND_BLUE_WEIGHTS.get(frame.colorspace, untagged)
         return cls(weights, frame.color_range == _FULL_RANGE, frame.color_trc)
 
-    def to_rgb(self, yuv: Image) -> Image:
-        """Convert 8-bit YUV of shape (height_px, width_px, 3), tone-mapping HDR."""
-        rgb = cv2.transform(yuv, _yuv_to_rgb(*self.red_and_blue_weights, self.full_range))
+    def to_rgb(self, y: Plane, u: Plane, v: Plane) -> Image:
+        """Convert planes of one size, tone-mapping HDR."""
+        rgb = np.empty((*y.shape, 3), np.uint8)
+        matrix = _yuv_to_rgb(*self.red_and_blue_weights, self.full_range)
+        _mix(y.ravel(), u.ravel(), v.ravel(), matrix, rgb.ravel())
         if self.transfer in (_PQ, _HLG):
             light = cv2.transform(cv2.LUT(rgb, _linear_light(self.transfer)), _BT2020_TO_BT709)
             rgb = _tone_curve().take(np.asarray(light, np.uint16))
-        return np.asarray(rgb, np.uint8)
+        return rgb
+
+
+@kernel
+def _mix(y: Plane, u: Plane, v: Plane, matrix: Floats, rgb: Image) -> None:
+    """Apply an affine map to flat planes. Several times as fast as `cv2.transform`."""
+    gain, _, red_v, red_0 = matrix[0]
+    _, green_u, green_v, green_0 = matrix[1]
+    _, blue_u, _, blue_0 = matrix[2]
+    low, high = np.float32(0), np.float32(255)
+    for index in range(len(y)):
+        grey, cb, cr = gain * np.float32(y[index]), np.float32(u[index]), np.float32(v[index])
+        rgb[3 * index] = min(max(grey + red_v * cr + red_0, low), high)
+        rgb[3 * index + 1] = min(max(grey + green_u * cb + green_v * cr + green_0, low), high)
+        rgb[3 * index + 2] = min(max(grey + blue_u * cb + blue_0, low), high)
 
 
 @cache
 def _yuv_to_rgb(red: float, blue: float, full_range: bool) -> Floats:
-    """An affine map, shape (3, 4)."""
+    """An affine map, shape (3, 4), whose results round by truncation."""
     luma = np.array([red, 1 - red - blue, blue])
     to_yuv = np.array(
         [luma, ([0, 0, 1] - luma) / (2 - 2 * blue), ([1, 0, 0] - luma) / (2 - 2 * red)]
     )
     black, spans = (0, [255, 255, 255]) if full_range else (16, [219, 224, 224])
     linear = np.linalg.inv(to_yuv) * 255 / np.array(spans)
-    return np.column_stack([linear, -linear @ [black, 128, 128]])
+    return np.column_stack([linear, 0.5 - linear @ [black, 128, 128]]).astype(np.float32)
 
 
 @cache
-def _linear_light(transfer: int) -> np.typing.NDArray[np.uint16]:
+def _linear_light(transfer: int) -> NDArray[np.uint16]:
     """The light of each 8-bit signal value, by ITU-R BT.2100."""
     signal = np.linspace(0, 1, 256)
     if transfer == _PQ:

@@ -20,6 +20,7 @@ LONG_TAKE_S = 15
 """At each whole minute of the video, a take that has run this long is split, unless it
 ends within a second anyway."""
 
+BATCH_S = 0.5
 WHOLE = (0.0, math.inf)
 
 
@@ -72,14 +73,15 @@ def shots_of(
 
 
 def _mark_boundaries(
-    moments: Iterable[_Moment], frame_rate: float
+    moments: Iterator[_Moment], frame_rate: float
 ) -> Iterator[tuple[_Moment, bool]]:
     undecided: deque[_Moment] = deque()
 
     def pictures() -> Iterator[Picture]:
-        for moment in moments:
-            undecided.append(moment)
-            yield moment.picture
+        # Judging several frames in a row is faster, as decoding one empties the CPU's caches.
+        while batch := list(islice(moments, frames_in(BATCH_S, frame_rate))):
+            undecided.extend(batch)
+            yield from (moment.picture for moment in batch)
 
     for index, is_boundary in enumerate(find_boundaries(pictures(), frame_rate)):
         yield undecided.popleft(), is_boundary or index == 0

@@ -23,9 +23,9 @@ def decode_view(jpeg: bytes) -> Image:
 
 
 def resize(image: Image, width_px: int, height_px: int) -> Image:
-    """Average when shrinking and interpolate when enlarging."""
+    """Average when shrinking a side to half or less. Otherwise interpolating is as good."""
     if image.shape[:2] == (height_px, width_px):
         return image
-    shrinks = width_px <= image.shape[1] and height_px <= image.shape[0]
-    method = cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
+    halves = 2 * width_px <= image.shape[1] or 2 * height_px <= image.shape[0]
+    method = cv2.INTER_AREA if halves else cv2.INTER_LINEAR
     return np.asarray(cv2.resize(image, (width_px, height_px), interpolation=method), np.uint8)

@@ -19,11 +19,8 @@ from numpy.typing import NDArray
 
 from shotrank.arrays import Image
 from shotrank.compiled import kernel
-from shotrank.media.colour import BT601_TAG, Colour
+from shotrank.media.colour import BT601_TAG, Colour, Plane
 from shotrank.media.images import resize
-
-Plane = NDArray[np.uint8]
-"""One channel, shape (height_px, width_px)."""
 
 
 @dataclass(frozen=True)
@@ -72,8 +69,7 @@ class Picture(NamedTuple):
     def rgb(self, divisor: int = 1) -> Image:
         """The picture at its own size, or smaller by a divisor."""
         height, width = (side // divisor for side in self.planes[0].shape)
-        yuv = cv2.merge([resize(plane, width, height) for plane in self.planes])
-        return self.colour.to_rgb(np.asarray(yuv, np.uint8))
+        return self.colour.to_rgb(*[resize(plane, width, height) for plane in self.planes])
 
 
 @cache

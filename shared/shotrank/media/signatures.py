@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shotrank.compiled import kernel
-from shotrank.media.pictures import Picture, Plane
+from shotrank.media.colour import Plane
+from shotrank.media.pictures import Picture
 
 Thumbnail = NDArray[np.uint8]
 """Y, U and V, shape (3, _HEIGHT, _WIDTH), whatever the shape of the frame."""
@@ -72,10 +73,10 @@ def _average_cells(plane: Plane, cells: Plane) -> float:
 @kernel
 def _distance(old: Thumbnail, new: Thumbnail) -> float:
     a, b = old.ravel(), new.ravel()
-    total = 0
+    total = np.int32(0)
     for index in range(3 * _CELLS):
-        total += max(a[index], b[index]) - min(a[index], b[index])
-    return total / _CELLS
+        total = np.int32(total + np.uint8(max(a[index], b[index]) - min(a[index], b[index])))
+    return float(total / _CELLS)
 
 
 @kernel
@@ -105,12 +106,12 @@ def _edges(thumbnail: Thumbnail) -> NDArray[np.float32]:
         for x in range(luma.shape[1]):
             luma[y, x] = line[min(max(x - margin, 0), _WIDTH - 1)]
     edges = np.empty((_HEIGHT + 2 * _REACH, _WIDTH + 2 * _REACH), np.float32)
+    tall = np.empty(luma.shape[1], np.float32)
     for y in range(edges.shape[0]):
+        for x in range(luma.shape[1]):
+            tall[x] = luma[y, x] + luma[y + 1, x] + luma[y + 2, x] + luma[y + 3, x] + luma[y + 4, x]
         for x in range(edges.shape[1]):
-            around = np.float32(0)
-            for dy in range(5):
-                for dx in range(5):
-                    around += luma[y + dy, x + dx]
+            around = tall[x] + tall[x + 1] + tall[x + 2] + tall[x + 3] + tall[x + 4]
             detail = luma[y + 2, x + 2] - around / np.float32(25)
             edges[y, x] = detail / (abs(detail) + np.float32(_FAINT_EDGE))
     return edges
@@ -120,20 +121,26 @@ def _edges(thumbnail: Thumbnail) -> NDArray[np.float32]:
 def _unmatched_share(old: NDArray[np.float32], new: NDArray[np.float32]) -> float:
     """The share of edge energy that is left when each block of `old` takes its best match."""
     left_over, energy = 0.0, _NOISE_ENERGY * _CELLS
+    errors, best = np.empty(_WIDTH, np.float32), np.empty(_WIDTH // _BLOCK, np.float32)
     for top in range(0, _HEIGHT, _BLOCK):
-        for left in range(0, _WIDTH, _BLOCK):
-            best = np.inf
-            for dy in range(2 * _REACH + 1):
-                for dx in range(2 * _REACH + 1):
+        best[:] = np.inf
+        for dy in range(2 * _REACH + 1):
+            for dx in range(2 * _REACH + 1):
+                for x in range(_WIDTH):
                     error = np.float32(0)
                     for y in range(_BLOCK):
-                        for x in range(_BLOCK):
-                            gap = old[top + _REACH + y, left + _REACH + x]
-                            gap -= new[top + dy + y, left + dx + x]
-                            error += gap * gap
-                    best = min(best, float(error))
-            left_over += best
+                        gap = old[np.uint64(top + _REACH + y), np.uint64(_REACH + x)]
+                        gap -= new[np.uint64(top + dy + y), np.uint64(dx + x)]
+                        error += gap * gap
+                    errors[x] = error
+                for block in range(_WIDTH // _BLOCK):
+                    error = np.float32(0)
+                    for x in range(_BLOCK):
+                        error += errors[block * _BLOCK + x]
+                    best[block] = min(best[block], error)
+        for block in range(_WIDTH // _BLOCK):
+            left_over += best[block]
     for y in range(_REACH, _REACH + _HEIGHT):
         for x in range(_REACH, _REACH + _WIDTH):
-            energy += old[y, x] ** 2 + new[y, x] ** 2
+            energy += old[y, x] * old[y, x] + new[y, x] * new[y, x]
     return left_over / energy

@@ -32,13 +32,16 @@ class Video:
     def __init__(self, file: BinaryIO) -> None:
         self._container = decode.open_container(file)
         self._stream = decode.main_stream(self._container)
+        decoder = self._stream.codec_context
+        if decoder.name == "h264" and min(decoder.width, decoder.height) >= 720:
+            # Shrinking hides the block edges, and B-frames pass next to no error on.
+            decoder.options = {**decoder.options, "skip_loop_filter": "bidir"}
         self._format = self._container.format.name.split(",")[0]
         self._log = decode.ReadLog()
         self._batches = decode.decode_packets(self._container, self._stream, self._log)
         self._first_frames = next(filter(None, self._batches), [])
         if not self._first_frames:
-            codec = self._stream.codec_context.name
-            raise UnreadableMediaError(f"no frame of the video ({codec}) can be decoded")
+            raise UnreadableMediaError(f"no frame of the video ({decoder.name}) can be decoded")
         self._origin_pts = self._first_frames[0].pts
         self._tick_s = float(self._stream.time_base or 0)
         self._time_s = 0.0
