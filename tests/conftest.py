@@ -1,10 +1,33 @@
+import os
+import shutil
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
+
+from shotrank import Collection
+from tests.footage import make_labelled_clips
+from tests.services import MissingProgramError, Postgres, Redis
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+# CI installs every program and extra, so there a missing one is a fault, not a reason to skip.
+DEMAND_EVERYTHING = bool(os.environ.get("TESTS_DEMAND_EVERYTHING"))
+
+for name in [name for name in os.environ if name.startswith("SHOTRANK_")]:
+    del os.environ[name]  # Never touch the collection of whoever runs the tests.
+threadpool_limits(1)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(call):
+    report = yield
+    if call.excinfo and call.excinfo.errisinstance(MissingProgramError) and not DEMAND_EVERYTHING:
+        report.outcome, report.longrepr = "skipped", (__file__, 0, str(call.excinfo.value))
+    return report
 
 
 @pytest.fixture(scope="session")
@@ -14,3 +37,63 @@ def outside():
     if not (folder / "data").is_dir():
         pytest.skip("no outside data beside the checkout")
     return folder
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def redis_server():
+    with Redis() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request):
+    return request.getfixturevalue("postgres").new_database() if request.param != "sqlite" else None
+
+
+@pytest.fixture
+def open_collection(tmp_path):
+    """Opens collections in folders of the test's own, and closes them afterwards."""
+    with ExitStack() as stack:
+        yield lambda name="home", **settings: stack.enter_context(
+            Collection(tmp_path / name, **settings)
+        )
+
+
+@pytest.fixture
+def collection(open_collection):
+    """An empty collection on SQLite."""
+    return open_collection()
+
+
+@pytest.fixture
+def any_collection(open_collection, database_url):
+    """An empty collection, on each database in turn."""
+    return open_collection(database_url=database_url)
+
+
+@pytest.fixture(scope="session")
+def clips(tmp_path_factory):
+    """A folder of 27 one-second clips of three concepts, with their labels.csv. Do not change it."""
+    return make_labelled_clips(tmp_path_factory.mktemp("clips")).parent
+
+
+@pytest.fixture(scope="session")
+def trained_home(tmp_path_factory, clips):
+    with Collection(tmp_path_factory.mktemp("trained")) as original:
+        original.ingest(clips)
+        original.labels.import_file(clips / "labels.csv")
+        original.train()
+    return original.settings.home
+
+
+@pytest.fixture
+def trained(trained_home, open_collection, tmp_path):
+    """A copy of a collection with `clips` ingested, labelled and trained."""
+    shutil.copytree(trained_home, tmp_path / "trained")
+    return open_collection("trained")

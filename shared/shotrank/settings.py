@@ -42,7 +42,8 @@ class Settings(BaseSettings):
         file = home / "shotrank.toml"
         try:
             saved = tomllib.loads(file.read_text(encoding="utf-8-sig")) if file.exists() else {}
-            return cls(**saved | values | {"home": home})
+            values["home"] = home
+            return cls(**saved | values)
         except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
             raise ShotrankError(f"{file} is not valid TOML: {error}") from None
         except ValidationError as error:

@@ -72,7 +72,7 @@ class Dispatcher:
         if waiting > WINDOW // 2:
             return
         job = tables.jobs.c
-        unsent = job.sent_at.is_(None)
+        unsent: sa.ColumnElement[bool] = job.sent_at.is_(None)
         if not waiting:  # Until then, a job that was sent may just be waiting its turn.
             unsent |= job.sent_at < Now() - RESEND_AFTER_S
         due = jobs.ready(queue).where(unsent).limit(WINDOW - waiting)

@@ -44,7 +44,8 @@ class Worker:
         """When the database and the broker last answered."""
 
     def run(self, stop: threading.Event) -> None:
-        loop, outages = poll_the_database, OUTAGES
+        loop = poll_the_database
+        outages: tuple[type[Exception], ...] = OUTAGES
         feed: Callable[[Pool], None] = self._check_the_database
         if self._store.settings.broker_url:
             from shotrank_workers import broker

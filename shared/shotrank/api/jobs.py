@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from shotrank.errors import NotFoundError, ShotrankError
 from shotrank.store import jobs as queue
-from shotrank.store.database import OUTAGES, Now, chunks
+from shotrank.store.database import OUTAGES, Now, Row, chunks
 from shotrank.store.store import Store
 from shotrank.store.tables import concepts, jobs, sources
 
@@ -151,8 +151,9 @@ class Jobs:
             return [_status(db, row) for row in db.execute(query).all()]
 
 
-def _status(db: sa.Connection, job: sa.Row[Any]) -> JobStatus:
-    values = job._asdict() | {"created_at": datetime.fromtimestamp(job.created_at, UTC)}
+def _status(db: sa.Connection, job: Row) -> JobStatus:
+    values = job._asdict()
+    values["created_at"] = datetime.fromtimestamp(job.created_at, UTC)
     steps: Counter[bool] = Counter()
     if job.state == "waiting":
         children = db.execute(
@@ -168,6 +169,6 @@ def _status(db: sa.Connection, job: sa.Row[Any]) -> JobStatus:
     return JobStatus(**values, steps_done=steps[True], steps=steps.total())
 
 
-def _check_all_found(job_ids: JobIds | None, rows: Sequence[sa.Row[Any]], why_not: str) -> None:
+def _check_all_found(job_ids: JobIds | None, rows: Sequence[Row], why_not: str) -> None:
     if missing := set(job_ids or ()) - {row.id for row in rows}:
         raise NotFoundError(f"Job {min(missing)} {why_not}. See `shotrank jobs list`.")

@@ -13,7 +13,7 @@ from shotrank.errors import NotFoundError, ShotrankError
 from shotrank.formats.labels import MAX_REPORTED_ROWS, Label, LabelFile, read_labels, write_labels
 from shotrank.sources import Source, content_id, locate, open_source, public_name, scheme, stamp
 from shotrank.store import concepts, tables
-from shotrank.store.database import chunks
+from shotrank.store.database import Row, chunks
 from shotrank.store.store import Store
 from shotrank.store.tables import labels, sources, videos
 from shotrank.store.videos import source_key
@@ -45,7 +45,7 @@ class Labels:
         video_ids = self._identify(file.labels)
         # Where a file marks its test rows, the rest are for training, not for the lot.
         default_split = "train" if any(label.split for label in file.labels) else None
-        rows = [
+        rows: list[dict[str, Any]] = [
             {
                 "video_id": video_ids[label.source],
                 "source": public_name(locate(label.source)),
@@ -132,7 +132,7 @@ class Labels:
         return video_ids
 
 
-def _video_in(location: str, ingested: sa.Row[Any] | None) -> str:
+def _video_in(location: str, ingested: Row | None) -> str:
     mark = stamp(location)
     if ingested and (not mark or (mark == ingested.stamp and ingested.state in (None, "done"))):
         return str(ingested.video_id)
@@ -163,7 +163,7 @@ def _spelled_out(db: sa.Connection) -> Iterator[Label]:
     )
     rows = db.execute(query).all()
 
-    def label(row: sa.Row[Any], concept: str | None, positive: bool) -> Label:
+    def label(row: Row, concept: str | None, positive: bool) -> Label:
         place = row.place or row.source
         return Label(place, concept, positive, row.start_s, row.end_s, row.group_name, row.split)
 

@@ -12,6 +12,7 @@ from shotrank.errors import ShotrankError
 from shotrank.sources import Source
 from shotrank.store import concepts as stored
 from shotrank.store import jobs
+from shotrank.store.database import Row
 from shotrank.store.store import Store
 from shotrank.store.tables import concepts, models
 from shotrank.store.views import Utc, records
@@ -116,7 +117,7 @@ class Models:
         return job_id
 
 
-def _nominate(db: sa.Connection, model: sa.Row[Any], *, rollback: bool = False) -> int:
+def _nominate(db: sa.Connection, model: Row, *, rollback: bool = False) -> int:
     job_id = jobs.enqueue(db, "promote", {"rollback": rollback})
     stored.nominate(db, model, job_id)
     return job_id

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from shotrank.arrays import Image
 from shotrank.errors import NotFoundError
 from shotrank.media.shots import Shot
-from shotrank.store.database import chunks
+from shotrank.store.database import Row, chunks
 from shotrank.store.store import Store
 from shotrank.store.tables import batches, shots
 
@@ -51,7 +51,8 @@ def store_batches(store: Store, found: Iterable[Shot]) -> Iterator[dict[str, Any
 
     remaining = iter(found)
     while True:
-        spans, jpegs = [], {}
+        spans = []
+        jpegs: dict[str, bytes] = {}
         for position, shot in enumerate(islice(remaining, BATCH_SHOTS)):
             spans.append((shot.frames, shot.start_s, shot.end_s))
             jpegs |= {f"{position}/{name}": encode_view(view) for name, view in shot.views.items()}
@@ -61,7 +62,7 @@ def store_batches(store: Store, found: Iterable[Shot]) -> Iterator[dict[str, Any
         yield {"spans": spans, "blob": blob, "contents": contents}
 
 
-def places_in(rows: Iterable[sa.Row[Any]]) -> list[Place]:
+def places_in(rows: Iterable[Row]) -> list[Place]:
     """Every shot of some batches, given rows with their `id` and `spans`."""
     return [Place(row.id, position) for row in rows for position in range(len(row.spans))]
 

@@ -7,7 +7,6 @@ of two vocabularies never mix.
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
@@ -16,7 +15,7 @@ from shotrank.arrays import Arrays, Codes, Views
 from shotrank.features.catalogue import feature
 from shotrank.features.describe import describe
 from shotrank.pipeline.batches import Place, by_batch, load_views
-from shotrank.store.database import chunks
+from shotrank.store.database import Row, chunks
 from shotrank.store.store import Store
 from shotrank.store.tables import feature_packs, vocabularies
 
@@ -63,7 +62,7 @@ def compute_codes(store: Store, shots: Sequence[Views], keys: Collection[str]) -
             rounds.append(chosen := ({}, {}))
         chosen[0][vocabulary], chosen[1][name] = version, key
 
-    codes = {}
+    codes: dict[str, Codes] = {}
     for versions, named in rounds:
         loaded = {name: load_vocabulary(store, key) for name, key in versions.items() if key}
         codes |= {named[name]: rows for name, rows in describe(shots, named, loaded).items()}
@@ -109,7 +108,7 @@ def _fill(
 
 def _read(
     store: Store,
-    pack: sa.Row[Any],
+    pack: Row,
     keys: Sequence[str],
     rows: Mapping[int, int],
     codes: dict[str, Codes],

@@ -20,7 +20,7 @@ from shotrank.pipeline.scoring import load_scorer, score_batches
 from shotrank.pipeline.work import Work
 from shotrank.sources import content_id, open_source, scheme, stamp
 from shotrank.store import concepts, jobs, rankings, tables, videos
-from shotrank.store.database import Lock, upsert
+from shotrank.store.database import Lock, Row, upsert
 from shotrank.store.store import Store
 from shotrank.store.tables import batches, shots, sources
 
@@ -118,13 +118,13 @@ def trim_rankings(store: Store, concept_ids: Sequence[int]) -> None:
             rankings.trim(db, concept_id)
 
 
-def _source(store: Store, source_id: int | None) -> sa.Row[Any]:
+def _source(store: Store, source_id: int | None) -> Row:
     with store.read() as db:
         return db.execute(_SOURCE, {"source_id": source_id}).one()
 
 
 @contextmanager
-def _reading(work: Work, source: sa.Row[Any]) -> Iterator[BinaryIO]:
+def _reading(work: Work, source: Row) -> Iterator[BinaryIO]:
     """Open the source, and sort its faults into those that may pass and those that will not."""
     location = os.fsdecode(source.location)
     work.pulse()
@@ -161,12 +161,12 @@ def _video_row(video_id: str, info: VideoInfo, first_frames: list[int] | None) -
     }
 
 
-def _lock(job: jobs.Job, source: sa.Row[Any], video_id: str) -> Lock:
+def _lock(job: jobs.Job, source: Row, video_id: str) -> Lock:
     takes_shots_away = job.payload.get("again") or source.video_id not in (None, video_id)
     return "exclusive" if takes_shots_away else "shared"
 
 
-def _complete_if_known(work: Work, source: sa.Row[Any], video_id: str) -> bool:
+def _complete_if_known(work: Work, source: Row, video_id: str) -> bool:
     """The same content is stored once: a copy only gives the video one more source."""
     with work.store.read() as db:
         if not db.scalar(_VIDEO, {"video_id": video_id}):
@@ -180,7 +180,7 @@ def _complete_if_known(work: Work, source: sa.Row[Any], video_id: str) -> bool:
     return True
 
 
-def _staged(db: sa.Connection, job: jobs.Job) -> list[sa.Row[Any]]:
+def _staged(db: sa.Connection, job: jobs.Job) -> list[Row]:
     """The batches of the job and of its parts, in order of time."""
     job_ids = [job.id]
     if job.payload.get("in_parts"):
@@ -191,9 +191,9 @@ def _staged(db: sa.Connection, job: jobs.Job) -> list[sa.Row[Any]]:
 def _publish(
     db: sa.Connection,
     job: jobs.Job,
-    source: sa.Row[Any],
+    source: Row,
     video: dict[str, Any],
-    staged: Sequence[sa.Row[Any]],
+    staged: Sequence[Row],
     scores: Sequence[dict[str, Any]],
 ) -> list[int]:
     """Complete the job and show its video. Returns the rankings to trim."""

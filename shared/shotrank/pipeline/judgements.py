@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import sqlalchemy as sa
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from shotrank.arrays import Flags, Floats, Integers
 from shotrank.errors import ShotrankError
+from shotrank.store.database import Row
 from shotrank.store.tables import labels, shots
 
 BLOCK_S = 300
@@ -153,7 +154,7 @@ class Judgements:
         chosen = safest if safest.any() else allowed
         return [str(shot_id) for shot_id in self.shot_ids[order[chosen[order]]]]
 
-    def _note(self, label: sa.Row[Any]) -> None:
+    def _note(self, label: Row) -> None:
         number = self._ranges.setdefault(
             (label.video_id, label.start_s, label.end_s), len(self._ranges)
         )
@@ -164,7 +165,7 @@ class Judgements:
             if label.start_s is None and label.end_s is None:
                 self._listed_whole[label.file_id].append(number)
 
-    def _cover(self, of_video: dict[str, list[sa.Row[Any]]]) -> list[list[sa.Row[Any]]]:
+    def _cover(self, of_video: dict[str, list[Row]]) -> list[list[Row]]:
         """The shots of each range."""
         times = {
             video_id: np.array([(shot.start_s, shot.end_s) for shot in own]).T

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import sqlalchemy as sa
 
 from shotrank.arrays import Arrays
 from shotrank.errors import ShotrankError
@@ -18,7 +17,7 @@ from shotrank.learning.scoring import Scorer
 from shotrank.pipeline.codes import load_vocabulary
 from shotrank.pipeline.method import Method
 from shotrank.pipeline.planning import vocabulary_row
-from shotrank.store.database import upsert
+from shotrank.store.database import Row, upsert
 from shotrank.store.store import Store
 from shotrank.store.tables import vocabularies
 
@@ -28,7 +27,7 @@ MAX_BYTES = 512 * 2**20
 _MODEL = "model"
 
 
-def write_model(store: Store, concept: str, model: sa.Row[Any], path: Path) -> None:
+def write_model(store: Store, concept: str, model: Row, path: Path) -> None:
     parts = {name: load_vocabulary(store, key) for name, key in model.vocabularies.items()}
     parts[_MODEL] = store.blobs.get_arrays(model.blob)
     header = {"format": FORMAT, "concept": concept, "method": model.method}

@@ -18,7 +18,7 @@ from shotrank.pipeline.method import Method
 from shotrank.pipeline.work import Work
 from shotrank.store import concepts as stored_concepts
 from shotrank.store import jobs, tables
-from shotrank.store.database import chunks, upsert
+from shotrank.store.database import Row, chunks, upsert
 from shotrank.store.store import Store
 from shotrank.store.tables import concepts, labels, models, sources, vocabularies
 
@@ -84,7 +84,7 @@ def learn_vocabulary(work: Work) -> None:
         db.execute(sa.update(vocabularies).where(vocabularies.c.name == name), {"current": False})
         insert = upsert(db, vocabularies)
         renewed = {"current": True, "sample": insert.excluded.sample}
-        db.execute(insert.on_conflict_do_update(["id"], set_=renewed), row)
+        db.execute(insert.on_conflict_do_update(index_elements=["id"], set_=renewed), row)
         jobs.complete(db, job, shots=None)
 
 
@@ -140,7 +140,7 @@ def vocabulary_row(store: Store, name: str, arrays: Arrays) -> dict[str, Any]:
 
 
 def _plan_concept(
-    store: Store, payload: jobs.Payload, concept: sa.Row[Any], examples: Examples
+    store: Store, payload: jobs.Payload, concept: Row, examples: Examples
 ) -> list[Plan]:
     """The concept's plan, or none if it is not due."""
     with store.read() as db:
@@ -156,7 +156,10 @@ def _plan_concept(
 
     method = Method(**active.method) if active else Method(store.settings.detectors)
     method = method.changed(payload.get("options", {}))
-    selected = {"selected_digest": digest, "selected_shots": int((~examples.borrowed).sum())}
+    selected: dict[str, Any] = {
+        "selected_digest": digest,
+        "selected_shots": int((~examples.borrowed).sum()),
+    }
     features: Sequence[str] = payload.get("features") or method.features
     # Keeping the detectors spares a backfill, until the labels have outgrown their selection.
     refit = bool(

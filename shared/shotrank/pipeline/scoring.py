@@ -12,7 +12,7 @@ from shotrank.learning.scoring import Scorer
 from shotrank.pipeline.batches import places_in
 from shotrank.pipeline.codes import feature_keys, load_codes
 from shotrank.store import rankings
-from shotrank.store.database import chunks
+from shotrank.store.database import Row, chunks
 from shotrank.store.store import Store
 from shotrank.store.tables import models
 
@@ -39,7 +39,7 @@ def load_scorer(store: Store, model_ids: tuple[int, ...]) -> Scorer:
 
 
 def score_batches(
-    store: Store, batches: Sequence[sa.Row[Any]], model_ids: tuple[int, ...]
+    store: Store, batches: Sequence[Row], model_ids: tuple[int, ...]
 ) -> list[dict[str, Any]]:
     """The rows of `scores` for batches, given by their `id` and `spans`."""
     if not model_ids:

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from shotrank.errors import NotFoundError, ShotrankError
 from shotrank.store import rankings
-from shotrank.store.database import upsert
+from shotrank.store.database import Row, upsert
 from shotrank.store.tables import batches, concepts, models, scores
 
 MAX_NAME_LENGTH = 200
@@ -29,18 +29,18 @@ def spell(name: str) -> dict[str, str]:
     return {"name": tidy, "key": tidy.casefold()}
 
 
-def find(db: sa.Connection, name: str) -> sa.Row[Any]:
+def find(db: sa.Connection, name: str) -> Row:
     concept = db.execute(sa.select(concepts).where(concepts.c.key == spell(name)["key"])).first()
     if concept is None or concept.removed:
         raise NotFoundError(f"There is no concept {name!r}. See `shotrank concepts list`.")
     return concept
 
 
-def every(db: sa.Connection) -> Sequence[sa.Row[Any]]:
+def every(db: sa.Connection) -> Sequence[Row]:
     return db.execute(sa.select(concepts).where(~concepts.c.removed).order_by(concepts.c.key)).all()
 
 
-def ensure(db: sa.Connection, name: str) -> sa.Row[Any]:
+def ensure(db: sa.Connection, name: str) -> Row:
     """Find a concept, making it or bringing it back if need be."""
     spelling, present = spell(name), {"removed": False}
     db.execute(upsert(db, concepts).on_conflict_do_nothing(), spelling | present)
@@ -49,7 +49,7 @@ def ensure(db: sa.Connection, name: str) -> sa.Row[Any]:
     return find(db, name)
 
 
-def find_model(db: sa.Connection, concept: sa.Row[Any], version: int | None) -> sa.Row[Any]:
+def find_model(db: sa.Connection, concept: Row, version: int | None) -> Row:
     """A model by its version, or else the active one."""
     which = models.c.version == version if version else models.c.id == concept.active_model_id
     model = db.execute(sa.select(models).where(models.c.concept_id == concept.id, which)).first()
@@ -64,14 +64,14 @@ def models_in_force(db: sa.Connection) -> tuple[int, ...]:
     return tuple(sorted({key for row in db.execute(_IN_FORCE) for key in row if key}))
 
 
-def add_model(db: sa.Connection, concept_id: int, **values: Any) -> sa.Row[Any]:
+def add_model(db: sa.Connection, concept_id: int, **values: Any) -> Row:
     """Store a concept's next version. Needs the exclusive lock."""
     latest = sa.select(sa.func.max(models.c.version)).where(models.c.concept_id == concept_id)
     row = values | {"version": (db.scalar(latest) or 0) + 1, "trained_at": datetime.now(UTC)}
     return db.execute(sa.insert(models).returning(models), row | {"concept_id": concept_id}).one()
 
 
-def nominate(db: sa.Connection, model: sa.Row[Any], job_id: int) -> None:
+def nominate(db: sa.Connection, model: Row, job_id: int) -> None:
     """Have new shots scored by a model too, until the job promotes it. The latest one wins.
 
     Needs the exclusive lock, so that every shot is either published before this, and is then

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeAlias, TypeVar
 
 import sqlalchemy as sa
 from filelock import FileLock
@@ -20,6 +20,7 @@ OUTAGES = (sa.exc.OperationalError, sa.exc.InterfaceError)
 """What is raised while the database is down, full, or has broken a deadlock."""
 
 Lock = Literal["shared", "exclusive"]
+Row: TypeAlias = sa.Row[*tuple[Any, ...]]
 Item = TypeVar("Item")
 
 _ADVISORY_KEY = int.from_bytes(b"shotrank")

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from shotrank.sources import public_name, scheme, stamp
 from shotrank.store import jobs, rankings, tables
-from shotrank.store.database import upsert
+from shotrank.store.database import Row, upsert
 from shotrank.store.tables import batches, feature_packs, scores, shots, sources, videos
 
 
@@ -48,7 +48,7 @@ def register(db: sa.Connection, requests: Sequence[Request]) -> None:
     }
     insert = upsert(db, sources)
     kept = {"external_id": sa.func.coalesce(insert.excluded.external_id, sources.c.external_id)}
-    db.execute(insert.on_conflict_do_update(["key"], set_=kept), list(rows.values()))
+    db.execute(insert.on_conflict_do_update(index_elements=["key"], set_=kept), list(rows.values()))
 
 
 def enqueue(db: sa.Connection, requests: Sequence[Request], *, only_new: bool = False) -> list[int]:
@@ -130,7 +130,7 @@ def shot_rows(
     return rows
 
 
-def attach(db: sa.Connection, source: sa.Row[Any], video_id: str) -> None:
+def attach(db: sa.Connection, source: Row, video_id: str) -> None:
     """Note what a source now holds. If it held another video, this needs the exclusive lock."""
     db.execute(sa.update(sources).where(sources.c.id == source.id), {"video_id": video_id})
     if source.video_id not in (None, video_id) and not choose_first_source(db, source.video_id):

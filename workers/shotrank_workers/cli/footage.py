@@ -109,6 +109,8 @@ def remove_video(video: Video) -> None:
 
 def report_import(imported: "Imported") -> None:
     note(f"Imported {imported.labels:,} labels of {imported.concepts:,} concepts.")
+    if not imported.labels:
+        note("The file has no row that judges anything. Is its `label` column filled in?")
     if imported.not_ingested:
         note(f"{imported.not_ingested:,} labelled videos count only once you ingest them.")
 
