@@ -61,7 +61,8 @@ def training(n_labels: int) -> Row:
 
 def measure() -> Iterator[Row]:
     yield scoring(100, 1)
-    yield scoring(1000, 256)
+    yield scoring(1000, 64)
+    yield scoring(1000, 1024)
     yield one_svm(5000)
     yield from map(training, (50, 2000, 20_000))
     peak_gb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6

@@ -5,7 +5,7 @@ matrix products are exact (see `WEIGHT_BUDGET`) and all that follows is done mod
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -15,8 +15,11 @@ from shotrank.learning.calibration import CALIBRATIONS
 from shotrank.learning.fusion import FUSIONS, Opinions
 from shotrank.learning.model import Detector, Model
 
-BATCH_SHOTS = 256
+BATCH_SHOTS = 1024
 """Enough for the matrix products to reach full speed, and few enough to bound memory."""
+
+CACHED_VALUES = 2**15
+"""The steps after the products run on this many margins at a time, in the processor's cache."""
 
 
 class Scorer:
@@ -40,15 +43,12 @@ class Scorer:
 
     def score(self, codes: Mapping[str, Codes]) -> Floats:
         """Scores in [0, 1], shape (n_shots, n_models). Only `self.features` are read."""
-        needed = {feature: codes[feature] for feature in self.features}
-        n_shots = max(map(len, needed.values()), default=0)
-        scores = np.empty((n_shots, self._n_models))
-        for start in range(0, n_shots, BATCH_SHOTS):
-            rows = slice(start, start + BATCH_SHOTS)
-            margins = self._bank.margins({name: values[rows] for name, values in needed.items()})
+        parts = [np.empty((0, self._n_models))]
+        for margins in self._bank.stream(codes):
+            parts.append(scores := np.empty((len(margins), self._n_models)))
             for indices, columns, panel in self._panels:
-                scores[rows, indices] = panel.fuse(margins[:, columns])
-        return scores
+                scores[:, indices] = panel.fuse(margins[:, columns])
+        return np.concatenate(parts)
 
 
 class Panel:
@@ -93,25 +93,41 @@ class Bank:
             np.array([detectors[column].weights for column in columns[feature]], np.float32)
             for feature in self.features
         ]
+        sizes = [len(weights) for weights in self._weights]
+        self._edges = np.cumsum([0, *sizes]).tolist()
         self._unstack = np.argsort([column for name in self.features for column in columns[name]])
+        self._feature_of = np.repeat(np.arange(len(sizes)), sizes)[self._unstack]
         self._scales = np.array([detector.scale for detector in detectors])
         self._biases = np.array([detector.bias for detector in detectors])
 
     def margins(self, codes: Mapping[str, Codes]) -> Floats:
         """Shape (n_shots, n_detectors), NaN where the shot lacks the detector's view."""
-        blocks = []
-        for feature, weights in zip(self.features, self._weights, strict=True):
-            values = codes[feature]
+        return np.concatenate([np.empty((0, len(self._scales))), *self.stream(codes)])
+
+    def stream(self, codes: Mapping[str, Codes]) -> Iterator[Floats]:
+        """The `margins`, a few shots at a time."""
+        needed = [codes[feature] for feature in self.features]
+        for start in range(0, max(map(len, needed), default=0), BATCH_SHOTS):
+            batch = [values[start : start + BATCH_SHOTS] for values in needed]
+            products = self._multiply(batch)
+            inverses = np.stack([inverse_lengths(values) for values in batch], axis=1)
+            step = max(CACHED_VALUES // products.shape[1], 1)
+            for first in range(0, len(products), step):
+                rows = slice(first, first + step)
+                scales = inverses[rows].take(self._feature_of, axis=1) * self._scales
+                yield products[rows].take(self._unstack, axis=1) * scales + self._biases
+
+    def _multiply(self, batch: Sequence[Codes]) -> Floats:
+        products = np.empty((len(batch[0]), len(self._scales)), np.float32)
+        for at, (values, weights) in enumerate(zip(batch, self._weights, strict=True)):
             if values.shape[1] != weights.shape[1]:
                 raise ShotrankError(
-                    f"A model expects {weights.shape[1]} values of {feature}, not "
+                    f"A model expects {weights.shape[1]} values of {self.features[at]}, not "
                     f"{values.shape[1]}. Train it again."
                 )
-            blocks.append(
-                (values.astype(np.float32) @ weights.T) * inverse_lengths(values)[:, None]
-            )
-        margins: Floats = np.hstack(blocks).take(self._unstack, 1) * self._scales + self._biases
-        return margins
+            own = products[:, self._edges[at] : self._edges[at + 1]]
+            np.matmul(values.astype(np.float32), weights.T, out=own)
+        return products
 
 
 def inverse_lengths(codes: Codes) -> Floats:
