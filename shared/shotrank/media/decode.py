@@ -1,6 +1,5 @@
 """Opening untrusted video files, and decoding whatever is sound in them."""
 
-import io
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
@@ -15,6 +14,7 @@ from av.video.stream import VideoStream
 
 from shotrank.arrays import Image
 from shotrank.errors import UnreadableMediaError
+from shotrank.media.files import WatchedFile
 from shotrank.media.pictures import Geometry, Picture
 
 MAX_FRAME_PIXELS = 8192 * 4352
@@ -36,10 +36,9 @@ def open_container(file: BinaryIO) -> InputContainer:
     head = file.read(512)
     if not head:
         raise UnreadableMediaError("the file is empty")
-    file.seek(0)
     options = {"protocol_whitelist": "none", "format_whitelist": _FORMATS, **_LIMITS}
     try:
-        return av.open(_Nameless(file), "r", options=options)
+        return av.open(WatchedFile(file), "r", options=options)
     except av.FFmpegError as error:
         if any(mark in head for mark in _PLAYLIST_MARKS):
             cause = "the file is a playlist, not a video; ingest the files that it names"
@@ -144,22 +143,3 @@ def read_packets(
                 yield packet
     except av.FFmpegError:
         log.faults += 1
-
-
-class _Nameless(io.RawIOBase):
-    """A file without its name, so that its content alone decides how it is read."""
-
-    def __init__(self, file: BinaryIO) -> None:
-        self._file = file
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def read(self, size: int = -1) -> bytes:
-        return self._file.read(size)
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        return self._file.seek(offset, whence)

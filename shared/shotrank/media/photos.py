@@ -13,6 +13,7 @@ from PIL import ExifTags, ImageCms, ImageOps
 
 from shotrank.arrays import Image
 from shotrank.errors import UnreadableMediaError
+from shotrank.media.files import WatchedFile
 from shotrank.media.shots import VIEW_PX, VideoInfo
 
 MAX_PHOTO_PIXELS = 120_000_000
@@ -27,7 +28,7 @@ pillow_heif.register_heif_opener()
 
 def read_photo(file: BinaryIO) -> tuple[VideoInfo, Image] | None:
     """A photo's size and keyframe, or None if the file is something else."""
-    source = _WatchedFile(file)
+    source = WatchedFile(file)
     try:
         with warnings.catch_warnings(action="ignore"):
             photo = PIL.Image.open(io.BufferedReader(source), formats=_FORMATS)
@@ -73,36 +74,11 @@ def _shrink(photo: PIL.Image.Image) -> tuple[VideoInfo, Image]:
 def _opaque(photo: PIL.Image.Image) -> PIL.Image.Image:
     """Eight bits a channel, on a white ground."""
     if photo.mode.startswith("I"):  # Pillow's own conversion clips at 255.
-        return PIL.Image.fromarray((np.asarray(photo) >> 8).astype(np.uint8))
+        grey = np.asarray(photo)
+        is_clear = grey == photo.info.get("transparency", -1)
+        return PIL.Image.fromarray(np.where(is_clear, 255, grey >> 8).astype(np.uint8))
     if photo.has_transparency_data:
         ground, photo = PIL.Image.new("RGB", photo.size, "white"), photo.convert("RGBA")
         ground.paste(photo, mask=photo)
         return ground
     return photo if photo.mode in ("RGB", "L", "CMYK") else photo.convert("RGB")
-
-
-class _WatchedFile(io.RawIOBase):
-    """Remembers a failed read, since Pillow raises OSError for damaged content as well."""
-
-    def __init__(self, file: BinaryIO) -> None:
-        self._file = file
-        self.fault: OSError | None = None
-        file.seek(0)
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def readinto(self, buffer) -> int:
-        try:
-            data = self._file.read(len(buffer))
-        except OSError as error:
-            self.fault = error
-            raise
-        buffer[: len(data)] = data
-        return len(data)
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        return self._file.seek(offset, whence)

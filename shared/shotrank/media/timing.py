@@ -40,6 +40,7 @@ def timed(
         if math.isfinite(start_s) and not -MAX_STEP_BACK_S <= stamp_s - start_s <= max_gap_s:
             shift_s += end_s - stamp_s
             stamp_s = end_s
-        start_s = stamp_s if stamp_s > start_s else end_s
+        # A frame out of order gets half a step, so that later frames regain their own times.
+        start_s = stamp_s if stamp_s > start_s else start_s + usual_s / 2
         end_s = start_s + length_s
         yield TimedFrame(frame, start_s, end_s)

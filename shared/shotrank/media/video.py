@@ -103,13 +103,13 @@ class Video:
         frames = self._watched_frames(part, on_progress)
         track_end_s = self._track_end_s()
         for frame, start_s, end_s in timed(frames, self.frame_rate, self._origin_pts, max_gap_s):
-            self._time_s = start_s
             if start_s < track_end_s < end_s:
                 # With reordered frames, a track's length is only good to about a frame.
                 is_reordered = self._stream.codec_context.has_b_frames
                 end_s = start_s + float(1 / self.frame_rate) if is_reordered else track_end_s
+            self._time_s = end_s
             yield TimedFrame(frame, start_s, end_s)
-        self._has_ended = self._time_s < part[1]
+        self._has_ended = True
 
     def damage(self) -> str | None:
         """What `frames` found to be undecodable or missing."""

@@ -1,0 +1,146 @@
+import csv
+from fractions import Fraction
+from itertools import pairwise
+
+import av
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchmarks.boundaries import Tally, real_transitions
+from shotrank.media.cutting import cut_into_shots
+from tests.media.footage import BLUE, GREEN, RED, blend, boundaries, plain, scene, segment
+
+
+def frames_of(images):
+    return (av.VideoFrame.from_ndarray(np.ascontiguousarray(image)) for image in images)
+
+
+def shots_in(images, rate=25):
+    return list(cut_into_shots(frames_of(images), Fraction(rate)))
+
+
+def found_in(images, rate=25):
+    return boundaries(shots_in(images, rate))
+
+
+@given(st.lists(st.integers(6, 40), min_size=1, max_size=5), st.sampled_from([10, 25, 60]))
+def test_cuts_are_frame_exact_and_shots_tile_the_video(lengths, rate):
+    images = [image for seed, length in enumerate(lengths) for image in scene(seed, length)]
+
+    shots = shots_in(images, rate)
+
+    assert [shot.frames for shot in shots] == lengths
+    assert shots[0].start_s == 0
+    assert all(earlier.end_s == later.start_s for earlier, later in pairwise(shots))
+    assert shots[-1].end_s == pytest.approx(sum(lengths) / rate)
+
+
+def test_two_frame_shot_is_found():
+    assert found_in(scene(1, 30) + scene(2, 2) + scene(3, 30)) == [30, 32]
+
+
+def test_cuts_between_plain_colours_are_found():
+    assert found_in(plain(RED, 20) + plain(GREEN, 20) + plain(BLUE, 20)) == [20, 40]
+
+
+def test_cut_is_found_between_wide_black_bars():
+    images = [np.pad(image, ((0, 0), (80, 80), (0, 0))) for image in scene(1, 30) + scene(2, 30)]
+
+    assert found_in(images) == [30]
+
+
+@pytest.mark.parametrize("length", [1, 4])
+@pytest.mark.parametrize("light", [80, 255])
+def test_flash_is_no_cut(length, light):
+    images = scene(1, 80)
+    images[40 : 40 + length] = [cv2.add(images[40], (light,) * 3)] * length
+
+    assert found_in(images) == []
+
+
+def test_fast_pan_is_no_cut():
+    assert found_in(scene(1, 90, speed=[0] * 35 + [3, 8] + [14] * 16 + [8, 3] + [0] * 35)) == []
+
+
+def test_repeated_frames_do_not_turn_motion_into_cuts():
+    pan = scene(1, 25, speed=[0, 4, 8] + [14] * 19 + [8, 4, 0])
+
+    assert found_in([image for image in pan for _ in range(3)]) == []
+
+
+@pytest.mark.parametrize("length", [8, 25, 45])
+def test_dissolve_gives_one_boundary_inside_it(length):
+    old, new = scene(1, 50 + length), scene(2, 50 + length)
+
+    [found] = found_in(old[:50] + blend(old[50:], new[:length]) + new[length:])
+
+    assert 50 <= found <= 50 + length
+
+
+def test_wipe_gives_one_boundary_inside_it():
+    old, new = scene(1, 74), scene(2, 74)
+    wipe = [np.hstack([new[i][:, : 4 * i], old[50 + i][:, 4 * i :]]) for i in range(24)]
+
+    [found] = found_in(old[:50] + wipe + new[24:])
+
+    assert 50 <= found <= 74
+
+
+@pytest.mark.parametrize("level", [0, 255])
+def test_fade_gives_one_boundary_where_the_picture_returns(level):
+    old, new, blank = scene(1, 62), scene(2, 62), plain(level, 12)
+
+    images = old[:50] + blend(old[50:], blank) + blank[:4] + blend(blank, new[:12]) + new[12:]
+
+    assert found_in(images) == [pytest.approx(66, abs=2)]
+
+
+def test_opening_and_closing_fades_make_no_shots():
+    take, black = scene(1, 100), plain(0, 15)
+
+    images = black[:2] + blend(black, take[:15]) + take[15:85] + blend(take[85:], black) + black[:2]
+
+    assert found_in(images) == []
+
+
+@pytest.mark.parametrize(
+    ("takes_s", "starts_s"),
+    [([130], [0, 60, 120]), ([50, 40], [0, 50]), ([30, 60], [0, 30, 60]), ([60.4], [0])],
+)
+def test_long_take_is_split_on_the_minute(takes_s, starts_s):
+    takes = (scene(seed, round(5 * length_s)) for seed, length_s in enumerate(takes_s))
+
+    shots = shots_in([image for take in takes for image in take], rate=5)
+
+    assert [shot.start_s for shot in shots] == pytest.approx(starts_s)
+
+
+def test_shot_is_yielded_within_four_seconds_of_its_end():
+    frames = frames_of(scene(1, 100) + scene(2, 700))
+    shots = cut_into_shots(frames, Fraction(10))
+
+    ends_s = next(shots).end_s, next(shots).end_s
+
+    assert ends_s == pytest.approx((10, 60))
+    assert len(list(frames)) >= 800 - 640
+
+
+def test_broadcast_footage_reaches_an_f1_of_85_percent(outside):
+    tally = Tally()
+    for path, transitions in real_transitions(outside / "data").items():
+        tally.add(boundaries(segment(path.read_bytes())[1]), transitions)
+
+    assert tally.f1 >= 0.85
+
+
+def test_single_takes_stay_whole(outside):
+    folder = outside / "data/workout"
+    with (folder / "labels.csv").open() as labels:
+        clips = [row["path"] for row in csv.DictReader(labels) if row["split"] == "train"][::13]
+
+    whole = [len(segment((folder / clip).read_bytes())[1]) == 1 for clip in clips]
+
+    assert np.mean(whole) >= 0.97

@@ -1,0 +1,105 @@
+import io
+import math
+from functools import cache
+
+import numpy as np
+import pytest
+
+from shotrank.media.segment import Segmenter
+from tests.media.footage import blend, boundaries, encode, plain, scene, segment
+
+RATE = 10
+
+
+@cache
+def programme():
+    """Two minutes, with a dissolve across 30 s, a cut at 90 s, and a take over the minute."""
+    first, second, third = scene(1, 305), scene(2, 140), scene(3, 465)
+    opening = first[:295] + blend(first[295:], second[:10]) + second[10:]
+    return opening + third + scene(4, 3) + scene(5, 200) + plain(0, 20) + scene(6, 77)
+
+
+def shots_of_part(data, part, **options):
+    return segment(data, part=part, **options)[1]
+
+
+def parts_of(data, length_s):
+    with Segmenter(io.BytesIO(data)) as segmenter:
+        return segmenter.parts(length_s)
+
+
+def assert_same(shots, expected):
+    assert [(shot.frames, shot.start_s, shot.end_s) for shot in shots] == [
+        (shot.frames, shot.start_s, shot.end_s) for shot in expected
+    ]
+    for shot, twin in zip(shots, expected, strict=True):
+        np.testing.assert_equal(shot.views, twin.views)
+
+
+@pytest.mark.parametrize(
+    ("form", "codec", "options"),
+    [
+        ("mp4", "libx264", {"preset": "veryfast", "x264-params": "open-gop=1"}),
+        ("mpegts", "mpeg2video", {"bf": "2"}),
+        ("webm", "libvpx-vp9", {"deadline": "realtime", "cpu-used": "8"}),
+    ],
+)
+def test_parts_give_exactly_the_shots_of_one_pass(form, codec, options):
+    data = encode(programme(), form, codec, RATE, options=options)
+    parts = parts_of(data, 30)
+
+    shots = [shot for part in parts for shot in shots_of_part(data, part)]
+
+    assert parts == [(0, 30), (30, 60), (60, 90), (90, math.inf)]
+    assert {60, 90} <= {shot.start_s for shot in shots}
+    assert_same(shots, segment(data)[1])
+
+
+def test_parts_agree_where_frames_are_sparse():
+    steps = np.where(np.arange(400) // 50 % 2, 12, 1)
+    stamps = np.cumsum(steps).tolist()
+    data = encode(programme()[250:650], "matroska", rate=30, stamps=stamps, options={"bf": "0"})
+    parts = parts_of(data, 21)
+
+    assert len(parts) == 4
+    assert_same([shot for part in parts for shot in shots_of_part(data, part)], segment(data)[1])
+
+
+def test_late_part_skips_the_early_footage_and_counts_its_own_progress():
+    data = encode(programme(), rate=RATE, options={"preset": "ultrafast"})
+    progress = []
+
+    shots_of_part(data, (90, math.inf), on_progress=progress.append)
+
+    assert 300 < len(progress) < 600
+    assert progress == sorted(progress)
+    assert (progress[0], progress[-1]) == pytest.approx((0, 30), abs=0.5)
+
+
+def test_short_video_is_not_shared():
+    assert parts_of(encode(scene(1, 40), rate=RATE), 3) == [(0, math.inf)]
+
+
+def test_video_with_rare_keyframes_is_not_shared():
+    assert parts_of(encode(scene(1, 80), rate=RATE), 2) == [(0, math.inf)]
+
+
+def test_joined_recordings_are_not_shared_and_their_time_runs_on():
+    first = encode(scene(1, 100), "mpegts", rate=RATE)
+    for offset in (0, 5000):
+        stamps = list(range(offset, offset + 100))
+        data = first + encode(scene(2, 100), "mpegts", rate=RATE, stamps=stamps)
+
+        _, shots = segment(data)
+
+        assert parts_of(data, 3) == [(0, math.inf)]
+        assert [shot.end_s for shot in shots] == pytest.approx([10, 20])
+
+
+def test_master_shot_reference_replaces_our_cuts():
+    data = encode(scene(1, 30) + scene(2, 30))
+
+    _, shots = segment(data, first_frames=[0, 10, 11, 45])
+
+    assert boundaries(shots) == [10, 11, 45]
+    assert_same(shots_of_part(data, (0.42, 1.0), first_frames=[0, 10, 11, 45]), shots[2:3])
