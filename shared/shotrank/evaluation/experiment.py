@@ -58,26 +58,28 @@ def run_experiment(
     labels: Mapping[str, ConceptLabels],
     trained_on: Mapping[str, str] = {},
     seed: int = 0,
-    on_step: Callable[[], None] = lambda: None,
+    on_step: Callable[[int, int], None] = lambda done, total: None,
+    skipped: Mapping[str, str] = {},
 ) -> Results:
     """Fit each concept's pool once, and run each method's selection and fusion on it.
 
     Args:
-        on_step: Called after each concept, then after each method.
+        on_step: Told how many of the concepts, and then of the methods, are done.
+        skipped: Why other concepts were left out already.
     """
-    trials, skipped = {}, {}
-    for concept, own in labels.items():
+    trials, skipped, steps = {}, dict(skipped), len(labels) + len(study.methods)
+    for done, (concept, own) in enumerate(labels.items(), start=1):
         try:
             trials[concept] = _Trial(study, codes, own, trained_on, seed)
         except ShotrankError as error:
             skipped[concept] = str(error)
-        on_step()
+        on_step(done, steps)
     if not trials:
         reasons = [f"{concept}: {reason}" for concept, reason in skipped.items()]
         raise ShotrankError("\n  ".join(["No concept has enough labels to compare on.", *reasons]))
 
     outcomes, sweeps, swept = {}, {}, set()
-    for method in study.methods:
+    for done, method in enumerate(study.methods, start=len(labels) + 1):
         keep = method.recipe.keep
         if method.mean_keep:
             keep = mean_subset_size(trial.candidates(method) for trial in trials.values())
@@ -88,7 +90,7 @@ def run_experiment(
                 [trial.run(method, size + 1) for trial in trials.values()]
                 for size in range(len(method.features))
             ]
-        on_step()
+        on_step(done, steps)
     return Results(study, {name: labels[name] for name in trials}, outcomes, sweeps, skipped)
 
 
@@ -107,8 +109,9 @@ class _Trial:
         trained_on: Mapping[str, str],
         seed: int,
     ) -> None:
-        if not np.any(labels.positive & labels.held_out):
-            raise ShotrankError("No positive is held out. Mark some as `test`.")
+        for kind, judged in (("positive", labels.positive), ("negative", ~labels.positive)):
+            if not np.any(judged & labels.held_out):
+                raise ShotrankError(f"No {kind} is held out. Mark some as `test`.")
         train = ~labels.held_out
         positive, groups = labels.positive[train], labels.groups[train]
         training = _Rows(codes, study.features, labels.rows[train])

@@ -44,13 +44,16 @@ class Study:
         return tuple(sorted({name for method in self.methods for name in method.features}))
 
     def only(self, names: Collection[str]) -> Self:
-        """Keep the named methods, in any letter case, and chart them all."""
+        """Keep the named methods, in any letter case, each compared with the first."""
         known = {method.name.casefold(): method for method in self.methods}
         if unknown := [name for name in names if name.casefold() not in known]:
             choices = ", ".join(method.name for method in self.methods)
             raise ShotrankError(f"Unknown method {unknown[0]!r}. Choose from: {choices}.")
         wanted = dict.fromkeys(name.casefold() for name in names)
-        return replace(self, methods=tuple(replace(known[name], charted=True) for name in wanted))
+        chosen = (
+            replace(known[name], table="Methods", against=None, charted=True) for name in wanted
+        )
+        return replace(self, methods=tuple(chosen))
 
 
 def video_study(sets: Sets) -> Study:

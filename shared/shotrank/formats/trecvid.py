@@ -74,6 +74,19 @@ def read_run(path: Path) -> dict[str, dict[str, float]]:
     return run
 
 
+def read_topics(path: Path) -> dict[str, str]:
+    """The concept of each topic, from lines of a topic's number and then a name."""
+    topics = {}
+    for line in read_lines(path):
+        topic, *words = line.cells
+        if not words or topic in topics:
+            raise line.fault("write a new topic's number, then its concept")
+        topics[topic] = " ".join(words)
+    if not topics:
+        raise ShotrankError(f"{path} lists no topics.")
+    return topics
+
+
 def read_master_shots(path: Path) -> list[tuple[int, int]]:
     """The first and last frame of each shot of an .msb file, from 0 and inclusive."""
     shots: list[tuple[int, int]] = []

@@ -6,7 +6,16 @@ import typer
 
 from shotrank.credentials import redact
 from shotrank.errors import ShotrankError
-from shotrank_workers.cli import demo, footage, manage, rankings, services, training
+from shotrank_workers.cli import (
+    campaigns,
+    demo,
+    footage,
+    manage,
+    rankings,
+    research,
+    services,
+    training,
+)
 
 app = typer.Typer(
     help="Rank the shots of your videos by concept, in SQL.",
@@ -15,7 +24,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (demo, training, footage, rankings, manage, services):
+for module in (demo, training, footage, rankings, manage, research, campaigns, services):
     app.add_typer(module.app)
 
 

@@ -1,0 +1,131 @@
+"""Commands that compare methods, score runs and annotate footage."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from shotrank.credentials import redact
+from shotrank.errors import ShotrankError
+from shotrank_workers.cli.common import finish, open_collection
+from shotrank_workers.cli.footage import Sources
+from shotrank_workers.cli.output import Format, FormatOption, note, show, show_json
+from shotrank_workers.cli.training import ConceptNames
+
+if TYPE_CHECKING:
+    from shotrank.pipeline.annotate import Verdict
+
+app = typer.Typer()
+
+Depth = Annotated[int, typer.Option(min=1, help="How many ranks count.")]
+
+
+@app.command()
+def experiment(
+    concepts: ConceptNames = None,
+    paper: Annotated[
+        str, typer.Option(help="Whose methods and measures: video or photo.")
+    ] = "video",
+    method: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="Only this one: a name from the paper, or SET[:SELECTION[:FUSION]]. "
+            "Repeat it; the first is the baseline."
+        ),
+    ] = None,
+    motion: Annotated[
+        list[str] | None, typer.Option(help="A concept to report as one of motion. Repeat it.")
+    ] = None,
+    plain_descriptors: Annotated[
+        bool, typer.Option("--plain-descriptors", help="The papers' own: no PCA or square roots.")
+    ] = False,
+    output: Annotated[Path, typer.Option("--output", "-o", help="A folder.")] = Path("experiment"),
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+) -> None:
+    """Compare methods on the hold-out labels, and write a report. No model changes."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from shotrank.api import training
+    from shotrank.evaluation.report import write_report
+    from shotrank.evaluation.summary import Summary
+    from shotrank.pipeline.experiment import choose_study, run_study
+    from shotrank.store.concepts import find
+
+    study = choose_study(paper.lower(), method or (), plain_descriptors)
+    collection = open_collection()
+    with collection.store.read() as db:
+        moving = [find(db, name).name for name in motion or ()]
+    output.mkdir(parents=True, exist_ok=True)  # A bad folder should not wait for hours to show.
+    job_id = training.start(collection.store, concepts or (), {}, features=study.features)
+    finish(collection, job_id)
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bars:
+        bar = bars.add_task("Comparing methods", total=None)
+        results = run_study(
+            collection.store,
+            study,
+            job_id,
+            seed,
+            lambda done, total: bars.update(bar, completed=done, total=total),
+        )
+        summary = Summary(results, moving, seed)
+        page = write_report(summary, output)
+    show(row for row in summary.method_rows() if row["measure"] == summary.measures[0])
+    for concept, reason in results.skipped.items():
+        note(f"Skipped {concept}. {reason}")
+    note(f"Wrote {page} and the CSV files beside it.")
+
+
+@app.command()
+def xinfap(
+    qrels: Annotated[Path, typer.Argument(help="Judgements, plain or .gz.")],
+    run: Annotated[Path, typer.Argument(help="Results in trec_eval's format, plain or .gz.")],
+    depth: Depth = 2000,
+    form: FormatOption = Format.TABLE,
+) -> None:
+    """Score a run by extended inferred AP, as TRECVID does."""
+    from shotrank.evaluation.xinfap import score_run
+    from shotrank.formats.trecvid import read_qrels, read_run
+
+    score = score_run(read_qrels(qrels), read_run(run), depth)
+    if form == Format.JSON:
+        show_json(score)
+    else:
+        rows = [*score.topics.items(), ("all", score.mean)]
+        show(({"topic": topic, "xinfap": value} for topic, value in rows), form)
+
+
+@app.command()
+def annotate(
+    sources: Sources,
+    concept: Annotated[
+        list[str] | None, typer.Option(help="Only this one. Repeat it for more.")
+    ] = None,
+    form: FormatOption = Format.TABLE,
+) -> None:
+    """Say which concepts each photo or shot shows, without adding it to the collection."""
+    failed: list[str] = []
+    shots = annotated(sources, concept or (), failed)
+    show((own for shot in shots for own in sorted(shot, key=lambda own: -own.score)), form)
+    if failed:
+        raise typer.Exit(1)
+
+
+def annotated(
+    sources: Sequence[str], concepts: Sequence[str], failed: list[str]
+) -> Iterator[list["Verdict"]]:
+    """Each shot's verdicts. A source that cannot be read is reported and added to `failed`."""
+    from shotrank.pipeline.annotate import Annotator
+    from shotrank.sources import expand, public_name
+
+    annotator = Annotator(open_collection().store, concepts)
+    for location in [location for source in sources for location in expand(source)]:
+        try:
+            yield from annotator.annotate(location)
+        except (ShotrankError, OSError) as error:
+            cause = redact(str(getattr(error, "strerror", None) or error))
+            note(f"Failed: {public_name(location)}: {cause}")
+            failed.append(location)
