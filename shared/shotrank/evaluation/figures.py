@@ -21,7 +21,8 @@ def draw_figures(summary: Summary) -> Iterator[tuple[str, Figure]]:
     """Each figure that the study's methods allow, with its caption."""
     methods = summary.results.study.methods
     charted = [method.name for method in methods if method.charted] or [methods[0].name]
-    yield "Each concept, with 95% intervals; * marks motion", _concepts(summary, charted)
+    stars = "; * marks motion" if summary.motion.any() else ""
+    yield f"Each concept, with 95% intervals{stars}", _concepts(summary, charted)
 
     genetic = [method for method in methods if method.name in summary.results.sweeps]
     if not genetic:
