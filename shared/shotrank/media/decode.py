@@ -116,7 +116,8 @@ def decode_packets(
         else:
             try:
                 frames = stream.decode(packet)
-                log.faults += any(frame.is_corrupt for frame in frames)
+                is_torn = packet is not None and packet.is_corrupt
+                log.faults += is_torn or any(frame.is_corrupt for frame in frames)
             except av.FFmpegError:
                 frames = []
                 log.faults += 1

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 import cv2
 import numpy as np
@@ -93,7 +93,8 @@ def _fit(source: VideoPlane, bits: int, one_field: bool, geometry: Geometry, div
     width, height = geometry.width // divisor, geometry.height // divisor
     if geometry.transposed:
         width, height = height, width
-    rows = np.frombuffer(source, np.uint8 if bits == 8 else np.uint16).reshape(source.height, -1)
+    rows = np.frombuffer(cast(bytes, source), np.uint8 if bits == 8 else np.uint16)
+    rows = rows.reshape(source.height, -1)
     pairs, band = min(source.width // (2 * width), 8), min(source.height // height, 16)
     plane: NDArray[Any]
     if pairs and band > 1:

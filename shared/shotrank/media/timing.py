@@ -29,18 +29,21 @@ def timed(
     Where timestamps step back, or leap by more than `max_gap_s`, time runs on without a gap.
     """
     usual_s = float(1 / frame_rate)
-    start_s, end_s, shift_s = -math.inf, 0.0, 0.0
+    start_s, end_s = -math.inf, 0.0
+    shift_s = former_shift_s = 0.0
     for frame in frames:
-        stamp_s, length_s = end_s, usual_s
+        time_s, length_s = end_s, usual_s
         if frame.pts is not None and frame.time_base:
             units, per_second = frame.time_base.numerator, frame.time_base.denominator
             origin_pts = frame.pts if origin_pts is None else origin_pts
-            stamp_s = (frame.pts - origin_pts) * units / per_second + shift_s
+            stamp_s = (frame.pts - origin_pts) * units / per_second
             length_s = frame.duration * units / per_second if frame.duration > 0 else usual_s
-        if math.isfinite(start_s) and not -MAX_STEP_BACK_S <= stamp_s - start_s <= max_gap_s:
-            shift_s += end_s - stamp_s
-            stamp_s = end_s
+            if abs(stamp_s + former_shift_s - end_s) < abs(stamp_s + shift_s - end_s):
+                shift_s = former_shift_s  # The clock never restarted: damage let out a stale frame.
+            time_s = stamp_s + shift_s
+            if math.isfinite(start_s) and not -MAX_STEP_BACK_S <= time_s - start_s <= max_gap_s:
+                former_shift_s, shift_s, time_s = shift_s, end_s - stamp_s, end_s
         # A frame out of order gets half a step, so that later frames regain their own times.
-        start_s = stamp_s if stamp_s > start_s else start_s + usual_s / 2
+        start_s = time_s if time_s > start_s else start_s + usual_s / 2
         end_s = start_s + length_s
         yield TimedFrame(frame, start_s, end_s)

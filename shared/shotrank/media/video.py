@@ -1,7 +1,7 @@
 """A video file as a run of timed frames, from its start or from any moment."""
 
 import math
-from collections import deque
+from collections import ChainMap, deque
 from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import BinaryIO
@@ -164,6 +164,6 @@ class Video:
         return self._log.reached_s < self._stated_length_s() - slack_s
 
     def _timecode(self) -> str | None:
-        tagged = (self._stream, self._container, *self._container.streams)
-        tags = chain.from_iterable(owner.metadata.items() for owner in tagged)
-        return next((value for key, value in tags if key.lower() == "timecode"), None)
+        streams = (stream.metadata for stream in self._container.streams)
+        tags = ChainMap(self._stream.metadata, self._container.metadata, *streams)
+        return tags.get("timecode") or tags.get("TIMECODE")
