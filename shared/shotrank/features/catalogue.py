@@ -11,6 +11,7 @@ BANDS = 3
 
 HSV_BINS = (12, 4, 4)
 PHOTO_GROUPS = 4
+TOMOGRAPHS = ("ch", "cv", "mh", "mv")
 
 CHANNELS = {
     "sift": ("intensity",),
@@ -41,6 +42,8 @@ class Vocabulary:
     """Values left after square roots and PCA. None keeps the papers' plain descriptors."""
     layout: tuple[float, float] = (0, 0)
     """How much a patch's row and column count beside its looks, in a Fisher vector."""
+    temporal: bool = False
+    """Describe a tomograph's change from row to row, which leaves out the still background."""
     mirrored: bool = False
     """Whether a Fisher vector takes a patch and its mirror image for the same."""
     group: int | None = None
@@ -103,16 +106,16 @@ def _histograms(words: Vocabulary, *encodings: str) -> tuple[str, ...]:
 def _bags_of_words(views: list[str], extractors: list[str], paper: bool) -> tuple[str, ...]:
     names: tuple[str, ...] = ()
     for view, extractor, descriptor in product(views, extractors, ["sift", "rgbsift", "oppsift"]):
-        words = Vocabulary(
-            f"{view}-{descriptor}-{extractor}", view, CHANNELS[descriptor], extractor
-        )
+        name, temporal = f"{view}-{descriptor}-{extractor}", view in TOMOGRAPHS
+        words = Vocabulary(name, view, CHANNELS[descriptor], extractor, temporal=temporal)
         names += _histograms(_as_published(words) if paper else words, "hard", "soft")
     return names
 
 
 def _as_published(words: Vocabulary) -> Vocabulary:
     extractor = "honeycomb" if words.extractor == "dense" else words.extractor
-    return replace(words, name=f"{words.name}-paper", extractor=extractor, dimensions=None)
+    name = f"{words.name}-paper"
+    return replace(words, name=name, extractor=extractor, dimensions=None, temporal=False)
 
 
 def _on_view(view: str, names: tuple[str, ...]) -> tuple[str, ...]:
@@ -157,10 +160,20 @@ def _fisher(
     mirrored: bool = False,
 ) -> Feature:
     name = f"{view}-{descriptor}-{extractor}-fisher"
-    recipe = Vocabulary(
-        name, view, CHANNELS[descriptor], extractor, "fisher", words, dimensions, layout, mirrored
+    VOCABULARIES[name] = Vocabulary(
+        name,
+        view,
+        CHANNELS[descriptor],
+        extractor,
+        "fisher",
+        words,
+        dimensions,
+        layout,
+        temporal=view in TOMOGRAPHS,
+        mirrored=mirrored,
+        shots=200,
+        points_per_word=300,
     )
-    VOCABULARIES[name] = replace(recipe, shots=200, points_per_word=300)
     return Feature(name, view, "local", 2 * words * (dimensions + 2), name, "fisher")
 
 
@@ -171,11 +184,10 @@ DEFAULT_FEATURES = _add(
         _fisher("keyframe", "sift", "fine", 128, 48, layout=(1, 0.5), mirrored=True),
         _fisher("keyframe", "csift", "coarse", 64, 48, mirrored=True),
         _fisher("keyframe", "colour", "spots", 128, 16, layout=(1, 0.5), mirrored=True),
-        _fisher("ch", "sift", "dense", layout=(0, 1)),
-        _fisher("cv", "sift", "dense", layout=(0, 1)),
-        _fisher("mh", "sift", "dense", layout=(0, 1)),
-        _fisher("mv", "sift", "dense", layout=(0, 1)),
-        _fisher("mv", "oppsift", "dense", layout=(0, 1)),
+        _fisher("ch", "sift", "dense", layout=(1, 0)),
+        _fisher("cv", "sift", "dense", layout=(1, 0)),
+        _fisher("mh", "sift", "dense", layout=(1, 0)),
+        _fisher("mv", "sift", "dense", layout=(1, 0)),
         _fisher("energy", "motion", "dense", mirrored=True),
         _fisher("energy", "change", "fine", mirrored=True),
         _fisher("flow", "motion", "fine", layout=(1, 0)),

@@ -87,8 +87,8 @@ def honeycomb(intensity: Floats) -> PointSift:
 
 
 def corners(intensity: Floats) -> PointSift:
-    """Harris-Laplace points at six scales. A view without any is described at its centre."""
-    shapes = [_scaled(intensity, harris.LEVEL_RATIO**-level) for level in range(6)]
+    """Harris-Laplace points at each scale. A view without any is described at its centre."""
+    shapes = [_scaled(intensity, harris.LEVEL_RATIO**-level) for level in range(harris.LEVELS)]
     points_px = [harris.harris_laplace(level) for level in _pyramid(intensity, shapes)]
     if not any(map(len, points_px)):
         points_px[-1] = np.array([shapes[-1]]) / 2

@@ -10,6 +10,7 @@ from shotrank.arrays import Floats
 SCALE_PX = 1.4
 """The integration scale, in pixels of the level."""
 
+LEVELS = 6
 LEVEL_RATIO = math.sqrt(2)
 TRACE_WEIGHT = 0.04
 MIN_CORNERNESS = 2.0

@@ -24,6 +24,9 @@ MIXTURES = {
 }
 """Channels as weights of red, green and blue. A channel named "a/b" is the ratio of two."""
 
+CHANGE_GAIN = 3
+"""Changes from frame to frame are smaller than edges, and would otherwise pass for faint."""
+
 
 class Sample(NamedTuple):
     """Patches of many views, a row each, with their blocks joined. See `Patches` for each field."""
@@ -39,8 +42,8 @@ class Patches:
     def __init__(self, image: Image) -> None:
         self._rgb = image.astype(np.float32)
         self._channels: dict[str, Floats] = {}
-        self._extractors: dict[str, Extractor] = {}
-        self._blocks: dict[tuple[str, str, bool], Floats] = {}
+        self._extractors: dict[tuple[str, bool], Extractor] = {}
+        self._blocks: dict[tuple[str, bool, bool, str], Floats] = {}
 
     def descriptors(self, recipe: Vocabulary) -> list[Floats]:
         """One block of shape (n_patches, n_values) for each of the recipe's channels."""
@@ -56,17 +59,25 @@ class Patches:
         return np.concatenate([order + index * len(order) for index in range(len(recipe.channels))])
 
     def _block(self, recipe: Vocabulary, channel: str) -> Floats:
-        key = recipe.extractor, channel, recipe.rooted
+        key = recipe.extractor, recipe.temporal, recipe.rooted, channel
         if key not in self._blocks:
-            plane = self._channel(channel)
+            plane = self._plane(recipe, channel)
             self._blocks[key] = self._extractor(recipe).extract(plane, recipe.rooted)
         return self._blocks[key]
 
     def _extractor(self, recipe: Vocabulary) -> Extractor:
-        name = recipe.extractor
-        if name not in self._extractors:
-            self._extractors[name] = EXTRACTORS[name](self._channel("intensity"))
-        return self._extractors[name]
+        key = recipe.extractor, recipe.temporal
+        if key not in self._extractors:
+            self._extractors[key] = EXTRACTORS[recipe.extractor](self._plane(recipe, "intensity"))
+        return self._extractors[key]
+
+    def _plane(self, recipe: Vocabulary, channel: str) -> Floats:
+        plane = self._channel(channel)
+        if not recipe.temporal:
+            return plane
+        # Turned so that time runs across: bands and layouts then divide space, not time.
+        change = np.diff(plane, axis=0, prepend=plane[:1])
+        return np.asarray(cv2.transpose(CHANGE_GAIN * change))
 
     def _channel(self, name: str) -> Floats:
         if name not in self._channels:

@@ -31,7 +31,7 @@ def learn_vocabulary(
     rng = np.random.default_rng(seed)
     if recipe.group is not None and len(shots) >= PHOTO_GROUPS:
         shots = [shots[row] for row in stratified_groups(concepts, PHOTO_GROUPS)[recipe.group]]
-    return SUMMARIES[recipe.summary].learn(_sample(recipe, shots, rng), recipe, rng)
+    return SUMMARIES[recipe.summary].learn(sample_patches(recipe, shots, rng), recipe, rng)
 
 
 def stratified_groups(concepts: Sequence[frozenset[str]], n_groups: int) -> list[list[int]]:
@@ -42,9 +42,9 @@ def stratified_groups(concepts: Sequence[frozenset[str]], n_groups: int) -> list
     return [order[group::n_groups] for group in range(n_groups)]
 
 
-def _sample(recipe: Vocabulary, shots: Sequence[Views], rng: np.random.Generator) -> Sample:
-    # Membership is asked of the names alone, since `in` on a lazy mapping may decode the view.
-    having = [shot for shot in shots if recipe.view in set(shot)]
+def sample_patches(recipe: Vocabulary, shots: Sequence[Views], rng: np.random.Generator) -> Sample:
+    """Draw the recipe's number of patches, evenly from the shots."""
+    having = [shot for shot in shots if recipe.view in shot]
     view, shots = (recipe.view, having) if having else ("keyframe", shots)
     per_shot = math.ceil(recipe.words * recipe.points_per_word / len(shots))
     if recipe.group is not None:

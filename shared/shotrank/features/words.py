@@ -12,7 +12,7 @@ from shotrank.features.pca import principal_axes, project
 from shotrank.features.softmax import softmax
 
 PCA_POINTS = 20_000
-SIGMA = 0.12
+SIGMA = 0.08
 PUBLISHED_SIGMA = 90 / 512
 
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from shotrank.arrays import Flags, Floats, Image
-from shotrank.media.flow import STILL_PX, own_motion
+from shotrank.media.flow import own_motion
 from shotrank.media.images import resize
 
 MOMENTS_PER_SECOND = 4
@@ -17,6 +17,8 @@ SLICES = (0.15, 0.5, 0.85)
 SLICE_ROWS = 100
 TILE_PX = 48
 BLACK = 24
+SLOW_PX = 0.3
+"""Speeds are scaled as if some reached this, or the errors of flow would fill a still shot."""
 
 
 def motion_views(cube: Image, duration_s: float) -> dict[str, Image]:
@@ -44,7 +46,7 @@ def motion_views(cube: Image, duration_s: float) -> dict[str, Image]:
     return {
         "mh": _tomographs(cube, rows, width),
         "mv": _tomographs(cube.swapaxes(1, 2), columns, height),
-        "energy": np.dstack([_brighten(speeds, STILL_PX), _brighten(change, 1)]),
+        "energy": np.dstack([_brighten(speeds, SLOW_PX), _brighten(change, 1)]),
         "flow": _flow_strip(flows, np.median([rows, columns], axis=1)),
     }
 
@@ -84,7 +86,7 @@ def _flow_strip(flows: Floats, centre: Floats) -> Image:
     top, left = np.clip(centre * shape - side / 2, 0, shape - side).astype(int)
     squares = flows[:, top : top + side, left : left + side]
     strip = np.hstack([cv2.resize(square, (TILE_PX, TILE_PX)) for square in squares])
-    strip = strip / (np.percentile(np.abs(strip[::2, ::2]), 99) + STILL_PX)
+    strip = strip / (np.percentile(np.abs(strip[::2, ::2]), 99) + SLOW_PX)
     x, y = strip[..., 0], strip[..., 1]
     # Roughly a square root of the speed, which leaves slow motion some of the 256 levels.
     gain = 70 / np.sqrt(np.sqrt(x * x + y * y) + 0.15)

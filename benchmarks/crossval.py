@@ -1,0 +1,105 @@
+"""Mean AP of detector sets, by cross-validation over the groups of a data set's `train` rows.
+
+    python -m benchmarks.crossval workout A13 A25 default
+
+Vocabularies are learned once from all `train` rows; detectors, calibration and selection are
+learned again in each fold. `test` rows are never read.
+"""
+
+import argparse
+import csv
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.measure import DATA, print_table
+from shotrank.evaluation.measures import average_precision
+from shotrank.features.catalogue import detector_set, feature, shots_wanted
+from shotrank.features.describe import describe
+from shotrank.features.vocabulary import learn_vocabulary
+from shotrank.learning.candidates import Candidates
+from shotrank.learning.pool import fit_pool
+from shotrank.learning.recipe import Recipe
+from shotrank.learning.scoring import Scorer
+from shotrank.learning.training import select_model
+from shotrank.media.images import decode_view, encode_view
+from shotrank.media.segment import Segmenter
+
+FOLDS = 5
+
+
+def training_rows(data_set: str) -> tuple[list[Path], list[frozenset[str]], np.ndarray]:
+    """Each `train` file's path, concepts and group number."""
+    concepts, groups = defaultdict(set), {}
+    with (DATA / data_set / "labels.csv").open() as file:
+        for row in csv.DictReader(file):
+            if row["split"] == "train":
+                path = DATA / data_set / row["path"]
+                concepts[path].add(row["concept"])
+                groups[path] = row.get("group", row["path"])
+    numbers = np.unique([*groups.values()], return_inverse=True)[1]
+    return [*concepts], [*map(frozenset, concepts.values())], numbers
+
+
+def stored_views(path: Path) -> dict[str, np.ndarray]:
+    """The views of a file's longest shot, as they come back from storage."""
+    with path.open("rb") as file, Segmenter(file) as segmenter:
+        shot = max(segmenter.shots(), key=lambda shot: shot.frames)
+    return {name: decode_view(encode_view(view)) for name, view in shot.views.items()}
+
+
+def learn_vocabularies(features, shots, concepts) -> dict:
+    order = np.random.default_rng(0).permutation(len(shots))
+    vocabularies = {}
+    for name in {feature(name).vocabulary for name in features} - {None}:
+        rows = order[: shots_wanted(name)]
+        sample = [shots[row] for row in rows], [concepts[row] for row in rows]
+        vocabularies[name] = learn_vocabulary(name, *sample, seed=0)
+    return vocabularies
+
+
+def cross_validate(codes, concepts, groups, recipes) -> np.ndarray:
+    """Each recipe's AP and number of detectors, averaged over folds and concepts."""
+    trained_on = {name: feature(name).trained_on or name for name in codes}
+    results = []
+    for fold in range(FOLDS):
+        held = groups % FOLDS == fold
+        seen = {name: values[~held] for name, values in codes.items()}
+        unseen = {name: values[held] for name, values in codes.items()}
+        for concept in sorted(frozenset.union(*concepts)):
+            positive = np.array([concept in own for own in concepts])
+            pool = fit_pool(seen, positive[~held], groups[~held], trained_on=trained_on)
+            models = [select_model(Candidates(pool, r), r.selection, r.keep) for r in recipes]
+            scores = Scorer(models).score(unseen).T
+            aps = [average_precision(positive[held], column) for column in scores]
+            results.append([aps, [len(model.detectors) for model in models]])
+    return np.mean(results, axis=0).T
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data_set", choices=["workout", "photos"])
+    parser.add_argument("sets", nargs="+")
+    arguments = parser.parse_args()
+    paths, concepts, groups = training_rows(arguments.data_set)
+    shots = [stored_views(path) for path in paths]
+    codes = {}
+
+    def rows():
+        for name in arguments.sets:
+            chosen = detector_set(name)
+            missing = [feature for feature in chosen.features if feature not in codes]
+            codes.update(describe(shots, missing, learn_vocabularies(missing, shots, concepts)))
+            selections = dict.fromkeys([chosen.selection, "none"])
+            recipes = [Recipe(each, chosen.fusion, chosen.calibration) for each in selections]
+            own = {feature: codes[feature] for feature in chosen.features}
+            results = cross_validate(own, concepts, groups, recipes)
+            for selection, result in zip(selections, results.tolist(), strict=True):
+                yield name, selection, chosen.fusion, *result
+
+    print_table(["Set", "Selection", "Fusion", "Mean AP", "Detectors"], rows())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,225 @@
+"""Embeddings of views and of text, from pretrained networks.
+
+A network stands where other features have a vocabulary: `pin` gives the arrays that identify its
+weights, and stored embeddings and models are tied to those. On a CPU, networks run in 8 bits in
+ONNX Runtime, and torch is imported only to convert them.
+"""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, cached_property, lru_cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from filelock import FileLock
+
+from shotrank.arrays import Arrays, Floats, Image
+from shotrank.errors import ShotrankError, SourceUnavailableError
+from shotrank.features.catalogue import Feature
+
+MAX_TEXT_LENGTH = 1000
+
+PHRASINGS = ("{}", "a photo of {}", "a video of {}")
+"""A text's embedding is the mean over these, so that it depends less on the wording."""
+
+_EXTRA = ("torch", "transformers", "onnx", "onnxruntime")
+_FILES = ["*.json", "*.safetensors"]  # Neither pickles nor code.
+
+Tower = Callable[[np.ndarray], Floats]
+"""From images (n, side_px, side_px, 3) or tokens (n, length) to embeddings (n, size)."""
+
+
+class Weights(NamedTuple):
+    """A hub name with its commit, or a folder without one; and a digest of the files."""
+
+    model: str
+    revision: str
+    digest: str
+
+
+def is_installed() -> bool:
+    return all(map(find_spec, _EXTRA))
+
+
+def require_extra() -> None:
+    if not is_installed():
+        raise ShotrankError(
+            "Text and the `neural` detectors need the `neural` extra. "
+            "Install it with: pip install 'shotrank[neural]'"
+        )
+
+
+def check_text(text: str) -> str:
+    """The text with its spacing tidied, if a network can read it."""
+    tidy = " ".join(text.split())
+    if not (any(map(str.isalnum, tidy)) and tidy.isprintable() and len(tidy) <= MAX_TEXT_LENGTH):
+        raise ShotrankError(
+            f"{tidy[:40]!r} describes nothing that can be searched for: "
+            f"write some words, in at most {MAX_TEXT_LENGTH:,} printable characters."
+        )
+    return tidy
+
+
+def pin(model: str, *, for_text: bool) -> Arrays:
+    """Fetch and convert a model, given by hub name or absolute folder, and identify it."""
+    require_extra()
+    folder = _fetch(model, None)
+    weights = Weights(model, "" if Path(model).is_absolute() else folder.name, _digest(folder))
+    network = _network(weights)
+    if for_text and not (network.converted / "text.onnx").exists():
+        raise ShotrankError(f"{model} cannot read text. Set `text_model` to one such as SigLIP.")
+    size = network.embed_images([np.zeros((8, 8, 3), np.uint8)]).shape[1]
+    return {"weights": np.array(weights), "size": np.array([size])}
+
+
+def model_name(network: Arrays) -> str:
+    return _weights(network).model
+
+
+def encode(
+    images: Sequence[Image], features: Sequence[Feature], vocabularies: Mapping[str, Arrays]
+) -> dict[str, Floats]:
+    return {
+        each.name: _network(_weights(vocabularies[str(each.vocabulary)])).embed_images(images)
+        for each in features
+    }
+
+
+def embed_text(network: Arrays, text: str) -> Floats:
+    """A unit vector whose product with a shot's embedding grows as the text fits the shot."""
+    phrases = [phrasing.format(text.lower()) for phrasing in PHRASINGS]
+    return _unit(_network(_weights(network)).embed_texts(phrases).sum(axis=0))
+
+
+class Network:
+    """Converted once on each machine. Each tower is loaded when it is first used."""
+
+    def __init__(self, weights: Weights) -> None:
+        require_extra()
+        from huggingface_hub import cached_assets_path
+
+        self._weights = weights
+        home = cached_assets_path("shotrank", "networks", "int8")
+        self.converted = home / weights.digest
+        if not self.converted.exists():
+            with FileLock(home / "lock"):
+                if not self.converted.exists():
+                    self._convert(home / "unfinished")
+
+    def embed_images(self, images: Sequence[Image]) -> Floats:
+        """Each whole image is squeezed into the network's square, so that nothing is cropped."""
+        from shotrank.media.images import resize
+
+        tower, side_px = self._image_tower
+        return _unit(tower(np.stack([resize(image, side_px, side_px) for image in images])))
+
+    def embed_texts(self, texts: Sequence[str]) -> Floats:
+        tower, tokenizer = self._text_tower
+        return _unit(tower(np.array([tokenizer.encode(text).ids for text in texts], np.int64)))
+
+    @cached_property
+    def _image_tower(self) -> tuple[Tower, int]:
+        if _has_gpu():
+            from shotrank.features.neural_torch import ImageTower, load, run_in_batches
+
+            tower = ImageTower(*load(self._original()))
+            return run_in_batches(tower, "cuda"), tower.side_px
+        return _open(self.converted / "image.onnx")
+
+    @cached_property
+    def _text_tower(self) -> tuple[Tower, Any]:
+        from tokenizers import Tokenizer
+
+        tokenizer = Tokenizer.from_file(str(self.converted / "tokenizer.json"))
+        return _open(self.converted / "text.onnx")[0], tokenizer
+
+    def _convert(self, scratch: Path) -> None:
+        from shotrank.features.neural_onnx import convert
+
+        shutil.rmtree(scratch, ignore_errors=True)
+        scratch.mkdir()
+        convert(self._original(), scratch)
+        scratch.rename(self.converted)
+
+    def _original(self) -> Path:
+        folder = _fetch(self._weights.model, self._weights.revision)
+        if _digest(folder) != self._weights.digest:
+            raise ShotrankError(
+                f"{self._weights.model} has changed since this collection first used it. "
+                "Restore it, or run `shotrank train --new-vocabularies --force`."
+            )
+        return folder
+
+
+_network = lru_cache(maxsize=4)(Network)
+
+
+def _weights(network: Arrays) -> Weights:
+    weights = Weights(*network["weights"].tolist())
+    if not weights.digest.isalnum():  # It names a folder, and may come from a model file.
+        raise ValueError(f"{weights.digest!r} is not a digest")
+    return weights
+
+
+def _fetch(model: str, revision: str | None) -> Path:
+    from huggingface_hub import errors, snapshot_download
+
+    try:
+        local = Path(model).is_absolute()
+        folder = Path(
+            model if local else snapshot_download(model, revision=revision, allow_patterns=_FILES)
+        )
+    except (errors.HFValidationError, errors.RepositoryNotFoundError) as error:
+        raise ShotrankError(f"{model!r} is neither a folder nor a model on the hub.") from error
+    except (errors.HfHubHTTPError, errors.LocalEntryNotFoundError) as error:
+        raise SourceUnavailableError(
+            f"Cannot download {model}. Without a network, set `text_model` and `image_model` "
+            f"to folders. {error}"
+        ) from error
+    if not any(folder.glob("*.safetensors")):
+        raise ShotrankError(f"{model} has no .safetensors weights, and no other kind is loaded.")
+    return folder
+
+
+def _digest(folder: Path) -> str:
+    digest = hashlib.sha256()
+    for path in sorted(path for pattern in _FILES for path in folder.glob(pattern)):
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()[:24]
+
+
+def _open(path: Path) -> tuple[Tower, int]:
+    """A converted tower, and the side of its image or the length of its text."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS") or 0)
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    # Without this, 8-bit products overflow on processors that lack VNNI.
+    options.add_session_config_entry("session.x64quantprecision", "1")
+    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+
+    def run(batch: np.ndarray) -> Floats:
+        # One input fills the matrix products, and alone it cannot affect another's rounding.
+        return np.concatenate([session.run(None, {"input": one[None]})[0] for one in batch])
+
+    return run, session.get_inputs()[0].shape[1]
+
+
+@cache
+def _has_gpu() -> bool:
+    if not shutil.which("nvidia-smi"):  # Spares other machines the import of torch.
+        return False
+    import torch
+
+    return torch.cuda.is_available()
+
+
+def _unit(vectors: Floats) -> Floats:
+    scaled: Floats = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return scaled

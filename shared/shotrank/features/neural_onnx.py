@@ -1,0 +1,87 @@
+"""Convert a pretrained model to ONNX graphs whose linear layers multiply in 8 bits."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+import transformers
+from onnx import helper, numpy_helper
+
+from shotrank.features.neural_torch import ImageTower, TextTower, load
+
+_RUNTIME = "com.microsoft"
+
+
+def convert(original: Path, folder: Path) -> None:
+    """Write image.onnx and, for a model that reads text, text.onnx and tokenizer.json."""
+    model, settings = load(original)
+    image = ImageTower(model, settings)
+    blank = torch.zeros((1, image.side_px, image.side_px, 3), dtype=torch.uint8)
+    _export(image, blank, folder / "image.onnx")
+    if hasattr(model, "get_text_features"):
+        text = TextTower(model)
+        _export(text, torch.zeros((1, text.length), dtype=torch.int64), folder / "text.onnx")
+        loaded = transformers.PreTrainedTokenizerFast.from_pretrained(original)
+        tokenizer = loaded.backend_tokenizer
+        tokenizer.enable_truncation(text.length)
+        tokenizer.enable_padding(length=text.length, pad_id=loaded.pad_token_id)
+        tokenizer.save(str(folder / "tokenizer.json"))
+
+
+def _export(tower: torch.nn.Module, example: torch.Tensor, path: Path) -> None:
+    # The tracer warns that shapes become constants, which is what we want.
+    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+        torch.onnx.export(
+            tower, (example,), path, input_names=["input"], opset_version=20, dynamo=False
+        )
+    model = onnx.load(path)
+    _quantise(model.graph)
+    model.opset_import.append(helper.make_opsetid(_RUNTIME, 1))
+    onnx.save(model, path)
+
+
+def _quantise(graph: onnx.GraphProto) -> None:
+    """Round weights column by column, and have inputs rounded token by token.
+
+    A few tokens of a transformer are far larger than the rest. The runtime's one scale for a
+    whole input would leave the others few levels, so each token is divided by its own range.
+    """
+    constants = {constant.name: constant for constant in graph.initializer}
+    added = {"last_axis": np.array([-1]), "least_range": np.array(1e-6, np.float32)}
+    nodes: list[onnx.NodeProto] = []
+    made: set[str] = set()
+
+    def add(operator: str, inputs: list[str], output: str, domain: str | None = None) -> str:
+        if output not in made:  # Queries, keys and values share their input.
+            made.add(output)
+            nodes.append(helper.make_node(operator, inputs, [output], domain=domain))
+        return output
+
+    for node in graph.node:
+        if node.op_type != "MatMul" or node.input[1] not in constants:
+            nodes.append(node)
+            continue
+        (tokens, name), [output] = node.input, node.output
+        weights = numpy_helper.to_array(constants[name])
+        added[f"{name}/steps"] = steps = np.maximum(np.abs(weights).max(axis=0) / 127, 1e-20)
+        added[f"{name}/int8"] = np.rint(weights / steps).astype(np.int8)
+
+        high = add("ReduceMax", [tokens, "last_axis"], f"{tokens}/high")
+        low = add("ReduceMin", [tokens, "last_axis"], f"{tokens}/low")
+        span = add("Sub", [high, low], f"{tokens}/span")
+        scale = add("Max", [span, "least_range"], f"{tokens}/scale")
+        factors = [add("Div", [tokens, scale], f"{tokens}/even"), f"{name}/int8", f"{name}/steps"]
+        add(
+            "Mul",
+            [add("DynamicQuantizeMatMul", factors, f"{output}/even", _RUNTIME), scale],
+            output,
+        )
+
+    used = {name for node in nodes for name in node.input}
+    kept = [constant for name, constant in constants.items() if name in used]
+    kept += [numpy_helper.from_array(value, name) for name, value in added.items()]
+    del graph.node[:], graph.initializer[:]
+    graph.node.extend(nodes)
+    graph.initializer.extend(kept)

@@ -1,0 +1,81 @@
+"""A pretrained model's towers in torch: what is converted for CPUs, and what a GPU runs."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+
+from shotrank.arrays import Floats
+from shotrank.errors import ShotrankError
+
+GPU_BATCH = 16
+
+
+def load(folder: Path) -> tuple[Any, dict[str, Any]]:
+    """The model, from safetensors and without running code of its own, and its image settings."""
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        model = transformers.AutoModel.from_pretrained(
+            folder,
+            use_safetensors=True,
+            trust_remote_code=False,
+            dtype=torch.float32,
+            attn_implementation="eager",
+        )
+        return model, json.loads((folder / "preprocessor_config.json").read_bytes())
+    except (OSError, ValueError) as error:
+        raise ShotrankError(f"{folder} is not an image model that can be loaded: {error}") from None
+
+
+class ImageTower(torch.nn.Module):
+    """From uint8 RGB, shape (n, side_px, side_px, 3), to embeddings."""
+
+    def __init__(self, model: Any, settings: dict[str, Any]) -> None:
+        super().__init__()
+        self.model = model
+        size = settings.get("crop_size") or settings["size"]
+        self.side_px: int = size if isinstance(size, int) else min(size.values())
+        self.mean, self.spread = (
+            torch.nn.Buffer(255 * torch.tensor(settings[name]))
+            for name in ("image_mean", "image_std")
+        )
+        self.eval()
+
+    def forward(self, images: torch.Tensor) -> torch.Tensor:
+        pixels = ((images.float() - self.mean) / self.spread).permute(0, 3, 1, 2)
+        embed = getattr(self.model, "get_image_features", self.model)
+        embeddings: torch.Tensor = embed(pixel_values=pixels).pooler_output.flatten(1)
+        return embeddings
+
+
+class TextTower(torch.nn.Module):
+    """From tokens, padded to the model's whole length, to embeddings."""
+
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self.model = model
+        self.length: int = model.config.text_config.max_position_embeddings
+        self.eval()
+
+    def forward(self, tokens: torch.Tensor) -> torch.Tensor:
+        embeddings: torch.Tensor = self.model.get_text_features(input_ids=tokens).pooler_output
+        return embeddings
+
+
+def run_in_batches(tower: ImageTower, device: str) -> Callable[[np.ndarray], Floats]:
+    """Every batch is padded to one size, so that the same kernels compute every image."""
+    tower.to(device)
+
+    @torch.inference_mode()
+    def run(images: np.ndarray) -> Floats:
+        padded = np.pad(images, [(0, -len(images) % GPU_BATCH), (0, 0), (0, 0), (0, 0)])
+        batches = torch.from_numpy(padded).split(GPU_BATCH)
+        embeddings = torch.cat([tower(batch.to(device)) for batch in batches])
+        return embeddings[: len(images)].cpu().numpy()
+
+    return run
