@@ -9,7 +9,9 @@ from typing import Any, Literal, Self
 import sqlalchemy as sa
 
 from shotrank.api import status, training
+from shotrank.api.browse import Browse
 from shotrank.api.concepts import Concepts
+from shotrank.api.discovery import Discovery, Match
 from shotrank.api.jobs import Jobs
 from shotrank.api.labels import Labels
 from shotrank.api.models import Models
@@ -50,11 +52,13 @@ class Collection:
     def __init__(self, home: Source | None = None, **settings: Any) -> None:
         self.settings = Settings.load(home=home, **settings)
         self.store = Store(self.settings)
+        self.browse = Browse(self.store)
         self.concepts = Concepts(self.store)
         self.jobs = Jobs(self.store)
         self.labels = Labels(self.store)
         self.models = Models(self.store)
         self.videos = Videos(self.store)
+        self._discovery = Discovery(self.store)
 
     def __enter__(self) -> Self:
         return self
@@ -154,6 +158,26 @@ class Collection:
             own = ranked_shots.c.concept == concepts.find(db, concept).name
             query = sa.select(ranked_shots).where(own, rank > offset, rank <= offset + n)
             return records(db, RankedShot, query.order_by(rank))
+
+    def search(self, text: str, n: int = 20, *, wait: bool = True) -> list[Match]:
+        """The shots that best fit a description. Needs the `neural` extra.
+
+        Args:
+            wait: For the job that makes new shots searchable. Otherwise they are left out.
+        """
+        return self._discovery.search(text, n, wait)
+
+    def similar(self, example: Source, n: int = 20, *, wait: bool = True) -> list[Match]:
+        """The shots most like a shot, given by id, or like an image or a clip, given by path.
+
+        Args:
+            wait: As for `search`.
+        """
+        return self._discovery.similar(example, n, wait)
+
+    def prepare_search(self, *, for_text: bool = True) -> int | None:
+        """Start the job that `search`, or else `similar`, would wait for. None if there is none."""
+        return self._discovery.prepare(for_text=for_text)
 
     def export(self, concepts: Sequence[str], format: str, path: Source, n: int = 100) -> int:
         """Write each concept's best `n` shots in one of `EXPORTS`. Returns how many there were."""

@@ -3,10 +3,17 @@
 import os
 import tomllib
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, ValidationError
-from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    field_validator,
+)
+from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
 
 from shotrank.errors import ShotrankError
 
@@ -27,11 +34,29 @@ class Settings(BaseSettings):
     part_s: PositiveFloat = 300
     source_tries: PositiveInt = 6
 
+    settle_s: PositiveFloat = 5
+    recording_hours: NonNegativeFloat = 24
+
     detectors: str = "default"
+    text_model: str = "google/siglip-base-patch16-224"
+    image_model: str = "facebook/dinov2-small"
     retrain_cron: str = "*/15 * * * *"
     reselect_cron: str = "0 3 * * 0"
     cleanup_cron: str = "30 4 * * *"
     retention_days: NonNegativeFloat = 7
+
+    token: str | None = Field(default=None, repr=False)
+    ingest_folders: Annotated[tuple[str, ...], NoDecode] = ()
+    ingest_hosts: Annotated[tuple[str, ...], NoDecode] = ()
+    upload_folder: Path | None = None
+    upload_limit_mb: PositiveInt = 20 * 1024
+    clip_cache_mb: PositiveInt = 1024
+
+    @field_validator("ingest_folders", "ingest_hosts", mode="before")
+    @classmethod
+    def _split_at_commas(cls, value: Any) -> Any:
+        listed = map(str.strip, value.split(",")) if isinstance(value, str) else None
+        return value if listed is None else tuple(filter(None, listed))
 
     @classmethod
     def load(cls, **overrides: Any) -> Self:

@@ -13,8 +13,10 @@ from shotrank_workers.cli import (
     manage,
     rankings,
     research,
+    serve,
     services,
     training,
+    watch,
 )
 
 app = typer.Typer(
@@ -24,7 +26,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (demo, training, footage, rankings, manage, research, campaigns, services):
+for module in (demo, training, footage, rankings, manage, research, campaigns, watch, services, serve):
     app.add_typer(module.app)
 
 

@@ -1,0 +1,162 @@
+"""Reads for someone who is looking at shots: what is there, what is said of it, and why."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import sqlalchemy as sa
+
+from shotrank.api.videos import Videos
+from shotrank.store import concepts
+from shotrank.store.store import Store
+from shotrank.store.tables import batches, labels, shots, sources
+from shotrank.store.views import VideoShot, VideoStatus, records, shot_scores, video_shots
+
+Order = Literal["mixed", "recent"]
+
+
+@dataclass(frozen=True)
+class DetectorShare:
+    """One detector's own score for a shot, and its weight in the fusion. Shares sum to 1.
+
+    Attributes:
+        score: None if the shot lacks the detector's view.
+    """
+
+    detector: str
+    view: str
+    score: float | None
+    share: float
+
+
+@dataclass(frozen=True)
+class Track:
+    """A concept's score for each shot of a video, in order."""
+
+    concept: str
+    scores: list[float | None]
+
+
+@dataclass(frozen=True)
+class Timeline:
+    video: VideoStatus
+    shots: list[VideoShot]
+    tracks: list[Track]
+
+
+class Browse:
+    def __init__(self, store: Store) -> None:
+        self._store, self._videos = store, Videos(store)
+
+    def shots(self, order: Order = "mixed", n: int = 100, offset: int = 0) -> list[VideoShot]:
+        """Shots of the whole collection: in a stable random order, or the newest first."""
+        keys = [shots.c.draw] if order == "mixed" else [shots.c.batch_id.desc(), shots.c.position]
+        page = sa.select(shots.c.id).order_by(*keys).limit(n).offset(offset)
+        with self._store.read() as db:
+            shot_ids = db.scalars(page).all()
+            query = sa.select(video_shots).where(video_shots.c.shot_id.in_(shot_ids))
+            found = {shot.shot_id: shot for shot in records(db, VideoShot, query)}
+        return [found[shot_id] for shot_id in shot_ids if shot_id in found]
+
+    def sources(self) -> dict[str, str]:
+        """The video in each ingested source."""
+        query = sa.select(sources.c.name, sources.c.video_id).where(sources.c.video_id.is_not(None))
+        with self._store.read() as db:
+            return {name: video_id for name, video_id in db.execute(query)}
+
+    def views(self, shot_id: str) -> list[str]:
+        """The names of the views that a shot has."""
+        query = sa.select(shots.c.position, batches.c.contents).where(
+            shots.c.id == self._videos.shot(shot_id).shot_id, batches.c.id == shots.c.batch_id
+        )
+        with self._store.read() as db:
+            position, parts = db.execute(query).one()
+        return [part.partition("/")[2] for part in parts if part.startswith(f"{position}/")]
+
+    def verdicts(self, concept: str, shot_ids: Sequence[str]) -> dict[str, bool]:
+        """Whether each judged shot among these is positive, as training would take it.
+
+        Only the labels of these shots' videos are read, so the cost does not grow with the rest.
+        """
+        import numpy as np
+
+        from shotrank.pipeline.judgements import labelled_shots
+
+        video_ids = sa.select(shots.c.video_id).where(shots.c.id.in_(shot_ids))
+        ranges = sa.select(shots.c.video_id, shots.c.id, shots.c.start_s, shots.c.end_s)
+        of_video = defaultdict(list)
+        with self._store.read() as db:
+            said = db.execute(_labels_by_strength(concepts.find(db, concept).id, video_ids)).all()
+            labelled = shots.c.video_id.in_({label.video_id for label in said})
+            for video_id, *shot in db.execute(ranges.where(labelled)):
+                of_video[video_id].append(shot)
+        columns = {
+            key: [np.array(it) for it in zip(*own, strict=True)] for key, own in of_video.items()
+        }
+        verdicts: dict[str, bool] = {}
+        for video_id, start_s, end_s, positive in said:
+            if video_id in columns:
+                ids, *times = columns[video_id]
+                covered = ids[labelled_shots(start_s, end_s, *times)]
+                verdicts |= dict.fromkeys(covered.tolist(), bool(positive))
+        return {shot_id: verdicts[shot_id] for shot_id in shot_ids if shot_id in verdicts}
+
+    def shares(self, shot_id: str, concept: str) -> list[DetectorShare]:
+        """What each detector of the concept's active model makes of a shot, weightiest first."""
+        from shotrank.features.catalogue import feature
+        from shotrank.learning.scoring import detector_scores
+        from shotrank.pipeline.batches import place_of
+        from shotrank.pipeline.codes import load_codes, split_key
+        from shotrank.pipeline.scoring import load_model
+
+        with self._store.read() as db:
+            model_id = concepts.find_model(db, concepts.find(db, concept), None).id
+        model = load_model(self._store, model_id)
+        codes = load_codes(self._store, [place_of(self._store, shot_id)], model.features)
+        scores = {key: float(own[0]) for key, own in detector_scores(model, codes).items()}
+        heard = {
+            it.feature: it.share for it in model.detectors if not math.isnan(scores[it.feature])
+        }
+        if not any(heard.values()):
+            heard = dict.fromkeys(heard, 1.0)  # The stand-ins.
+        shares = []
+        for key in model.features:
+            name = split_key(key)[0]
+            said = (scores[key], heard[key] / sum(heard.values())) if key in heard else (None, 0.0)
+            shares.append(DetectorShare(name, feature(name).view, *said))
+        return sorted(shares, key=lambda each: (-each.share, -(each.score or 0)))
+
+    def timeline(self, video_id: str, n_concepts: int = 12) -> Timeline:
+        """A video's shots, and their scores for the concepts that peak highest in it."""
+        video, own_shots = self._videos.get(video_id), self._videos.shots(video_id)
+        concept, score = shot_scores.c.concept, shot_scores.c.score
+        own = shot_scores.c.shot_id.in_(
+            sa.select(shots.c.id).where(shots.c.video_id == video.video_id)
+        )
+        peaks = sa.select(concept).where(own).group_by(concept).limit(n_concepts)
+        with self._store.read() as db:
+            names = db.scalars(peaks.order_by(sa.func.max(score).desc(), concept)).all()
+            rows = db.execute(sa.select(shot_scores).where(own, concept.in_(names)))
+            scores = {(row.concept, row.shot_id): row.score for row in rows}
+        tracks = [
+            Track(name, [scores.get((name, it.shot_id)) for it in own_shots]) for name in names
+        ]
+        return Timeline(video, own_shots, tracks)
+
+
+def _labels_by_strength(
+    concept_id: int, video_ids: sa.Select[str]
+) -> sa.Select[str, float | None, float | None, bool]:
+    """The ranges and verdicts that bear on a concept: implied ones, then explicit, oldest first."""
+    explicit = labels.c.concept_id.is_not_distinct_from(concept_id)
+    other = labels.alias()
+    files = sa.select(other.c.file_id).where(other.c.concept_id == concept_id, other.c.exhaustive)
+    listed_whole = labels.c.start_s.is_(None) & labels.c.end_s.is_(None)
+    implied = labels.c.concept_id.is_(None) | (listed_whole & labels.c.file_id.in_(files))
+    return (
+        sa.select(labels.c.video_id, labels.c.start_s, labels.c.end_s, explicit & labels.c.positive)
+        .where(labels.c.video_id.in_(video_ids), explicit | implied)
+        .order_by(explicit, labels.c.id)
+    )

@@ -1,0 +1,1 @@
+"""The web app: an HTTP API over a collection, and the pages that use it."""

@@ -1,0 +1,71 @@
+"""Shots as files that any browser plays, made on demand and kept in a bounded cache."""
+
+import os
+import tempfile
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+from shotrank import Collection
+from shotrank.errors import NotFoundError
+from shotrank.store.views import VideoShot
+
+PART_S = 20
+"""A longer shot plays in parts, so that neither the wait nor a file grows with its length."""
+
+MAX_HEIGHT_PX = 720
+_ENCODERS = 2
+
+
+def count_parts(shot: VideoShot) -> int:
+    """The last part takes the remainder. A photo has none."""
+    duration_s = shot.end_s - shot.start_s
+    return max(round(duration_s / PART_S), 1) if duration_s else 0
+
+
+class Clips:
+    def __init__(self, collection: Collection) -> None:
+        self._videos = collection.videos
+        self._folder = collection.settings.home / "clip-cache"
+        self._max_bytes = collection.settings.clip_cache_mb * 2**20
+        self._encoders = threading.Semaphore(_ENCODERS)
+
+    def get(self, shot_id: str, part: int) -> Path:
+        shot = self._videos.shot(shot_id)
+        if part >= count_parts(shot):
+            raise NotFoundError(f"Shot {shot_id} has {count_parts(shot)} parts to play, from 0.")
+        path = self._folder / f"{shot.shot_id}-{part}.mp4"
+        try:
+            os.utime(path)  # The least recently played go first.
+        except FileNotFoundError:
+            with self._encoders:
+                if not path.exists():
+                    self._encode(shot, part, path)
+                    self._evict(sparing=path)
+        return path
+
+    def _encode(self, shot: VideoShot, part: int, path: Path) -> None:
+        from shotrank.media.clips import write_clip
+
+        start_s = shot.start_s + part * PART_S
+        end_s = shot.end_s if part == count_parts(shot) - 1 else start_s + PART_S
+        self._folder.mkdir(parents=True, exist_ok=True)
+        (self._folder / ".shotrank-ignore").touch()  # In case a folder above it is ingested.
+        with (
+            self._videos.open(shot.shot_id) as (file, origin_s),
+            tempfile.TemporaryDirectory(dir=self._folder) as scratch,
+        ):
+            draft, span_s = Path(scratch, path.name), (start_s - origin_s, end_s - origin_s)
+            write_clip(file, *span_s, draft, max_height_px=MAX_HEIGHT_PX, fast=True)
+            draft.replace(path)
+
+    def _evict(self, sparing: Path) -> None:
+        clips = {}
+        for path in self._folder.glob("*.mp4"):
+            with suppress(FileNotFoundError):  # The other encoder evicts too.
+                clips[path] = path.stat()
+        n_bytes = 0
+        for path in sorted(clips, key=lambda path: clips[path].st_mtime_ns, reverse=True):
+            n_bytes += clips[path].st_size
+            if n_bytes > self._max_bytes and path != sparing:
+                path.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""The HTTP API. Each route is one or two calls on the collection."""

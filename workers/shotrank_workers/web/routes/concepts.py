@@ -1,0 +1,137 @@
+"""Concepts, their models and their rankings."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from fastapi.responses import FileResponse
+from pydantic import BaseModel, Field
+
+from shotrank.api.concepts import Concept
+from shotrank.api.models import ModelVersion
+from shotrank.api.training import Evaluation, Training
+from shotrank.formats.excerpts import FileNames
+from shotrank.formats.exports import EXPORTS
+from shotrank.store.views import RankedShot
+from shotrank_workers.web.common import (
+    MAX_SHOTS_NAMED,
+    Count,
+    Key,
+    Name,
+    Offset,
+    Scratch,
+    Serial,
+    Served,
+    Started,
+    Text,
+)
+
+router = APIRouter(tags=["concepts"])
+
+Format = Annotated[str, Query(json_schema_extra={"enum": list(EXPORTS)})]
+
+
+class Named(BaseModel):
+    concept: Name
+
+
+class NewConcept(Named):
+    text: Text | None = None
+    examples: list[Key] = Field(default=[], max_length=MAX_SHOTS_NAMED, description="Shot ids")
+
+
+class Renaming(Named):
+    new_name: Name
+
+
+class Version(Named):
+    version: Serial
+
+
+class ToTrain(BaseModel):
+    concepts: list[Name] = Field(default=[], description="By default, all")
+
+
+@router.get("/concepts")
+def list_concepts(collection: Served) -> list[Concept]:
+    return collection.concepts.list()
+
+
+@router.get("/concept")
+def get_concept(collection: Served, concept: Name) -> Concept:
+    return collection.concepts.get(concept)
+
+
+@router.post("/concepts", status_code=202)
+def add_concept(collection: Served, new: NewConcept) -> Started:
+    """Start a concept from a description, from example shots, or from both."""
+    # Only stored shots: the collection would take any other string for a path.
+    examples = [collection.videos.shot(shot_id).shot_id for shot_id in new.examples]
+    job_id = collection.concepts.add(new.concept, text=new.text, examples=examples, wait=False)
+    return Started(job_id)
+
+
+@router.patch("/concept")
+def rename_concept(collection: Served, change: Renaming) -> Concept:
+    collection.concepts.rename(change.concept, change.new_name)
+    return collection.concepts.get(change.new_name)
+
+
+@router.delete("/concept", status_code=204)
+def remove_concept(collection: Served, concept: Name) -> None:
+    """Remove a concept's models and ranking. Its labels are kept."""
+    collection.concepts.remove(concept)
+
+
+@router.get("/ranking")
+def get_ranking(
+    collection: Served, concept: Name, n: Count = 100, offset: Offset = 0
+) -> list[RankedShot]:
+    return collection.top(concept, n, offset=offset)
+
+
+@router.get("/export", response_class=FileResponse)
+def export_rankings(
+    collection: Served,
+    scratch: Scratch,
+    concept: Annotated[list[Name], Query(min_length=1, max_length=1000)],
+    format: Format = "csv",
+    n: Count = 100,
+) -> FileResponse:
+    """Download the best `n` shots of each concept."""
+    collection.export(list(dict.fromkeys(concept)), format, scratch / "export", n)
+    suffix, media_type, _ = EXPORTS[format]
+    *stem, suffix = [concept[0] if len(concept) == 1 else "rankings", *suffix.split(".")[1:]]
+    name = FileNames().new(*stem, suffix=suffix)
+    return FileResponse(scratch / "export", media_type=media_type, filename=name)
+
+
+@router.get("/models")
+def list_models(collection: Served, concept: Name) -> list[ModelVersion]:
+    return collection.models.list(concept)
+
+
+@router.get("/evaluation")
+def evaluate(collection: Served, concept: Name) -> Evaluation:
+    """The active model's AP on today's hold-out labels."""
+    return collection.evaluate(concept)[0]
+
+
+@router.post("/models/promote", status_code=202)
+def promote_model(collection: Served, model: Version) -> Started:
+    return Started(collection.models.promote(model.concept, model.version, wait=False))
+
+
+@router.post("/models/rollback", status_code=202)
+def roll_back_model(collection: Served, named: Named) -> Started:
+    return Started(collection.models.rollback(named.concept, wait=False))
+
+
+@router.post("/training", status_code=202)
+def train(collection: Served, chosen: ToTrain) -> Started:
+    return Started(collection.train(*chosen.concepts, wait=False).job_id)
+
+
+@router.get("/training/{job_id}")
+def get_training(collection: Served, job_id: Serial) -> Training:
+    """The models that a training job has made, and why it skipped any concept."""
+    return collection.training(job_id)

@@ -1,0 +1,74 @@
+"""Finding shots, and looking at one. Media is served by id alone."""
+
+from dataclasses import dataclass
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import FileResponse
+
+from shotrank.api.browse import DetectorShare, Order
+from shotrank.api.search import Match
+from shotrank.errors import NotFoundError
+from shotrank.store.views import ShotScore, VideoShot
+from shotrank_workers.web.common import Count, Key, Name, Offset, Served, Text
+from shotrank_workers.web.playback import count_parts
+
+router = APIRouter(tags=["shots"])
+
+_CACHED = {"Cache-Control": "private, max-age=86400"}
+
+
+@dataclass(frozen=True)
+class ShotDetail:
+    """`parts` counts the clips in which the shot plays. A photo has none."""
+
+    shot: VideoShot
+    views: list[str]
+    parts: int
+    scores: list[ShotScore]
+
+
+@router.get("/search")
+def search(collection: Served, text: Text, n: Count = 100) -> list[Match]:
+    """The shots that best fit a description. Needs the `neural` extra."""
+    return collection.search(text, n)
+
+
+@router.get("/shots")
+def list_shots(
+    collection: Served, order: Order = "mixed", n: Count = 100, offset: Offset = 0
+) -> list[VideoShot]:
+    return collection.browse.shots(order, n, offset)
+
+
+@router.get("/shots/{shot_id}")
+def get_shot(collection: Served, shot_id: Key) -> ShotDetail:
+    shot, views = collection.videos.shot(shot_id), collection.browse.views(shot_id)
+    return ShotDetail(shot, views, count_parts(shot), collection.videos.scores(shot_id))
+
+
+@router.get("/shots/{shot_id}/similar")
+def find_similar(collection: Served, shot_id: Key, n: Count = 100) -> list[Match]:
+    # Only a stored shot: the collection would take any other string for a path.
+    return collection.similar(collection.videos.shot(shot_id).shot_id, n)
+
+
+@router.get("/shots/{shot_id}/detectors")
+def get_shares(collection: Served, shot_id: Key, concept: Name) -> list[DetectorShare]:
+    return collection.browse.shares(shot_id, concept)
+
+
+@router.get("/shots/{shot_id}/views/{view}", response_class=Response)
+def get_view(collection: Served, shot_id: Key, view: Key) -> Response:
+    """A stored view as JPEG, such as `keyframe` or the tomographs `ch` and `cv`."""
+    if (jpeg := collection.videos.view(shot_id, view)) is None:
+        raise NotFoundError(f"Shot {shot_id} has no view {view!r}.")
+    return Response(jpeg, media_type="image/jpeg", headers=_CACHED)
+
+
+@router.get("/shots/{shot_id}/clip", response_class=FileResponse)
+def get_clip(request: Request, shot_id: Key, part: Offset = 0) -> FileResponse:
+    """The shot's own time range as MP4, whatever its source's codec. Takes range requests."""
+    path = request.app.state.clips.get(shot_id, part)
+    # The file's time marks its last use, so it cannot vouch for the content.
+    headers = _CACHED | {"ETag": f'"{path.stem}"'}
+    return FileResponse(path, media_type="video/mp4", headers=headers)
