@@ -20,7 +20,9 @@ _STATUS = """
 
 VIEWS = {
     "video_status": f"""
-        SELECT video.id AS video_id, source.name AS source, {_STATUS} AS status,
+        SELECT video.id AS video_id, source.name AS source,
+               CASE WHEN video.id IN (SELECT video_id FROM streams) THEN 'running'
+                    ELSE {_STATUS} END AS status,
                COALESCE(job.error, video.damage) AS error,
                video.width, video.height, video.duration_s,
                CAST(video.rate_numerator AS DOUBLE PRECISION) / video.rate_denominator
@@ -50,6 +52,16 @@ VIEWS = {
         FROM shots shot
         JOIN videos video ON video.id = shot.video_id
         JOIN sources source ON source.id = video.source_id
+    """,
+    "stream_gaps": """
+        SELECT source.name AS source, gap.started_at, gap.ended_at, gap.cause
+        FROM gaps gap
+        JOIN sources source ON source.id = gap.source_id
+        UNION ALL
+        SELECT source.name, stream.seen_at, NULL, stream.error
+        FROM streams stream
+        JOIN sources source ON source.id = stream.source_id
+        WHERE stream.error IS NOT NULL
     """,
     "shot_scores": """
         SELECT concept.name AS concept, shot.id AS shot_id,
@@ -108,6 +120,7 @@ def upgrade() -> None:
         sa.Column("key", KEY, nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("text", sa.Text()),
+        sa.Column("started", sa.Boolean()),
         sa.Column("removed", sa.Boolean(), nullable=False),
         sa.Column("active_model_id", sa.BigInteger()),
         sa.Column("pending_model_id", sa.BigInteger()),
@@ -129,6 +142,15 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("ix_feature_packs_batch_id", "feature_packs", ["batch_id"])
+    op.create_table(
+        "gaps",
+        sa.Column("id", SERIAL, nullable=False),
+        sa.Column("source_id", sa.BigInteger(), nullable=False),
+        sa.Column("started_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("ended_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("cause", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
     op.create_table(
         "jobs",
         sa.Column("id", SERIAL, nullable=False),
@@ -214,6 +236,19 @@ def upgrade() -> None:
     )
     op.create_index("ix_rankings_shot_id", "rankings", ["shot_id"])
     op.create_table(
+        "recordings",
+        sa.Column("id", SERIAL, nullable=False),
+        sa.Column("video_id", KEY, nullable=False),
+        sa.Column("start_s", sa.Double(), nullable=False),
+        sa.Column("keyframe_s", sa.Double()),
+        sa.Column("recorded_at", sa.Double(), nullable=False),
+        sa.Column("blob", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_recordings_recorded_at", "recordings", ["recorded_at"])
+    op.create_index("ix_recordings_time", "recordings", ["video_id", "start_s"])
+    op.create_table(
         "schedules",
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("ran_at", sa.Double(), nullable=False),
@@ -245,6 +280,15 @@ def upgrade() -> None:
     op.create_index("ix_shots_draw", "shots", ["draw"])
     op.create_index("ix_shots_video_id", "shots", ["video_id"])
     op.create_table(
+        "sketches",
+        sa.Column("space", KEY, nullable=False),
+        sa.Column("batch_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("shots", sa.Integer(), nullable=False),
+        sa.Column("codes", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("space", "batch_id"),
+    )
+    op.create_index("ix_sketches_batch_id", "sketches", ["batch_id"])
+    op.create_table(
         "sources",
         sa.Column("id", SERIAL, nullable=False),
         sa.Column("key", KEY, nullable=False),
@@ -262,6 +306,18 @@ def upgrade() -> None:
     op.create_index("ix_sources_external_id", "sources", ["external_id"])
     op.create_index("ix_sources_name_key", "sources", ["name_key"])
     op.create_index("ix_sources_video_id", "sources", ["video_id"])
+    op.create_table(
+        "streams",
+        sa.Column("source_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("owner", sa.Text()),
+        sa.Column("due_at", sa.Double(), nullable=False),
+        sa.Column("video_id", KEY),
+        sa.Column("batch_id", sa.BigInteger()),
+        sa.Column("seen_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("error", sa.Text()),
+        sa.Column("caught_up", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("source_id"),
+    )
     op.create_table(
         "videos",
         sa.Column("id", KEY, nullable=False),

@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, cast
@@ -12,10 +12,13 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from shotrank.credentials import redact
-from shotrank.errors import ShotrankError, SourceUnavailableError
+from shotrank.errors import NotFoundError, ShotrankError, SourceUnavailableError
 from shotrank.media.shots import MEDIA_SUFFIXES
 
 Source = str | os.PathLike[str]
+
+IGNORE_MARK = ".shotrank-ignore"
+"""A folder that holds a file of this name is not searched."""
 
 _CHUNK_BYTES = 1 << 20
 _STREAM_SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "srt", "udp", "tcp")
@@ -51,6 +54,36 @@ def is_stream(location: str) -> bool:
     return scheme(location) in _STREAM_SCHEMES
 
 
+def serves_stream(location: str) -> bool:
+    """Whether a URL is a live stream, asking its server if its name leaves that open."""
+    name = urlsplit(location).path.rpartition("/")[2] if scheme(location).startswith("http") else None
+    if name is None or is_stream(location) or (is_media(name) and not name.lower().endswith(".ts")):
+        return is_stream(location)
+    import httpx
+
+    try:
+        with httpx.stream("GET", location, follow_redirects=True, timeout=10) as response:
+            return _announces_stream(response.headers)
+    except (httpx.HTTPError, httpx.InvalidURL):
+        return False  # Its job will report this.
+
+
+def check_stream(url: str) -> None:
+    """Refuse a URL that is split wrongly, since then its password could not be hidden."""
+    try:
+        _ = urlsplit(url).port
+    except ValueError:
+        raise ShotrankError(
+            f"A stream's URL ({scheme(url)}) has no valid host and port. "
+            "In a password, write / as %2F, ? as %3F and # as %23."
+        ) from None
+
+
+def _announces_stream(headers: Mapping[str, str]) -> bool:
+    kind = headers.get("content-type", "").lower()
+    return "mpegurl" in kind or (kind == "video/mp2t" and "content-length" not in headers)
+
+
 def stamp(location: str) -> str | None:
     """A mark that changes when a local file does; None for URLs and for missing files."""
     if scheme(location):
@@ -64,7 +97,12 @@ def stamp(location: str) -> str | None:
 
 def is_media(name: str) -> bool:
     """Whether a file found in a folder is footage, rather than hidden or a sidecar."""
-    return not name.startswith(".") and Path(name).suffix.lower() in MEDIA_SUFFIXES
+    return not name.startswith(".") and name[name.rfind(".") :].lower() in MEDIA_SUFFIXES
+
+
+def may_hold_media(name: str) -> bool:
+    """Whether a folder is to be searched, rather than hidden or full of a NAS's thumbnails."""
+    return not name.startswith((".", "@eaDir"))
 
 
 def media_files(folder: Path) -> Iterator[Path]:
@@ -72,11 +110,11 @@ def media_files(folder: Path) -> Iterator[Path]:
     visited = set()
     for parent, folders, names in os.walk(folder, followlinks=True):
         real = os.path.realpath(parent)
-        if real in visited or Path(parent, ".shotrank-ignore").exists():
+        if real in visited or Path(parent, IGNORE_MARK).exists():
             folders.clear()
             continue
         visited.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith((".", "@eaDir")))
+        folders[:] = sorted(filter(may_hold_media, folders))
         yield from (Path(parent, name) for name in sorted(names) if is_media(name))
 
 
@@ -97,7 +135,7 @@ def expand(source: Source) -> list[str]:
     else:
         raise ShotrankError(f"Cannot read {redact(location)}: URLs start with http, https or s3.")
     if not found:
-        raise ShotrankError(f"{public_name(location)} holds no video or photo.")
+        raise NotFoundError(f"{public_name(location)} holds no video or photo.")
     return found
 
 
@@ -143,8 +181,7 @@ def _download(
                 passing = response.is_server_error or response.status_code in (408, 429)
                 kind = SourceUnavailableError if passing else ShotrankError
                 raise kind(f"The server answered {response.status_code} {response.reason_phrase}.")
-            endless = "content-length" not in response.headers
-            if endless and response.headers.get("content-type", "").lower() == "video/mp2t":
+            if _announces_stream(response.headers):
                 raise ShotrankError("This is a live stream: follow it with `shotrank watch`.")
             for chunk in response.iter_bytes():
                 out.write(chunk)

@@ -25,7 +25,7 @@ Loop = Callable[[Runner, Sequence[str]], None]
 
 TALLIES = ("seconds", "done", "failed")
 
-_SPAWN = multiprocessing.get_context("spawn")
+SPAWN = multiprocessing.get_context("spawn")
 _THREAD_LIMITS = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -42,9 +42,9 @@ class Vitals(Observer):
     """What a worker tells its supervisor, in shared memory with no lock that a kill could jam."""
 
     def __init__(self) -> None:
-        self.pulse_at = _SPAWN.RawValue("d", 0.0)  # Zero unless it is decoding.
-        self.idle_since = _SPAWN.RawValue("d", 0.0)  # Zero while it has a job.
-        self.tallies = {name: _SPAWN.RawArray("d", len(STAGES)) for name in TALLIES}
+        self.pulse_at = SPAWN.RawValue("d", 0.0)  # Zero unless it is decoding.
+        self.idle_since = SPAWN.RawValue("d", 0.0)  # Zero while it has a job.
+        self.tallies = {name: SPAWN.RawArray("d", len(STAGES)) for name in TALLIES}
 
     def started(self, job: jobs.Job) -> None:
         self.idle_since.value = 0
@@ -73,7 +73,7 @@ class Slot:
         self.name = f"{socket.gethostname()}-{uuid.uuid4().hex[:8]}"
         self.vitals.rest()
         arguments = (settings, loop, self.name, self.queues, self.vitals, self.niceness, quiet)
-        self.process = _SPAWN.Process(target=_work, args=arguments)
+        self.process = SPAWN.Process(target=_work, args=arguments)
         self.process.start()
 
 
@@ -94,7 +94,7 @@ class Pool:
         self._swept_at = 0.0
 
     def __enter__(self) -> Self:
-        os.environ.update(dict.fromkeys(_THREAD_LIMITS, "1"))  # N processes use N cores.
+        limit_threads()
         for slot in self.slots:
             slot.start(*self._launch)
         return self
@@ -116,7 +116,7 @@ class Pool:
         for slot in self.slots:
             pulse_at, code = slot.vitals.pulse_at.value, slot.process.exitcode
             if code is not None:
-                self.replace(slot, *_cause_of_death(code))
+                self.replace(slot, *cause_of_death(code))
             elif pulse_at and time.monotonic() - pulse_at > stall_s:
                 cause = f"Decoding made no progress for {stall_s:g} s."
                 self.replace(slot, cause, jobs.TRIES_AFTER_A_CRASH)
@@ -145,7 +145,12 @@ def poll_the_database(runner: Runner, queues: Sequence[str]) -> None:
                 stop.wait(_IDLE_POLL_S)
 
 
-def _cause_of_death(code: int) -> tuple[str, int]:
+def limit_threads() -> None:
+    """Make each process that starts from now on use one core."""
+    os.environ.update(dict.fromkeys(_THREAD_LIMITS, "1"))
+
+
+def cause_of_death(code: int) -> tuple[str, int]:
     if code == -signal.SIGKILL:
         return "Its worker was killed, perhaps for lack of memory.", jobs.TRIES_AFTER_A_LOST_WORKER
     how = signal.strsignal(-code) if code < 0 else f"exit status {code}"
@@ -161,17 +166,20 @@ def _work(
     niceness: int,
     quiet: bool,
 ) -> None:
+    os.nice(niceness)
+    loop(Runner(settle_in(settings, quiet=quiet), name, vitals), queues)
+
+
+def settle_in(settings: Settings, *, quiet: bool) -> Store:
+    """What a supervised process does first. Waits for the database."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The supervisor decides when to stop.
     threading.Thread(target=_die_with_the_supervisor, daemon=True).start()
-    os.nice(niceness)
     if quiet:
         logging.disable()
     log_as_json()
     while True:
         with outlasting(*OUTAGES):
-            store = Store(settings)
-            break
-    loop(Runner(store, name, vitals), queues)
+            return Store(settings)
 
 
 def _die_with_the_supervisor() -> None:

@@ -8,7 +8,7 @@ from shotrank.media.shots import VIEWS_VERSION
 from shotrank.store import jobs as queue
 from shotrank.store.database import Now
 from shotrank.store.store import Store
-from shotrank.store.tables import concepts, jobs, shots, videos
+from shotrank.store.tables import concepts, jobs, shots, streams, videos
 
 
 @dataclass(frozen=True)
@@ -36,11 +36,12 @@ class Status:
 
 
 def status(store: Store) -> Status:
+    is_live = videos.c.source_id.in_(sa.select(streams.c.source_id))
     footage = sa.select(
         sa.func.count(),
         sa.select(sa.func.count()).select_from(shots).scalar_subquery(),
         sa.func.coalesce(sa.func.sum(videos.c.duration_s), 0.0) / 3600,
-        sa.func.count().filter(videos.c.views_version < VIEWS_VERSION),
+        sa.func.count().filter(videos.c.views_version < VIEWS_VERSION, ~is_live),
     )
     trained = sa.select(sa.func.count(), sa.func.count(concepts.c.active_model_id))
     with store.read() as db:

@@ -77,10 +77,17 @@ class Videos:
     @contextmanager
     def open(self, shot_id: str) -> Iterator[tuple[BinaryIO, float]]:
         """The media that holds a shot, and the time in the video at which that media starts."""
+        shot = self.shot(shot_id)
+        if shot.started_at:
+            from shotrank.pipeline.playback import open_recording
+
+            with open_recording(self._store, shot) as recording:
+                yield recording
+            return
         query = (
             sa.select(sources)
             .join(videos, videos.c.source_id == sources.c.id)
-            .where(videos.c.id == self.shot(shot_id).video_id)
+            .where(videos.c.id == shot.video_id)
         )
         with self._store.read() as db:
             source = db.execute(query).one()
@@ -139,6 +146,12 @@ def find_video(db: sa.Connection, video: Source) -> str:
     video_id: str | None = db.scalar(sa.select(videos.c.id).where(videos.c.id == name))
     named = sa.select(sources.c.video_id).where(_names(video), sources.c.video_id.is_not(None))
     if video_id := video_id or db.scalar(named.order_by(sources.c.id.desc()).limit(1)):
+        return video_id
+    live = sa.select(videos.c.id).where(
+        _names(video), videos.c.source_id == sources.c.id, shots.c.video_id == videos.c.id
+    )
+    # A stream's URL names its latest video.
+    if video_id := db.scalar(live.order_by(shots.c.batch_id.desc()).limit(1)):
         return video_id
     raise NotFoundError(f"No video has the id, source or catalogue key {name!r}.")
 

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from shotrank.pipeline.codes import split_key
 from shotrank.pipeline.work import Work
-from shotrank.store import concepts, jobs, tables, videos
+from shotrank.store import concepts, jobs, streams, tables, videos
 from shotrank.store.database import Now, chunks, upsert
 from shotrank.store.store import Store
 from shotrank.store.tables import batches, feature_packs, models, orphans, scores, vocabularies
@@ -23,6 +23,7 @@ def cleanup(work: Work) -> None:
         no_job = ~sa.exists().where(tables.jobs.c.id == batches.c.job_id)
         videos.remove_batches(db, batches.c.job_id.is_not(None) & no_job)
     _collect_features(store)
+    streams.expire_recordings(store)
     deleted = _collect_blobs(store, retention.total_seconds())
     with store.write() as db:
         jobs.complete(db, work.job, deleted_blobs=deleted)

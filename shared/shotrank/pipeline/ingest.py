@@ -8,6 +8,7 @@ import math
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 import sqlalchemy as sa
@@ -46,7 +47,7 @@ def segment(work: Work) -> None:
         if not job.payload.get("again") and _complete_if_known(work, source, video_id):
             return
         with Segmenter(file) as segmenter:
-            video = _video_row(video_id, segmenter.info, job.payload.get("first_frames"))
+            video = video_row(video_id, segmenter.info, job.payload.get("first_frames"))
             # Each part of an HTTP source would have to download all of it.
             whole = video["first_frames"] or scheme(source.name).startswith("http")
             parts = [] if whole else segmenter.parts(store.settings.part_s)
@@ -105,11 +106,16 @@ def score(work: Work) -> None:
             video = video | {"damage": " ".join(dict.fromkeys(filter(None, damages))) or None}
     scores = score_batches(store, staged, model_ids)
     with store.write(_lock(job, source, video["id"])) as db:
-        if not set(concepts.models_in_force(db)) <= set(model_ids):
+        if not covers_models_in_force(db, model_ids):
             jobs.postpone(db, job)  # A model was nominated meanwhile.
             return
         to_trim = _publish(db, job, source, video, staged, scores)
     trim_rankings(store, to_trim)
+
+
+def covers_models_in_force(db: sa.Connection, model_ids: Sequence[int]) -> bool:
+    """Whether shots that these models scored may be shown. Ask under the shared lock."""
+    return set(concepts.models_in_force(db)) <= set(model_ids)
 
 
 def trim_rankings(store: Store, concept_ids: Sequence[int]) -> None:
@@ -138,7 +144,8 @@ def _reading(work: Work, source: Row) -> Iterator[BinaryIO]:
         never_there = isinstance(error, FileNotFoundError | NotADirectoryError) and not source.stamp
         lasting = never_there or isinstance(error, PermissionError)
         kind = ShotrankError if lasting else SourceUnavailableError
-        raise kind(f"Cannot read it: {error.strerror or type(error).__name__}.") from error
+        absent = "No such file" if isinstance(error, FileNotFoundError) else None
+        raise kind(f"Cannot read it: {absent or error.strerror or error}.") from error
 
 
 def _cut(work: Work, segmenter: "Segmenter", part: tuple[float, float]) -> list[dict[str, Any]]:
@@ -148,7 +155,7 @@ def _cut(work: Work, segmenter: "Segmenter", part: tuple[float, float]) -> list[
     return [row | {"job_id": work.job.id} for row in store_batches(work.store, found)]
 
 
-def _video_row(video_id: str, info: VideoInfo, first_frames: list[int] | None) -> dict[str, Any]:
+def video_row(video_id: str, info: VideoInfo, first_frames: list[int] | None) -> dict[str, Any]:
     return {
         "id": video_id,
         "width": info.width,
@@ -211,12 +218,28 @@ def _publish(
         if not job.payload.get("again"):  # A copy was ingested at the same time.
             videos.remove_batches(db, batches.c.id.in_(batch_ids))
             return []
+    return show_shots(db, video_id, staged, scores)
 
+
+def show_shots(
+    db: sa.Connection,
+    video_id: str,
+    staged: Sequence[Row],
+    scores: Sequence[dict[str, Any]],
+    first_frame: int = 0,
+    started_at: datetime | None = None,
+) -> list[int]:
+    """Add consecutive batches to a video, and rank them. Returns the rankings to trim.
+
+    Args:
+        started_at: The wall-clock time of a live shot, which comes in a batch of its own.
+    """
+    batch_ids = [batch.id for batch in staged]
     rows: list[dict[str, Any]] = []
     for batch in staged:
-        first_frame = rows[-1]["last_frame"] + 1 if rows else 0
         rows += videos.shot_rows(video_id, batch.id, batch.spans, first_frame)
-    db.execute(sa.insert(shots), rows)
+        first_frame = rows[-1]["last_frame"] + 1
+    db.execute(sa.insert(shots), [row | {"started_at": started_at} for row in rows])
     db.execute(
         _PUBLISH, [{"batch_id": key, "video_id": video_id, "job_id": None} for key in batch_ids]
     )

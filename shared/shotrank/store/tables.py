@@ -99,6 +99,16 @@ feature_packs = Table(
     Column("contents", JSON, nullable=False),
 )
 
+# What `search` and `similar` scan: a short vector for each shot of a batch.
+sketches = Table(
+    "sketches",
+    metadata,
+    Column("space", Key, primary_key=True),
+    Column("batch_id", BigInteger, primary_key=True, autoincrement=False, index=True),
+    Column("shots", Integer, nullable=False),
+    Column("codes", LargeBinary, nullable=False),
+)
+
 vocabularies = Table(
     "vocabularies",
     metadata,
@@ -116,6 +126,7 @@ concepts = Table(
     Column("key", Key, nullable=False, unique=True),  # The name without case or odd spacing.
     Column("name", Text, nullable=False, unique=True),
     Column("text", Text),
+    Column("started", Boolean),  # From a text or examples, so that it may have few labels.
     Column("removed", Boolean, nullable=False),  # The row stays, for the sake of its labels.
     Column("active_model_id", BigInteger),
     Column("pending_model_id", BigInteger),  # Being rescored, to replace the active one.
@@ -213,6 +224,43 @@ jobs = Table(
     Column("sent_at", Double),
     Index("ix_jobs_turn", "state", "queue", "priority", "id"),
     Index("ix_jobs_children", "parent_id", "state"),
+    sqlite_autoincrement=True,
+)
+
+streams = Table(
+    "streams",
+    metadata,
+    Column("source_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("owner", Text),
+    Column("due_at", Double, nullable=False),  # When the owner's lease ends.
+    Column("video_id", Key),  # The video that is growing.
+    Column("batch_id", BigInteger),  # Stored, but not yet published.
+    Column("seen_at", Moment, nullable=False),  # The end of the latest shot.
+    Column("error", Text),  # Why there has been no shot since.
+    Column("caught_up", Boolean, nullable=False),  # Reading it from its start would repeat it.
+)
+
+gaps = Table(
+    "gaps",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("source_id", BigInteger, nullable=False),
+    Column("started_at", Moment, nullable=False),
+    Column("ended_at", Moment, nullable=False),
+    Column("cause", Text, nullable=False),
+)
+
+# The segments of live videos, in order of id.
+recordings = Table(
+    "recordings",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("video_id", Key, nullable=False),
+    Column("start_s", Double, nullable=False),
+    Column("keyframe_s", Double),  # The first, if it holds any.
+    Column("recorded_at", Double, nullable=False, index=True),
+    Column("blob", Text, nullable=False),
+    Index("ix_recordings_time", "video_id", "start_s"),
     sqlite_autoincrement=True,
 )
 

@@ -157,6 +157,9 @@ def remove(db: sa.Connection, video_id: str) -> None:
     """Remove a video and its shots, but not its labels. Needs the exclusive lock."""
     remove_shots(db, video_id)
     db.execute(sa.delete(videos).where(videos.c.id == video_id))
+    # The watcher deletes expired segments with their blobs, without waiting for a clean-up.
+    segments = sa.update(tables.recordings).where(tables.recordings.c.video_id == video_id)
+    db.execute(segments.values(video_id="", recorded_at=0))
     # Its sources are remembered, so that a watcher does not bring the video back.
     holders = sources.c.video_id == video_id
     jobs.discard(db, tables.jobs.c.source_id.in_(sa.select(sources.c.id).where(holders)))
@@ -174,4 +177,5 @@ def remove_batches(db: sa.Connection, condition: sa.ColumnElement[bool]) -> None
     chosen = sa.select(batches.c.id).where(condition)
     db.execute(sa.delete(scores).where(scores.c.batch_id.in_(chosen)))
     db.execute(sa.delete(feature_packs).where(feature_packs.c.batch_id.in_(chosen)))
+    db.execute(sa.delete(tables.sketches).where(tables.sketches.c.batch_id.in_(chosen)))
     db.execute(sa.delete(batches).where(condition))

@@ -8,6 +8,7 @@ import typer
 
 from shotrank_workers.cli.common import NoWait, Waiter, open_collection, waiting
 from shotrank_workers.cli.output import Format, FormatOption, note, show
+from shotrank_workers.cli.watch import follow_streams
 
 if TYPE_CHECKING:
     from shotrank import Collection
@@ -30,8 +31,16 @@ def ingest(
     id: Annotated[str | None, typer.Option(help="Your own catalogue key for the video.")] = None,
 ) -> None:
     """Cut videos into shots, and rank them for the trained concepts."""
+    from shotrank.sources import serves_stream
+
     collection = open_collection()
-    _follow(collection, collection.ingest(sources, id=id, wait=False).job_ids, no_wait, "ingest")
+    # Where streams cannot be followed, they are left to `Collection.ingest`, which says so.
+    can_follow = not no_wait and (id is None or len(sources) == 1)
+    live = [url for url in dict.fromkeys(sources) if can_follow and serves_stream(url)]
+    if files := [source for source in sources if source not in live]:
+        _follow(collection, collection.ingest(files, id=id, wait=False).job_ids, no_wait, "ingest")
+    if live and not follow_streams(collection, live, id):
+        raise typer.Exit(1)
 
 
 @app.command()

@@ -1,0 +1,168 @@
+"""One connection to a live stream, read on a thread of its own so that it never waits for us."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, Self
+
+import av
+from av.container import InputContainer
+from av.stream import Discard
+
+from shotrank.errors import SourceUnavailableError
+from shotrank.media import decode
+from shotrank.media.clock import StreamClock
+
+BUFFER_BYTES = 64 << 20
+"""How far reading may run ahead of decoding: 100 seconds at 5 Mbit/s."""
+
+OPEN_TIMEOUT_S = 20
+_PACKET_OVERHEAD_BYTES = 1000
+
+
+class _Access(NamedTuple):
+    """What FFmpeg may use for one kind of URL, and how long a silence ends the connection."""
+
+    protocols: str
+    formats: str
+    silence_s: float = 7
+
+
+_WEB = _Access(
+    "http,https,httpproxy,tcp,tls,crypto",
+    "hls,mpegts,flv,mov,aac,ac3,eac3,mp3,webvtt",
+    silence_s=30,  # A playlist grows by a whole segment at a time.
+)
+_ACCESS = {
+    "http": _WEB,
+    "https": _WEB,
+    "rtsp": _Access("tcp,udp,rtp", "rtsp"),
+    "rtsps": _Access("tcp,tls", "rtsp"),
+    "rtmp": _Access("rtmp,tcp", "flv"),
+    "rtmps": _Access("rtmps,tcp,tls", "flv"),
+    "srt": _Access("srt", "mpegts"),
+    "tcp": _Access("tcp", "mpegts"),
+    "udp": _Access("udp", "mpegts"),
+}
+_OPTIONS = {
+    "rtsp_flags": "prefer_tcp",
+    "overrun_nonfatal": "1",
+    "seg_max_retry": "2",
+    "tls_verify": "1",
+    "max_pixels": str(decode.MAX_FRAME_PIXELS),
+}
+
+
+class Connection:
+    """The packets of a stream's first video and first sound, from its first keyframe on.
+
+    Args:
+        rejoining: Start a playlist at its newest segment, since the others may have been read.
+
+    Attributes:
+        is_finished: Whether this is a recording with an end, such as a closed playlist.
+        fault: Once `packets` has ended, why, unless the sender closed the stream in good order.
+    """
+
+    def __init__(self, url: str, *, rejoining: bool = False) -> None:
+        self._container = container = _open(url, rejoining)
+        try:
+            self.video = decode.main_stream(container)
+        except BaseException:
+            container.close()
+            raise
+        sounds = (each for each in container.streams.audio if each.codec_context)
+        self.audio = next((each for each in sounds if each.codec_context.sample_rate), None)
+        self.frame_rate = decode.frame_rate(self.video)
+        self.clock = StreamClock(self.frame_rate)
+        self.is_playlist = container.format.name == "hls"
+        self.length_s = max(container.duration or 0, 0) / av.time_base
+        is_file = not self.is_playlist and (container.size or 0) > 0
+        self.is_finished = is_file or self.length_s > 0
+        self.fault: str | None = None
+
+        self._buffer: deque[av.Packet[Any]] = deque()
+        self._buffered_bytes = 0
+        self._changed = threading.Condition()
+        self._has_ended = self._is_closed = False
+        threading.Thread(target=self._read, daemon=True).start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        with self._changed:
+            self._is_closed = True
+            self._changed.notify_all()
+
+    def packets(self, should_stop: Callable[[], bool]) -> Iterator["av.Packet[Any]"]:
+        """Packets as they arrive, timed by `clock`."""
+        while not should_stop():
+            with self._changed:
+                if not self._buffer:
+                    if self._has_ended:
+                        return
+                    self._changed.wait(0.2)
+                    continue
+                packet = self._buffer.popleft()
+                self._buffered_bytes -= packet.size + _PACKET_OVERHEAD_BYTES
+                self._changed.notify_all()
+            yield packet
+
+    def _read(self) -> None:
+        """Only this thread may close the container, as it may be waiting inside it."""
+        with self._container:
+            try:
+                self._fill_buffer()
+            except Exception as error:
+                self.fault = _explain(error)
+            with self._changed:
+                self._has_ended = True
+                self._changed.notify_all()
+                self._changed.wait_for(lambda: self._is_closed)
+
+    def _fill_buffer(self) -> None:
+        wanted = [self.video, self.audio] if self.audio else [self.video]
+        for stream in self._container.streams:
+            if stream not in wanted:
+                stream.discard = Discard.all  # Or every variant of a playlist is downloaded.
+        for packet in self._container.demux(*wanted):
+            is_video = packet.stream_index == self.video.index
+            if not (packet.size and self.clock.restamp(packet, is_video, time.time())):
+                continue
+            with self._changed:
+                self._changed.wait_for(
+                    lambda: self._is_closed or self._buffered_bytes < BUFFER_BYTES
+                )
+                if self._is_closed:
+                    return
+                self._buffer.append(packet)
+                self._buffered_bytes += packet.size + _PACKET_OVERHEAD_BYTES
+                self._changed.notify_all()
+
+
+def _open(url: str, rejoining: bool) -> InputContainer:
+    scheme, _, rest = url.partition("://")
+    access = _ACCESS[scheme.lower()]
+    options = _OPTIONS | {
+        "protocol_whitelist": access.protocols,
+        "format_whitelist": access.formats,
+        "live_start_index": "-1" if rejoining else "-3",
+    }
+    timeouts_s = OPEN_TIMEOUT_S, access.silence_s
+    try:
+        return av.open(f"{scheme.lower()}://{rest}", "r", options=options, timeout=timeouts_s)
+    except av.FFmpegError as error:
+        raise SourceUnavailableError(_explain(error)) from None
+
+
+def _explain(error: Exception) -> str:
+    """The cause without the URL, which FFmpeg's own message quotes with its password."""
+    if isinstance(error, av.ExitError):
+        return "The stream fell silent."
+    if isinstance(error, av.ProtocolNotFoundError):
+        return "This build of PyAV lacks the stream's protocol. Relay it as RTSP or MPEG-TS."
+    if isinstance(error, av.InvalidDataError | av.ArgumentError):
+        return "This is not a readable RTSP, HLS, MPEG-TS or FLV stream."
+    return f"Cannot read the stream: {getattr(error, 'strerror', None) or type(error).__name__}."

@@ -1,0 +1,32 @@
+"""Play a live shot from its stream's recording."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import BinaryIO, cast
+
+from shotrank.errors import NotFoundError
+from shotrank.media.recording import join
+from shotrank.store import streams
+from shotrank.store.store import Store
+from shotrank.store.views import VideoShot
+
+
+@contextmanager
+def open_recording(store: Store, shot: VideoShot) -> Iterator[tuple[BinaryIO, float]]:
+    """A file that holds the whole shot, and the stream time of that file's first frame."""
+    gone = NotFoundError(
+        f"Shot {shot.shot_id} of {shot.source} is not recorded any more: recordings are kept for "
+        f"{store.settings.recording_hours:g} hours. Set SHOTRANK_RECORDING_HOURS to keep more."
+    )
+    with store.read() as db:
+        blobs = streams.segments_of(db, shot.video_id, shot.start_s, shot.end_s)
+    if not blobs:
+        raise gone
+    with tempfile.TemporaryFile() as temporary:
+        file = cast(BinaryIO, temporary)
+        try:
+            start_s = join(map(store.blobs.get, blobs), file)
+        except NotFoundError:  # It expired just now.
+            raise gone from None
+        yield file, start_s

@@ -1,0 +1,96 @@
+"""Live streams: who follows each, the gaps in it, and its recording."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from shotrank.credentials import redact
+from shotrank.store import videos
+from shotrank.store.database import Now, Row, upsert
+from shotrank.store.jobs import LeaseLostError
+from shotrank.store.store import Store
+from shotrank.store.tables import gaps, recordings, sources, streams
+
+_SEGMENTS_AT_ONCE = 200
+_SOUND_LAG_S = 1
+
+
+@dataclass(frozen=True)
+class Lease:
+    """The right to follow a stream. Every write about the stream is fenced by it."""
+
+    source_id: int
+    owner: str
+
+
+def register(db: sa.Connection, request: videos.Request) -> int:
+    """Make sure that the stream has its rows, and return the id of its source."""
+    videos.register(db, [request])
+    own = sources.c.key == videos.source_key(request.location)
+    source_id: int = db.execute(sa.select(sources.c.id).where(own)).scalar_one()
+    row = {"source_id": source_id, "due_at": 0, "seen_at": datetime.now(UTC), "caught_up": False}
+    db.execute(upsert(db, streams).on_conflict_do_nothing(), row)
+    return source_id
+
+
+def claim(db: sa.Connection, lease: Lease, lease_s: float) -> bool:
+    """Take or renew the lease, unless another watcher holds it."""
+    free = (streams.c.owner == lease.owner) | (streams.c.due_at < Now())
+    taking = sa.update(streams).where(streams.c.source_id == lease.source_id, free)
+    taken = taking.values(owner=lease.owner, due_at=Now() + lease_s).returning(streams.c.source_id)
+    return db.scalar(taken) is not None
+
+
+def update(db: sa.Connection, lease: Lease, **values: Any) -> Row:
+    """Lock the stream's row, change it, and return it."""
+    held = streams.c.source_id == lease.source_id, streams.c.owner == lease.owner
+    change = sa.update(streams).where(*held).values({"owner": lease.owner} | values)
+    if row := db.execute(change.returning(streams)).first():
+        return row
+    raise LeaseLostError
+
+
+def interrupt(db: sa.Connection, lease: Lease, cause: str | None) -> None:
+    """End the stream's video. With a cause, a gap is open until the next shot."""
+    update(db, lease, video_id=None, error=cause and redact(cause))
+
+
+def add_gap(db: sa.Connection, lease: Lease, start: datetime, end: datetime, cause: str) -> None:
+    start = start if start.tzinfo else start.replace(tzinfo=UTC)  # As SQLite gives it.
+    row = {"started_at": start, "ended_at": max(start, end), "cause": cause}
+    db.execute(sa.insert(gaps), row | {"source_id": lease.source_id})
+
+
+def outcome(db: sa.Connection, url: str) -> Row:
+    """The end of the stream's latest shot, `seen_at`, and the `error` that stopped it."""
+    own = streams.c.source_id == sources.c.id, sources.c.key == videos.source_key(url)
+    return db.execute(sa.select(streams.c.seen_at, streams.c.error).where(*own)).one()
+
+
+def segments_of(db: sa.Connection, video_id: str, start_s: float, end_s: float) -> list[str]:
+    """The blobs that hold a time range, from a keyframe on; none if its start has expired."""
+    segment, own = recordings.c, recordings.c.video_id == video_id
+    before = sa.select(segment.id).where(own, segment.keyframe_s <= start_s + 1e-6)
+    # The earlier of two, since sound, and pictures that refresh gradually, need a run-up.
+    firsts = db.scalars(before.order_by(segment.id.desc()).limit(2)).all()
+    if not firsts:
+        return []
+    wanted = own, segment.id >= firsts[-1], segment.start_s < end_s + _SOUND_LAG_S
+    return list(db.scalars(sa.select(segment.blob).where(*wanted).order_by(segment.id)))
+
+
+def expire_recordings(store: Store) -> None:
+    """Delete the segments that are older than the retention."""
+    old = recordings.c.recorded_at < Now() - store.settings.recording_hours * 3600
+    oldest = sa.select(recordings.c.id, recordings.c.blob).order_by(recordings.c.recorded_at)
+    while True:
+        with store.read() as db:
+            rows = db.execute(oldest.where(old).limit(_SEGMENTS_AT_ONCE)).all()
+        if not rows:
+            return
+        for row in rows:  # Blobs first: on a full disk, the database needs the room.
+            store.blobs.delete(row.blob)
+        with store.write() as db:
+            db.execute(sa.delete(recordings).where(recordings.c.id.in_([row.id for row in rows])))

@@ -1,0 +1,80 @@
+"""Commands that follow footage as it comes."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from shotrank.errors import ShotrankError
+from shotrank_workers.cli.output import note
+from shotrank_workers.cli.services import start_service
+
+if TYPE_CHECKING:
+    from shotrank import Collection
+
+app = typer.Typer()
+
+
+@app.command()
+def watch(
+    sources: Annotated[
+        list[str], typer.Argument(metavar="SOURCE...", help="Folders, S3 prefixes or stream URLs.")
+    ],
+    concurrency: Annotated[
+        int | None, typer.Option(min=1, help="Without a broker, the processes for each queue.")
+    ] = None,
+) -> None:
+    """Ingest new files and follow live streams until stopped."""
+    from shotrank_workers import watch as service
+
+    collection, stop = start_service(concurrency=concurrency)
+    service.watch(collection, sources, stop)
+
+
+def follow_streams(collection: "Collection", urls: Sequence[str], id: str | None) -> bool:
+    """Follow streams until they end, or Ctrl-C. Returns whether each gave its footage."""
+    import logging
+    import threading
+    from functools import partial
+
+    from shotrank.sources import check_stream, public_name
+    from shotrank.store import streams
+    from shotrank.store.videos import Request
+    from shotrank_workers.process import stop_on_signals
+    from shotrank_workers.watch import EXPIRY_POLL_S, keep_polling
+    from shotrank_workers.watch_stream import StreamSupervisor
+
+    store, supervisors = collection.store, {}
+    for url in urls:
+        check_stream(url)
+        supervisors[url] = StreamSupervisor(store, Request(url, id), to_the_end=True)
+        if not supervisors[url].claim():
+            raise ShotrankError(
+                f"{public_name(url)} is being followed already. If that process has died, "
+                f"try again in {store.settings.lease_s:g} s."
+            )
+    with store.read() as db:
+        before = {url: streams.outcome(db, url) for url in urls}
+
+    logging.getLogger("shotrank_workers").setLevel(logging.ERROR)  # The outcome says what matters.
+    note("Following the stream until it ends. Ctrl-C stops.")
+    stop = stop_on_signals()
+    keep_polling(partial(streams.expire_recordings, store), EXPIRY_POLL_S, stop)
+    threads = [threading.Thread(target=each.run, args=(stop,)) for each in supervisors.values()]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+
+    succeeded = True
+    for url in urls:
+        with store.read() as db:
+            after = streams.outcome(db, url)
+        if after.seen_at == before[url].seen_at and not stop.is_set():
+            note(f"Failed: {public_name(url)}: {after.error}")
+            succeeded = False
+        elif not stop.is_set() and after.error:
+            note(f"{public_name(url)}: {after.error}")
+    status = collection.status()
+    note(f"The collection has {status.videos:,} videos and {status.shots:,} shots.")
+    return succeeded

@@ -1,0 +1,88 @@
+"""`shotrank watch`: keep a collection fed from folders, S3 prefixes and live streams."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from shotrank import Collection
+from shotrank.arrivals import FolderArrivals, PrefixArrivals
+from shotrank.errors import ShotrankError
+from shotrank.sources import check_stream, is_stream, locate, public_name, remote_filesystem, scheme
+from shotrank.store import streams
+from shotrank.store.videos import Request
+from shotrank_workers.process import outlasting
+from shotrank_workers.watch_stream import StreamSupervisor
+from shotrank_workers.worker import Worker
+
+log = logging.getLogger(__name__)
+
+FOLDER_POLL_S = 1
+PREFIX_POLL_S = 10
+EXPIRY_POLL_S = 10
+BUSY_SHARE = 0.05
+"""The most of its time that a poll may take. Slower ones are repeated less often."""
+
+_LONGEST_REST_S = 300
+
+
+def watch(collection: Collection, sources: Sequence[str], stop: threading.Event) -> None:
+    """Run until stopped. Each source has a thread, so that a dead mount holds up no other."""
+    store, settings = collection.store, collection.settings
+    polls: list[tuple[Callable[[], None], float]] = []
+    supervisors = []
+    for location in dict.fromkeys(map(locate, sources)):
+        if is_stream(location) or scheme(location) in ("http", "https"):
+            check_stream(location)
+            supervisors.append(StreamSupervisor(store, Request(location)))
+        elif scheme(location) == "s3":
+            remote_filesystem(location)  # Says at once if the extra is missing.
+            polls.append((partial(_enqueue, collection, PrefixArrivals(location)), PREFIX_POLL_S))
+        elif scheme(location) or Path(location).is_file():
+            raise ShotrankError(
+                f"{public_name(location)} is not a folder, an S3 prefix or a stream. "
+                "For a single file, use `shotrank ingest`."
+            )
+        else:
+            arrivals = FolderArrivals(location, settings.settle_s)
+            polls.append((partial(_enqueue, collection, arrivals), FOLDER_POLL_S))
+
+    log.info("watcher started", extra={"folders": len(polls), "streams": len(supervisors)})
+    for poll, every_s in [*polls, (partial(streams.expire_recordings, store), EXPIRY_POLL_S)]:
+        keep_polling(poll, every_s, stop)
+    threads = [threading.Thread(target=each.run, args=(stop,)) for each in supervisors]
+    for thread in threads:
+        thread.start()
+    try:
+        if settings.broker_url:
+            stop.wait()
+        else:
+            Worker(store).run(stop)
+    finally:
+        stop.set()
+        for thread in threads:
+            thread.join()
+    log.info("watcher stopped")
+
+
+def keep_polling(poll: Callable[[], None], every_s: float, stop: threading.Event) -> None:
+    """Repeat a poll on a thread that the process need not wait for."""
+
+    def repeat() -> None:
+        while not stop.is_set():
+            rest_s, start = every_s, time.monotonic()
+            with outlasting(Exception):  # S3 clients raise more than OSError.
+                poll()
+                rest_s = max(every_s, min((time.monotonic() - start) / BUSY_SHARE, _LONGEST_REST_S))
+            stop.wait(rest_s)
+
+    threading.Thread(target=repeat, daemon=True).start()
+
+
+def _enqueue(collection: Collection, arrivals: FolderArrivals | PrefixArrivals) -> None:
+    if ready := arrivals.ready():
+        job_ids = collection.enqueue([Request(location) for location in ready], only_new=True)
+        arrivals.taken(ready)
+        log.info("files found", extra={"files": len(ready), "queued": len(job_ids)})
