@@ -116,6 +116,14 @@ class Jobs:
                 queue.restart(db, job.id, job.kind)
         return [job.id for job in rows]
 
+    def dismiss(self, job_id: int) -> None:
+        """Forget a job that failed."""
+        failed = (jobs.c.state == "failed") & jobs.c.parent_id.is_(None)
+        with self._store.write() as db:
+            rows = db.execute(self._chosen(failed, [job_id]).with_for_update()).all()
+            _check_all_found([job_id], rows, "has not failed")
+            queue.discard(db, jobs.c.id == job_id)
+
     def cancel(self, job_ids: JobIds | None = None) -> JobIds:
         """Stop the given jobs, or all. They count as failed, so they can be retried."""
         unended = jobs.c.state.in_(queue.OPEN) & jobs.c.parent_id.is_(None)
