@@ -64,7 +64,7 @@ class Browse:
         """The video in each ingested source."""
         query = sa.select(sources.c.name, sources.c.video_id).where(sources.c.video_id.is_not(None))
         with self._store.read() as db:
-            return {name: video_id for name, video_id in db.execute(query)}
+            return {row.name: row.video_id for row in db.execute(query)}
 
     def views(self, shot_id: str) -> list[str]:
         """The names of the views that a shot has."""

@@ -50,7 +50,8 @@ class Guard:
             await send(message)
 
         if scope["type"] != "http":
-            return await self._app(scope, receive, send)
+            await self._app(scope, receive, send)
+            return
         request = HTTPConnection(scope)
         limit = self._body_limits.get(scope["path"], MAX_JSON_BYTES)
         try:
@@ -60,8 +61,9 @@ class Guard:
             response = JSONResponse(
                 {"detail": refusal.detail}, refusal.status_code, refusal.headers
             )
-            return await response(scope, receive, send_with_headers)
-        await self._app(scope, _limited(receive, limit), send_with_headers)
+            await response(scope, receive, send_with_headers)
+        else:
+            await self._app(scope, _limited(receive, limit), send_with_headers)
 
     def _check(self, request: HTTPConnection) -> None:
         path = request.scope["path"]

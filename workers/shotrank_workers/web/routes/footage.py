@@ -101,6 +101,12 @@ def get_job(collection: Served, job_id: Serial) -> JobStatus:
     return collection.jobs.get(job_id)
 
 
+@router.delete("/jobs/{job_id}", status_code=204)
+def dismiss_job(collection: Served, job_id: Serial) -> None:
+    """Forget a job that failed."""
+    collection.jobs.dismiss(job_id)
+
+
 @router.post("/jobs/{job_id}/retry", status_code=204)
 def retry_job(collection: Served, job_id: Serial) -> None:
     collection.jobs.retry([job_id])

@@ -8,10 +8,10 @@ import anyio
 from fastapi import APIRouter, Query, Request
 from fastapi.responses import FileResponse
 from pydantic import BaseModel
+from shotrank.api.discovery import Match
 
 from shotrank import Collection
 from shotrank.api.labels import Imported
-from shotrank.api.search import Match
 from shotrank.errors import ShotrankError
 from shotrank.formats.labels import read_labels
 from shotrank_workers.web import uploads
@@ -50,10 +50,13 @@ def add_label(collection: Served, label: NewLabel) -> Added:
 
 @router.get("/suggestions")
 def suggest_labels(
-    collection: Served, concept: Name, n: Annotated[int, Query(ge=1, le=200)] = 20
+    collection: Served,
+    concept: Name,
+    n: Annotated[int, Query(ge=1, le=200)] = 20,
+    holdout: bool = False,
 ) -> list[Match]:
-    """The shots whose labels would teach the concept most."""
-    return collection.labels.suggest(concept, n)
+    """The shots whose labels would teach the concept most or, with `holdout`, measure its AP."""
+    return collection.labels.suggest(concept, n, holdout=holdout)
 
 
 @router.get("/file", response_class=FileResponse)

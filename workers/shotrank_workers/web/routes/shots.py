@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse
+from shotrank.api.discovery import Match
 
 from shotrank.api.browse import DetectorShare, Order
-from shotrank.api.search import Match
 from shotrank.errors import NotFoundError
 from shotrank.store.views import ShotScore, VideoShot
 from shotrank_workers.web.common import Count, Key, Name, Offset, Served, Text
@@ -27,10 +27,18 @@ class ShotDetail:
     scores: list[ShotScore]
 
 
+@dataclass(frozen=True)
+class Found:
+    """Some shots are not searchable until the job `job_id` is done, if there is one."""
+
+    job_id: int | None
+    matches: list[Match]
+
+
 @router.get("/search")
-def search(collection: Served, text: Text, n: Count = 100) -> list[Match]:
+def search(collection: Served, text: Text, n: Count = 100) -> Found:
     """The shots that best fit a description. Needs the `neural` extra."""
-    return collection.search(text, n)
+    return Found(collection.prepare_search(for_text=True), collection.search(text, n, wait=False))
 
 
 @router.get("/shots")
@@ -47,9 +55,11 @@ def get_shot(collection: Served, shot_id: Key) -> ShotDetail:
 
 
 @router.get("/shots/{shot_id}/similar")
-def find_similar(collection: Served, shot_id: Key, n: Count = 100) -> list[Match]:
+def find_similar(collection: Served, shot_id: Key, n: Count = 100) -> Found:
     # Only a stored shot: the collection would take any other string for a path.
-    return collection.similar(collection.videos.shot(shot_id).shot_id, n)
+    stored = collection.videos.shot(shot_id).shot_id
+    job_id = collection.prepare_search(for_text=False)
+    return Found(job_id, collection.similar(stored, n, wait=False))
 
 
 @router.get("/shots/{shot_id}/detectors")

@@ -1,0 +1,49 @@
+// One video: its shots along its length, with a track for each concept that scores high in it.
+
+import * as api from "./api.js";
+import { ask, button, h } from "./dom.js";
+import { clock, count, decimal, fileName, link, span } from "./format.js";
+import { freeGrid, pagesOf } from "./grid.js";
+
+export async function videoPage(visit) {
+  const { id, shot, at = shot } = visit.query;
+  const videoId = id ?? (await api.get(`shots/${encodeURIComponent(shot)}`)).shot.video_id;
+  const { video, shots, tracks } = await api.get(`videos/${encodeURIComponent(videoId)}`);
+  const [grid, controls] = freeGrid(pagesOf(shots), visit);
+  await grid.more();
+  if (at) requestAnimationFrame(() => grid.reveal(at));
+
+  const facts = [
+    count(shots.length, "shot"),
+    video.duration_s > 0 && clock(video.duration_s),
+    `${video.width}×${video.height}`,
+    video.frame_rate && `${+video.frame_rate.toFixed(3)} fps`,
+    video.start_timecode && `starts at ${video.start_timecode}`,
+  ];
+  const title = h("div.grow", h("h1", { title: video.source }, fileName(video.source)), h("p.muted", facts.filter(Boolean).join(" · ")));
+  controls.prepend(button("button.quiet.danger", "Remove", () => askRemove(video)));
+  const play = async (shot) => (await grid.reveal(shot.shot_id), grid.viewer.open());
+  return [h("header.page", title, controls), video.error && h("p.fault", video.error), timeline(video, shots, tracks, play), grid.element];
+}
+
+/** A shortcut for the pointer. The grid below reaches the same shots by keyboard. */
+function timeline({ duration_s }, shots, tracks, play) {
+  const lane = (scores) => {
+    const cell = (shot, at) => {
+      const title = scores ? `${span(shot, 1)}: ${decimal(scores[at])}` : span(shot, 1);
+      const length = duration_s ? (shot.end_s - shot.start_s) / duration_s : 1;
+      return h("span", { title, "--length": length, "--share": scores?.[at] ?? 0, onclick: () => play(shot) });
+    };
+    const best = scores && shots[scores.indexOf(Math.max(...scores))];
+    return h(scores ? "div.lane" : "div.lane.cuts", { role: "img", "aria-label": best ? `Highest at ${span(best)}` : "Cuts" }, shots.map(cell));
+  };
+  const track = ({ concept, scores }) => [h("a", { href: link("concept", { concept }) }, concept), lane(scores)];
+  const ticks = [0, 1, 2, 3, 4].map((quarter) => h("span", clock((duration_s * quarter) / 4, duration_s < 20 ? 1 : 0)));
+  const ruler = duration_s > 0 && [h("span"), h("div.ruler.muted", ticks)];
+  return h("section.panel.timeline", { "aria-label": "Timeline" }, h("span.muted", "Shots"), lane(), tracks.map(track), ruler);
+}
+
+function askRemove(video) {
+  const remove = async () => (await api.remove("videos", { video: video.video_id }), location.replace(link("footage")));
+  ask(`Remove ${fileName(video.source)}?`, "Remove", remove, h("p", "Its shots leave every ranking. The file and its labels are kept."));
+}

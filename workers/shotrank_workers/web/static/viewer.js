@@ -1,0 +1,111 @@
+// The grid's current shot, large: its clip, its tomographs, and how its score came about.
+
+import * as api from "./api.js";
+import { fill, h, key, meter, openDialog } from "./dom.js";
+import { decimal, fileName, link, span, viewUrl, withQuery } from "./format.js";
+
+const TOMOGRAPHS = { ch: "Middle row through time", cv: "Middle column through time" };
+const CONCEPTS_SHOWN = 6;
+
+let muted = true;
+
+export class Viewer {
+  constructor(grid) {
+    this.grid = grid;
+  }
+
+  open() {
+    if (this.dialog) return;
+    this.content = h("div.viewer-content", { tabindex: -1, autofocus: true });
+    this.dialog = openDialog(h("dialog.viewer", { "aria-label": "Shot" }, this.content));
+    this.dialog.addEventListener("close", () => {
+      this.dialog = this.shot = null;
+      this.grid.moveTo(this.grid.at);
+    });
+    this.update();
+  }
+
+  close() {
+    this.dialog?.close();
+  }
+
+  /** Follow the grid's cursor and verdicts. */
+  update() {
+    if (!this.dialog) return;
+    if (this.shot !== this.grid.shot) this.show((this.shot = this.grid.shot));
+    const verdict = this.grid.verdicts.get(this.shot.shot_id);
+    this.content.querySelector(".yes").ariaPressed = verdict === true;
+    this.content.querySelector(".no").ariaPressed = verdict === false;
+  }
+
+  async show(shot) {
+    const { grid } = this;
+    const [screen, tomographs, facts] = [h("div.screen"), h("div.tomographs"), h("div.facts")];
+    const press = (selector, onclick, ...label) => h(selector, { type: "button", onclick }, label);
+    const title = h("div.grow", h("h2", { title: shot.source }, fileName(shot.source)), h("p.muted", span(shot, 2)));
+    const actions = h(
+      "div.actions",
+      press("button.yes", () => grid.judge(true), "Right", key("Y")),
+      press("button.no", () => grid.judge(false), "Wrong", key("N")),
+      h("a.button", { href: grid.similarLink() }, "More like this", key("M")),
+      h("a.button", { href: grid.videoLink() }, "Video", key("V")),
+      h("span.grow"),
+      press("button.quiet", () => grid.moveTo(grid.at - 1), "Previous", key("←")),
+      press("button.quiet", () => grid.moveTo(grid.at + 1), "Next", key("→")),
+    );
+    const header = h("header", title, press("button.quiet", () => this.close(), "Close", key("Esc")));
+    fill(this.content, header, h("div.stage", screen, actions, tomographs), facts).focus();
+
+    const detail = await api.get(`shots/${shot.shot_id}`);
+    if (this.shot !== shot) return;
+    fill(screen, detail.parts ? player(shot, detail.parts) : h("img", { src: viewUrl(shot), alt: "The photo" }));
+    const figure = ([view, text]) => h("figure", h("img", { src: viewUrl(shot, view), alt: "" }), h("figcaption", text));
+    fill(tomographs, Object.entries(TOMOGRAPHS).filter(([view]) => detail.views.includes(view)).map(figure));
+    const explained = detail.scores.find(({ concept }) => concept === grid.concept) ?? detail.scores[0];
+    if (!explained) return void fill(facts, h("p.muted", "Scores show here once a concept has been trained."));
+    const shares = await api.get(`shots/${shot.shot_id}/detectors`, { concept: explained.concept });
+    fill(facts, detectors(explained, shares), concepts(detail.scores));
+  }
+}
+
+function player(shot, parts) {
+  const path = `shots/${shot.shot_id}/clip`;
+  let part = 0;
+  const video = h("video", { controls: true, autoplay: true, playsinline: true, loop: parts === 1, poster: viewUrl(shot) });
+  const choose = h(
+    "select",
+    { "aria-label": "Part of the shot", onchange: () => play(choose.selectedIndex) },
+    Array.from({ length: parts }, (_, at) => h("option", `Part ${at + 1} of ${parts}`)),
+  );
+  const play = (at) => (video.src = withQuery(`api/${path}`, { part: (part = choose.selectedIndex = at) }));
+  video.muted = muted;
+  video.onvolumechange = () => (muted = video.muted);
+  video.onended = () => play((part + 1) % parts);
+  video.onerror = async () => {
+    const { status, message } = await api.get(path, { part }).catch((error) => error);
+    const fault = h("p.fault", { role: "alert" }, status == null ? "This browser cannot play H.264." : message);
+    video.replaceWith(h("img", { src: viewUrl(shot), alt: "The keyframe" }), fault);
+  };
+  play(0);
+  return [video, parts > 1 && choose];
+}
+
+function detectors({ concept, score }, shares) {
+  const row = ({ detector, view, score, share }) =>
+    h(
+      share ? "tr" : "tr.muted",
+      h("th", { scope: "row", title: `Looks at the view ${view}` }, detector),
+      h("td", meter(score), decimal(score)),
+      h("td", `${Math.round(share * 100)}%`),
+    );
+  const head = h("tr", ["Detector", "Its score", "Share"].map((text) => h("th", { scope: "col" }, text)));
+  const title = h("h3", h("span.grow", concept), h("span", decimal(score)));
+  return h("section", title, h("table.scores.detectors", h("thead", head), h("tbody", shares.map(row))));
+}
+
+function concepts(scores) {
+  const row = ({ concept, score }) =>
+    h("tr", h("th", { scope: "row" }, h("a", { href: link("concept", { concept }) }, concept)), h("td", meter(score), decimal(score)));
+  const rows = scores.slice(0, CONCEPTS_SHOWN).map(row);
+  return scores.length > 1 && h("section", h("h3", "Best concepts"), h("table.scores", h("tbody", rows)));
+}
