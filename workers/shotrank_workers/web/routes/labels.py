@@ -8,10 +8,10 @@ import anyio
 from fastapi import APIRouter, Query, Request
 from fastapi.responses import FileResponse
 from pydantic import BaseModel
-from shotrank.api.discovery import Match
 
 from shotrank import Collection
 from shotrank.api.labels import Imported
+from shotrank.api.search import Match
 from shotrank.errors import ShotrankError
 from shotrank.formats.labels import read_labels
 from shotrank_workers.web import uploads

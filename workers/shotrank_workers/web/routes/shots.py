@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse
-from shotrank.api.discovery import Match
 
 from shotrank.api.browse import DetectorShare, Order
+from shotrank.api.search import Match
 from shotrank.errors import NotFoundError
 from shotrank.store.views import ShotScore, VideoShot
 from shotrank_workers.web.common import Count, Key, Name, Offset, Served, Text
