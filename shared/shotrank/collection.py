@@ -11,10 +11,10 @@ import sqlalchemy as sa
 from shotrank.api import status, training
 from shotrank.api.browse import Browse
 from shotrank.api.concepts import Concepts
-from shotrank.api.discovery import Discovery, Match
 from shotrank.api.jobs import Jobs
 from shotrank.api.labels import Labels
 from shotrank.api.models import Models
+from shotrank.api.search import Discovery, Match
 from shotrank.api.status import Status
 from shotrank.api.training import Evaluation, Training
 from shotrank.api.videos import Videos

@@ -20,7 +20,8 @@ from shotrank.features.describe import describe
 from shotrank.features.vocabulary import learn_vocabulary, stratified_groups
 from tests.features.pictures import VIEWS, cosine, texture, video_shot
 
-ALL = sorted({name for each in DETECTOR_SETS.values() for name in each.features})
+SETS = [each for name, each in DETECTOR_SETS.items() if name != "neural"]
+ALL = sorted({name for each in SETS for name in each.features})
 DEFAULT = detector_set("default").features
 SHOTS = [video_shot(seed) for seed in range(6)]
 

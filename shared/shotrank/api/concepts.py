@@ -1,11 +1,20 @@
-"""List, rename and remove concepts."""
+"""Add, list, rename and remove concepts."""
 
+import os
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import sqlalchemy as sa
 
+from shotrank.api import training
+from shotrank.api.jobs import Jobs
+from shotrank.api.labels import Labels
+from shotrank.api.search import is_shot, read_example, uses_embeddings
 from shotrank.errors import ShotrankError
+from shotrank.formats.labels import Label, LabelFile
+from shotrank.sources import Source, locate
 from shotrank.store import concepts as stored
+from shotrank.store import videos
 from shotrank.store.store import Store
 from shotrank.store.tables import concepts, labels, models, rankings
 
@@ -29,6 +38,45 @@ ConceptList = list[Concept]
 class Concepts:
     def __init__(self, store: Store) -> None:
         self._store = store
+
+    def add(
+        self,
+        name: str,
+        *,
+        text: str | None = None,
+        examples: Sequence[Source] = (),
+        wait: bool = True,
+    ) -> int:
+        """Start a ranking from a description, from examples, or from both. Returns the job.
+
+        Labels refine it from then on. The concept may exist already.
+
+        Args:
+            text: Needs the `neural` extra.
+            examples: Ids of shots, or paths of images and clips, which are ingested. Each is
+                labelled positive.
+        """
+        name = stored.spell(name)["name"]
+        if text is None and not examples:
+            raise ShotrankError(f"Give a text or an example to start {name!r} from.")
+        text = None if text is None else _readable(text)
+        shot_ids = [os.fspath(each) for each in examples if is_shot(self._store, each)]
+        files = [locate(each) for each in examples if os.fspath(each) not in shot_ids]
+        for file in files:
+            read_example(file, most_shots=0)  # Refuses what is not media, before anything changes.
+
+        labels = Labels(self._store)
+        if files:
+            with self._store.write() as db:
+                videos.enqueue(db, [videos.Request(file) for file in files])
+            labels.import_labels(LabelFile([Label(file, name) for file in files], exhaustive=False))
+        for shot_id in dict.fromkeys(shot_ids):
+            labels.add(shot_id, name)
+        return self._start({name: text}, wait)
+
+    def add_texts(self, texts: Sequence[str], *, wait: bool = True) -> int:
+        """Start a concept named after each text, in one job that describes each shot once."""
+        return self._start({stored.spell(text)["name"]: _readable(text) for text in texts}, wait)
 
     def list(self) -> ConceptList:
         return self._select(~concepts.c.removed)
@@ -64,6 +112,21 @@ class Concepts:
             own = concepts.c.id == concept.id
             db.execute(sa.update(concepts).where(own), cleared | {"removed": True})
 
+    def _start(self, texts: Mapping[str, str | None], wait: bool) -> int:
+        with self._store.write("exclusive") as db:
+            found = [stored.ensure(db, name) for name in texts]
+            for concept, text in zip(found, texts.values(), strict=True):
+                values = {"started": True, "text": text or concept.text}
+                db.execute(sa.update(concepts).where(concepts.c.id == concept.id), values)
+        untrained = not any(concept.active_model_id for concept in found)
+        neural = any(texts.values()) or (untrained and uses_embeddings(self._store))
+        job_id = training.start(self._store, [*texts], {"detectors": "neural"} if neural else {})
+        if wait:
+            Jobs(self._store).finish(job_id)
+            for name, reason in training.report(self._store, job_id).skipped.items():
+                raise ShotrankError(f"{name!r} has no ranking yet. {reason}")
+        return job_id
+
     def _select(self, condition: sa.ColumnElement[bool]) -> ConceptList:
         def count(positive: bool) -> sa.ScalarSelect[int]:
             own = labels.c.concept_id == concepts.c.id, labels.c.positive == positive
@@ -81,3 +144,10 @@ class Concepts:
                 Concept(name, text, positives, negatives, version, len(detectors or ()), ap)
                 for name, text, positives, negatives, version, detectors, ap in db.execute(query)
             ]
+
+
+def _readable(text: str) -> str:
+    from shotrank.features.neural import check_text, require_extra
+
+    require_extra()
+    return check_text(text)

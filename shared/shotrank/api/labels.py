@@ -9,6 +9,7 @@ from typing import Any, TextIO
 
 import sqlalchemy as sa
 
+from shotrank.api.search import Match, check_count, matches
 from shotrank.errors import NotFoundError, ShotrankError
 from shotrank.formats.labels import MAX_REPORTED_ROWS, Label, LabelFile, read_labels, write_labels
 from shotrank.sources import Source, content_id, locate, open_source, public_name, scheme, stamp
@@ -91,6 +92,17 @@ class Labels:
             }
             label_id: int = db.execute(sa.insert(labels).returning(labels.c.id), row).scalar_one()
         return label_id
+
+    def suggest(self, concept: str, n: int = 20, *, holdout: bool = False) -> list[Match]:
+        """Varied shots whose labels would teach the concept most. None is hold-out footage.
+
+        Args:
+            holdout: Draw hold-out footage at random instead, whose labels measure the AP.
+        """
+        from shotrank.pipeline.suggestions import draw_holdout, suggest
+
+        check_count(n)
+        return matches(self._store, (draw_holdout if holdout else suggest)(self._store, concept, n))
 
     def undo(self, label_id: int) -> None:
         """Take a label back. Whatever it overruled holds again."""

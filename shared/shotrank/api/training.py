@@ -37,11 +37,11 @@ class Evaluation:
 
 def check_options(store: Store, options: dict[str, Any]) -> dict[str, Any]:
     """Those of the options that say something about the method, if they make sense."""
-    from shotrank.pipeline.method import Method
+    from shotrank.pipeline.method import Method, require_extra_for
 
     named = {name: options.get(name) for name in Method.__dataclass_fields__}
     given = {name: value for name, value in named.items() if value is not None}
-    Method(store.settings.detectors).changed(given)
+    require_extra_for(Method(store.settings.detectors).changed(given).features)
     return given
 
 

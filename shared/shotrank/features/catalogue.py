@@ -68,10 +68,17 @@ class Feature:
     module: str
     """The module of this package whose `encode` computes it, imported on first use."""
     size: int
+    """Zero for an embedding, whose size is its network's."""
     vocabulary: str | None = None
     encoding: str | None = None
     trained_on: str | None = None
     """The feature whose detector scores this one, which then has no detector of its own."""
+    further_views: tuple[str, ...] = ()
+    """Views whose vectors are added to that of `view`, where the shot has them."""
+
+    @property
+    def views(self) -> tuple[str, ...]:
+        return (self.view, *self.further_views)
 
 
 @dataclass(frozen=True)
@@ -195,8 +202,26 @@ DEFAULT_FEATURES = _add(
     ]
 )
 
+NETWORKS = ("text_model", "image_model")
+"""Pretrained networks, which serve as vocabularies. Each is chosen by the setting of its name."""
+
+LANGUAGE, VISION = _add(
+    [
+        Feature(
+            "keyframe-language",
+            "keyframe",
+            "neural",
+            0,
+            "text_model",
+            further_views=("early", "late"),
+        ),
+        Feature("keyframe-vision", "keyframe", "neural", 0, "image_model"),
+    ]
+)
+
 DETECTOR_SETS = {
     "default": DetectorSet(DEFAULT_FEATURES, fusion="geometric"),
+    "neural": DetectorSet((*DEFAULT_FEATURES, LANGUAGE, VISION), fusion="geometric"),
     **_published_sets(paper=False),
     **_published_sets(paper=True),
 }
@@ -218,4 +243,4 @@ def detector_set(name: str) -> DetectorSet:
 
 def shots_wanted(vocabulary: str) -> int:
     """The most training shots that learning this vocabulary has a use for."""
-    return VOCABULARIES[vocabulary].shots
+    return 0 if vocabulary in NETWORKS else VOCABULARIES[vocabulary].shots

@@ -34,23 +34,33 @@ def describe(
     a feature's view gets a row of zeros.
     """
     wanted = [feature(name) for name in dict.fromkeys(features)]
-    codes = {each.name: np.zeros((len(shots), each.size), np.int8) for each in wanted}
+    sizes = {each.name: size_of(each, vocabularies.get(str(each.vocabulary))) for each in wanted}
+    codes = {name: np.zeros((len(shots), size), np.int8) for name, size in sizes.items()}
     plan: dict[str, dict[str, list[Feature]]] = defaultdict(lambda: defaultdict(list))
     for each in wanted:
-        plan[each.view][each.module].append(each)
+        for view in each.views:
+            plan[view][each.module].append(each)
     for start in range(0, len(shots), BATCH_SHOTS):
-        batch = {row: shots[row] for row in range(start, min(start + BATCH_SHOTS, len(shots)))}
-        for view, modules in plan.items():
-            images = {row: got for row in batch if (got := batch[row].get(view)) is not None}
+        batch = [shots[row] for row in range(start, min(start + BATCH_SHOTS, len(shots)))]
+        sums = {name: np.zeros((len(batch), size), np.float32) for name, size in sizes.items()}
+        for view in sorted(plan):
+            images = {row: shot[view] for row, shot in enumerate(batch) if view in shot}
             if not images:
                 continue
-            for module, members in modules.items():
+            for module, members in plan[view].items():
                 encoder: Encoder = import_module(f"shotrank.features.{module}")
                 for name, rows in encoder.encode([*images.values()], members, vocabularies).items():
-                    codes[name][[*images]] = _quantise(rows)
+                    sums[name][[*images]] += rows
+        for name, values in sums.items():
+            codes[name][start : start + len(batch)] = quantise(values)
     return codes
 
 
-def _quantise(rows: Floats) -> Codes:
-    codes: Codes = np.rint(rows * (127 / np.abs(rows).max(axis=1, keepdims=True))).astype(np.int8)
+def size_of(recipe: Feature, vocabulary: Arrays | None) -> int:
+    return recipe.size or int((vocabulary or {})["size"].item())
+
+
+def quantise(rows: Floats) -> Codes:
+    peaks = np.maximum(np.abs(rows).max(axis=1, keepdims=True), 1e-30)
+    codes: Codes = np.rint(rows * (127 / peaks)).astype(np.int8)
     return codes

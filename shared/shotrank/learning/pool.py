@@ -74,7 +74,7 @@ def fit_pool(
         for feature in features:
             own = points if feature == source else Points(codes[feature])
             if _has_both_classes(positive[own.present]):
-                detector = _round_weights(feature, final, points.centre)
+                detector = round_weights(feature, final, points.centre)
                 fitted[feature] = detector, _out_of_fold(own, planes, folds)
 
     names = sorted(fitted)
@@ -94,7 +94,7 @@ def _out_of_fold(points: Points, planes: list[Plane], folds: Integers) -> Floats
     return margins
 
 
-def _round_weights(feature: str, plane: Plane, centre: Floats) -> Detector:
+def round_weights(feature: str, plane: Plane, centre: Floats) -> Detector:
     """Use the finest whole numbers that fit the budget, and keep the margin at the centre."""
     sizes = np.abs(plane.weights)
     room_to_round = min(len(sizes), WEIGHT_BUDGET) / 2

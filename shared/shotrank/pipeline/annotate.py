@@ -5,9 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from shotrank.errors import ShotrankError
-from shotrank.media.images import encode_view
 from shotrank.media.segment import Segmenter
-from shotrank.media.shots import Shot
 from shotrank.pipeline.batches import BATCH_SHOTS, StoredViews
 from shotrank.pipeline.codes import compute_codes
 from shotrank.pipeline.scoring import load_model, load_scorer
@@ -49,7 +47,7 @@ class Annotator:
         with open_source(location) as file, Segmenter(file) as segmenter:
             shots = segmenter.shots()
             while batch := list(islice(shots, BATCH_SHOTS)):
-                views = [_as_stored(shot) for shot in batch]
+                views = [StoredViews.of(shot) for shot in batch]
                 codes = compute_codes(self._store, views, self._scorer.features)
                 for shot, scores in zip(batch, self._scorer.score(codes).tolist(), strict=True):
                     judged = zip(self._names, scores, self._thresholds, strict=True)
@@ -57,10 +55,3 @@ class Annotator:
                         Verdict(source, shot.start_s, shot.end_s, name, score, score >= threshold)
                         for name, score, threshold in judged
                     ]
-
-
-def _as_stored(shot: Shot) -> StoredViews:
-    """Detectors were trained on compressed views, so they must see these the same way."""
-    views = StoredViews()
-    views.jpegs = {name: encode_view(view) for name, view in shot.views.items()}
-    return views

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import sqlalchemy as sa
 
@@ -29,6 +29,15 @@ class StoredViews(Mapping[str, Image]):
 
     def __init__(self) -> None:
         self.jpegs: dict[str, bytes] = {}
+
+    @classmethod
+    def of(cls, shot: Shot) -> Self:
+        """Detectors were trained on compressed views, so they must see any others the same way."""
+        from shotrank.media.images import encode_view
+
+        views = cls()
+        views.jpegs = {name: encode_view(view) for name, view in shot.views.items()}
+        return views
 
     def __getitem__(self, name: str) -> Image:
         from shotrank.media.images import decode_view

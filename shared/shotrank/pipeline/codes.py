@@ -13,7 +13,7 @@ import sqlalchemy as sa
 
 from shotrank.arrays import Arrays, Codes, Views
 from shotrank.features.catalogue import feature
-from shotrank.features.describe import describe
+from shotrank.features.describe import describe, size_of
 from shotrank.pipeline.batches import Place, by_batch, load_views
 from shotrank.store.database import Row, chunks
 from shotrank.store.store import Store
@@ -38,9 +38,14 @@ def split_key(key: str) -> tuple[str, str]:
     return name, vocabulary_id
 
 
+def code_size(store: Store, key: str) -> int:
+    name, vocabulary_id = split_key(key)
+    return feature(name).size or size_of(feature(name), load_vocabulary(store, vocabulary_id))
+
+
 def load_codes(store: Store, places: Sequence[Place], keys: Collection[str]) -> dict[str, Codes]:
     """The features of distinct shots, by key. What had to be computed is stored for next time."""
-    codes = {key: np.zeros((len(places), feature(split_key(key)[0]).size), np.int8) for key in keys}
+    codes = {key: np.zeros((len(places), code_size(store, key)), np.int8) for key in keys}
     _fill(store, places, keys, codes)
     return codes
 
@@ -123,7 +128,8 @@ def _read(
 def _compute_and_store(
     store: Store, places: Sequence[Place], keys: Collection[str]
 ) -> dict[str, Codes]:
-    views = load_views(store, places, {feature(split_key(key)[0]).view for key in keys})
+    names = {view for key in keys for view in feature(split_key(key)[0]).views}
+    views = load_views(store, places, names)
     codes = compute_codes(store, views, keys)
     packs = []
     for batch_id, rows in by_batch(places).items():

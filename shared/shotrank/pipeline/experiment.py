@@ -15,7 +15,7 @@ from shotrank.evaluation.studies import STUDIES, Study
 from shotrank.features.catalogue import DETECTOR_SETS, detector_set, feature
 from shotrank.learning.recipe import check_choice
 from shotrank.pipeline.batches import Place, places_of
-from shotrank.pipeline.codes import feature_keys, load_codes
+from shotrank.pipeline.codes import code_size, feature_keys, load_codes
 from shotrank.pipeline.method import Method
 from shotrank.pipeline.planning import load_examples
 from shotrank.store import tables
@@ -86,8 +86,8 @@ def _spool(
 ) -> dict[str, Codes]:
     """Gather each feature in a file, since all of them together may not fit in memory."""
     codes: dict[str, Codes] = {
-        name: np.memmap(folder / name, np.int8, "w+", shape=(len(places), feature(name).size))
-        for name in keys
+        name: np.memmap(folder / name, np.int8, "w+", shape=(len(places), code_size(store, key)))
+        for name, key in keys.items()
     }
     for start in range(0, len(places), _SHOTS_AT_ONCE):
         rows = slice(start, start + _SHOTS_AT_ONCE)

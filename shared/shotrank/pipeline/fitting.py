@@ -9,14 +9,16 @@ import sqlalchemy as sa
 
 from shotrank.arrays import Codes
 from shotrank.errors import ShotrankError, StorageUnavailableError
-from shotrank.features.catalogue import feature
+from shotrank.features.catalogue import LANGUAGE, feature
+from shotrank.features.neural import embed_text
+from shotrank.learning.few_labels import MOST_OTHERS, Description, train_from_few
 from shotrank.learning.model import Model
 from shotrank.pipeline.batches import places_of
-from shotrank.pipeline.codes import feature_keys, load_codes, split_key
+from shotrank.pipeline.codes import feature_keys, load_codes, load_vocabulary, split_key
 from shotrank.pipeline.holdout import check_promotion, holdout_ap
 from shotrank.pipeline.judgements import Examples
 from shotrank.pipeline.method import Method
-from shotrank.pipeline.planning import load_examples
+from shotrank.pipeline.planning import check_examples, load_examples
 from shotrank.pipeline.scoring import keyed, load_model
 from shotrank.pipeline.work import Work
 from shotrank.store import concepts, jobs, tables
@@ -31,7 +33,8 @@ def measure(work: Work) -> None:
         if job.payload.get("features"):  # An experiment wants the features, but no model.
             jobs.complete(db, job)
             return
-        orders = [order for order in _orders(job) if order["row"]["method"]["keep"] == "mean"]
+        selecting = (order for order in _orders(job) if not order["few"])
+        orders = [order for order in selecting if order["row"]["method"]["keep"] == "mean"]
         jobs.advance(db, job, [("size", order) for order in orders])
 
 
@@ -62,8 +65,8 @@ def fit_concept(work: Work) -> None:
     store, job, order = work.store, work.job, work.job.payload
     examples = _still_stored(store, order)
     try:
-        examples.check_trainable()
-        model = _train(store, order, examples)
+        check_examples(examples, order["few"], order["text"])
+        model = (_train_from_few if order["few"] else _train)(store, order, examples)
     except StorageUnavailableError:
         raise
     except ShotrankError as error:  # The other concepts go on.
@@ -79,7 +82,7 @@ def fit_concept(work: Work) -> None:
         "blob": store.blobs.put_arrays({**model.to_arrays(), "trained_on": np.array(seen)}),
         "detectors": model.features,
         "vocabularies": vocabulary_ids,
-        "validation_ap": model.validation_ap,
+        "validation_ap": None if order["few"] else model.validation_ap,
         "holdout_ap": holdout_ap(store, candidate, examples[examples.held_out]),
     }
     active = sa.select(tables.concepts.c.active_model_id).where(
@@ -125,6 +128,19 @@ def _training_set(
 
 def _sources(order: jobs.Payload) -> dict[str, str]:
     return {name: source for name in order["features"] if (source := feature(name).trained_on)}
+
+
+def _train_from_few(store: Store, order: jobs.Payload, examples: Examples) -> Model:
+    examples = examples[~examples.held_out]
+    draws = [draw(shot_id) for shot_id in examples.shot_ids.tolist()]
+    others = np.lexsort((draws, examples.borrowed, examples.positive))[:MOST_OTHERS]
+    chosen = examples[np.union1d(others, np.flatnonzero(examples.positive))]
+    training, codes = _training_set(store, order, chosen)
+    description = None
+    if order["text"]:
+        network = load_vocabulary(store, order["vocabularies"][feature(LANGUAGE).vocabulary])
+        description = Description(LANGUAGE, embed_text(network, order["text"]))
+    return train_from_few(codes, training.positive, training.borrowed, description)
 
 
 def _train(store: Store, order: jobs.Payload, examples: Examples) -> Model:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from shotrank.arrays import Flags, Floats, Integers
 from shotrank.errors import ShotrankError
-from shotrank.store.database import Row
+from shotrank.store.database import Row, chunks
 from shotrank.store.tables import labels, shots
 
 BLOCK_S = 300
@@ -97,9 +97,13 @@ def labelled_shots(
 
 
 class Judgements:
-    """What the labels say about the shots, at one moment."""
+    """What the labels say about the shots, at one moment.
 
-    def __init__(self, db: sa.Connection) -> None:
+    Args:
+        also: Unlabelled shots to consider, besides a sample of the whole collection.
+    """
+
+    def __init__(self, db: sa.Connection, also: Sequence[str] = ()) -> None:
         self._ranges: dict[tuple[str, float | None, float | None], int] = {}
         # By concept, each label as twice its range's number plus its verdict; oldest first.
         self._explicit: dict[int | None, array[int]] = defaultdict(lambda: array("q"))
@@ -115,7 +119,9 @@ class Judgements:
         for shot in db.execute(labelled):
             of_video[shot.video_id].append(shot)
         covered = self._cover(of_video)
-        spare = db.execute(sa.select(*columns).order_by(shots.c.draw).limit(SPARE_SHOTS))
+        spare = [*db.execute(sa.select(*columns).order_by(shots.c.draw).limit(SPARE_SHOTS))]
+        for some in chunks(also):
+            spare += db.execute(sa.select(*columns).where(shots.c.id.in_(some)))
         self._shots = sorted({shot for some in covered for shot in some}.union(spare))
         row_of = {shot.id: row for row, shot in enumerate(self._shots)}
 
@@ -153,6 +159,19 @@ class Judgements:
         order = self._by_draw[np.argsort(~self._labelled[self._by_draw], kind="stable")]
         chosen = safest if safest.any() else allowed
         return [str(shot_id) for shot_id in self.shot_ids[order[chosen[order]]]]
+
+    def unjudged(self, concept_id: int, *, held_out: bool) -> list[str]:
+        """Shots whose labels would join the hold-out set, or those that would stay clear of it.
+
+        Footage of a single video is grouped by block. Otherwise the grouping may yet change with
+        the labels, so a shot must be on the same side under both.
+        """
+        by_video, by_block = (own.test | own.by_lot for own in (self._by_video, self._by_block))
+        both = (by_video == held_out) & (by_block == held_out)
+        chosen = (both if both.any() else by_block == held_out) & (
+            self._verdicts(concept_id) == _UNJUDGED
+        )
+        return [str(shot_id) for shot_id in self.shot_ids[self._by_draw[chosen[self._by_draw]]]]
 
     def _note(self, label: Row) -> None:
         number = self._ranges.setdefault(

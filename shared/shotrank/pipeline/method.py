@@ -1,9 +1,11 @@
 """What a user asks of training."""
 
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
-from shotrank.features.catalogue import detector_set
+from shotrank.features.catalogue import NETWORKS, detector_set, feature
+from shotrank.features.neural import require_extra
 from shotrank.learning.recipe import Recipe
 
 
@@ -41,3 +43,8 @@ class Method:
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self)
+
+
+def require_extra_for(features: Iterable[str]) -> None:
+    if any(feature(name).vocabulary in NETWORKS for name in features):
+        require_extra()

@@ -16,7 +16,7 @@ from shotrank.learning.model import Model
 from shotrank.learning.scoring import Scorer
 from shotrank.pipeline.codes import load_vocabulary
 from shotrank.pipeline.method import Method
-from shotrank.pipeline.planning import vocabulary_row
+from shotrank.pipeline.vocabularies import vocabulary_row
 from shotrank.store.database import Row, upsert
 from shotrank.store.store import Store
 from shotrank.store.tables import vocabularies

@@ -8,19 +8,20 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from shotrank.arrays import Arrays
 from shotrank.errors import ShotrankError
-from shotrank.features.catalogue import VOCABULARIES, feature, shots_wanted
-from shotrank.pipeline.batches import Place, load_views, places_of
+from shotrank.features.catalogue import LANGUAGE, feature
+from shotrank.learning.few_labels import ENOUGH_GROUPS
+from shotrank.pipeline.batches import Place, places_of
 from shotrank.pipeline.codes import ensure_codes, feature_keys
 from shotrank.pipeline.judgements import Examples, Judgements
-from shotrank.pipeline.method import Method
+from shotrank.pipeline.method import Method, require_extra_for
+from shotrank.pipeline.vocabularies import current_vocabularies, is_outdated, vocabulary_job
 from shotrank.pipeline.work import Work
 from shotrank.store import concepts as stored_concepts
 from shotrank.store import jobs, tables
-from shotrank.store.database import Row, chunks, upsert
+from shotrank.store.database import Row, chunks
 from shotrank.store.store import Store
-from shotrank.store.tables import concepts, labels, models, sources, vocabularies
+from shotrank.store.tables import concepts, labels, models, sources
 
 SHOTS_PER_JOB = 64
 
@@ -52,40 +53,20 @@ def plan(work: Work) -> None:
             positives[shot_id].append(concept.name)
         if concept.id in (job.payload.get("concept_ids") or [concept.id]):
             try:
-                examples.check_trainable()
                 plans += _plan_concept(store, job.payload, concept, examples)
             except ShotrankError as error:
                 skipped[concept.name] = str(error)
 
     sample = judgements.sample(held_out)
     wanted = {feature(name).vocabulary for each in plans for name in each["features"]}
+    children = [
+        vocabulary_job(name, sample, positives)
+        for name in sorted(filter(None, wanted))
+        if job.payload.get("new_vocabularies") or is_outdated(store, name, sample, held_out)
+    ]
     with store.write() as db:
-        children = []
-        for name in sorted(filter(None, wanted)):
-            shot_ids = sample[: shots_wanted(name)]
-            if job.payload.get("new_vocabularies") or _is_outdated(db, name, shot_ids, held_out):
-                shots = {shot_id: positives[shot_id] for shot_id in shot_ids}
-                children.append(("vocabulary", {"name": name, "shots": shots}))
         _adopt_stranded_nominees(db, job)
         jobs.advance(db, job, children, plans=plans, skipped=skipped)
-
-
-def learn_vocabulary(work: Work) -> None:
-    from shotrank.features import vocabulary
-
-    store, job = work.store, work.job
-    name, shots = job.payload["name"], job.payload["shots"]
-    places = places_of(store, list(shots))
-    views = load_views(store, list(places.values()), {VOCABULARIES[name].view, "keyframe"})
-    positives = [frozenset(shots[shot_id]) for shot_id in places]
-    arrays = vocabulary.learn_vocabulary(name, views, positives, seed=0)
-    row = vocabulary_row(store, name, arrays) | {"sample": list(places), "current": True}
-    with store.write("exclusive") as db:
-        db.execute(sa.update(vocabularies).where(vocabularies.c.name == name), {"current": False})
-        insert = upsert(db, vocabularies)
-        renewed = {"current": True, "sample": insert.excluded.sample}
-        db.execute(insert.on_conflict_do_update(index_elements=["id"], set_=renewed), row)
-        jobs.complete(db, job, shots=None)
 
 
 def prepare(work: Work) -> None:
@@ -125,46 +106,53 @@ def load_examples(store: Store, concept_plan: Plan) -> Examples:
     return Examples(**store.blobs.get_arrays(concept_plan["examples"]))
 
 
-def current_vocabularies(db: sa.Connection) -> dict[str, str]:
-    """The id of each vocabulary that new models use, by name."""
-    current = sa.select(vocabularies.c.name, vocabularies.c.id).where(vocabularies.c.current)
-    return {row.name: row.id for row in db.execute(current)}
-
-
-def vocabulary_row(store: Store, name: str, arrays: Arrays) -> dict[str, Any]:
-    """Store a vocabulary's arrays, and identify it by them."""
-    digest = hashlib.sha256(name.encode())
-    for part in sorted(arrays):
-        digest.update(arrays[part].tobytes())
-    return {"id": digest.hexdigest()[:12], "name": name, "blob": store.blobs.put_arrays(arrays)}
+def check_examples(examples: Examples, started: bool, text: str | None) -> None:
+    """A concept that was started needs only its text, or a positive and any other shot."""
+    if not started:
+        examples.check_trainable()
+    elif not text and len(set(examples.positive[~examples.held_out])) < 2:
+        raise ShotrankError(
+            "It needs an example outside the test split, and other footage to tell it from."
+        )
 
 
 def _plan_concept(
     store: Store, payload: jobs.Payload, concept: Row, examples: Examples
 ) -> list[Plan]:
-    """The concept's plan, or none if it is not due."""
+    """The concept's plan, or none if it is not due. Raises if it cannot be trained."""
+    text = None if payload.get("features") else concept.text  # Experiments use labels alone.
+    started = bool(concept.started and not payload.get("features"))
+    check_examples(examples, started, text)
     with store.read() as db:
         own = sa.select(models).where(models.c.concept_id == concept.id)
         newest = db.execute(own.order_by(models.c.version.desc()).limit(1)).first()
         active = db.execute(own.where(models.c.id == concept.active_model_id)).first()
     mode, digest = payload["mode"], examples.digest()
+    if text:
+        digest += hashlib.sha256(text.encode()).hexdigest()[:8]
     if newest and digest == {
         "retrain": newest.labels_digest,
         "reselect": newest.selected_digest,
     }.get(mode):
         return []
 
-    method = Method(**active.method) if active else Method(store.settings.detectors)
-    method = method.changed(payload.get("options", {}))
+    first = Method("neural" if text else store.settings.detectors)
+    method = (Method(**active.method) if active else first).changed(payload.get("options", {}))
+    few = not payload.get("features") and _has_few_labels(examples, method, started)
     selected: dict[str, Any] = {
         "selected_digest": digest,
-        "selected_shots": int((~examples.borrowed).sum()),
+        "selected_shots": 0 if few else int((~examples.borrowed).sum()),
     }
     features: Sequence[str] = payload.get("features") or method.features
+    if few and text:
+        has_positives = examples.positive[~examples.held_out].any()
+        features = sorted({LANGUAGE, *(features if has_positives else ())})
+    require_extra_for(features)
     # Keeping the detectors spares a backfill, until the labels have outgrown their selection.
     refit = bool(
         mode == "retrain"
         and active
+        and not few
         and selected["selected_shots"] < 2 * (active.selected_shots or 0)
         and len(active.detectors) < len(features)
     )
@@ -177,23 +165,28 @@ def _plan_concept(
             "concept": concept.name,
             "examples": store.blobs.put_arrays(asdict(examples)),
             "features": features,
+            "few": few,
+            "text": text,
             "refits": active.id if refit and active else None,
             "row": {"method": method.as_json(), "labels_digest": digest, **selected},
         }
     ]
 
 
+def _has_few_labels(examples: Examples, method: Method, started: bool) -> bool:
+    """Whether the learner for few labels is to stand in for the method's selection and fusion."""
+    try:
+        examples.check_trainable()
+    except ShotrankError:
+        return True
+    groups = len(set(examples.groups[examples.positive & ~examples.held_out]))
+    left_to_us = not (method.selection or method.fusion or method.keep)
+    return groups < ENOUGH_GROUPS and left_to_us and (started or LANGUAGE in method.features)
+
+
 def _with_sources(names: Iterable[str]) -> list[str]:
     """The features, and those on which their detectors are trained."""
     return sorted({each for name in names for each in (name, feature(name).trained_on) if each})
-
-
-def _is_outdated(db: sa.Connection, name: str, sample: list[str], held_out: set[str]) -> bool:
-    """Whether a vocabulary is missing, has seen hold-out shots, or could see twice as many."""
-    seen = db.scalar(
-        sa.select(vocabularies.c.sample).where(vocabularies.c.name == name, vocabularies.c.current)
-    )
-    return seen is None or not held_out.isdisjoint(seen) or len(sample) >= 2 * len(seen)
 
 
 def _labelled_footage_is_queued(db: sa.Connection) -> bool:

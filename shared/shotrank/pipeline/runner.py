@@ -21,7 +21,9 @@ log = logging.getLogger(__name__)
 
 _STAGES_OF_MODULE = {
     "ingest": ("segment", "segment_part", "describe", "score"),
-    "planning": ("plan", "learn_vocabulary", "prepare", "backfill_features"),
+    "planning": ("plan", "prepare", "backfill_features"),
+    "vocabularies": ("learn_vocabulary",),
+    "indexing": ("plan_index", "fill_index", "backfill_sketches", "retire_index"),
     "fitting": ("measure", "measure_concept", "fit", "fit_concept"),
     "promotion": ("rescore", "backfill_scores", "promote"),
     "cleanup": ("cleanup",),

@@ -24,6 +24,8 @@ FLOWS: Mapping[str, tuple[str, ...]] = {
     "size": ("measure_concept",),
     "concept": ("fit_concept",),
     "scores": ("backfill_scores",),
+    "index": ("plan_index", "fill_index", "retire_index"),
+    "sketches": ("backfill_sketches",),
     "cleanup": ("cleanup",),
 }
 """The stages of each kind of job, in order."""

@@ -9,6 +9,7 @@ from shotrank.errors import ShotrankError
 from shotrank_workers.cli import (
     campaigns,
     demo,
+    discovery,
     footage,
     manage,
     rankings,
@@ -26,7 +27,19 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (demo, training, footage, rankings, manage, research, campaigns, watch, services, serve):
+for module in (
+    demo,
+    training,
+    footage,
+    rankings,
+    discovery,
+    manage,
+    research,
+    campaigns,
+    watch,
+    services,
+    serve,
+):
     app.add_typer(module.app)
 
 

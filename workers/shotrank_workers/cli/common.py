@@ -29,6 +29,7 @@ _DOING = {
     "fit_concept": "Training concepts",
     "backfill_scores": "Scoring stored shots",
     "promote": "Switching rankings",
+    "backfill_sketches": "Making shots searchable",
     "cleanup": "Cleaning up",
 }
 _WORKER_HINT_AFTER_S = 15

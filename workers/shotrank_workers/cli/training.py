@@ -38,7 +38,13 @@ _BEST_SHOWN = 3
 @app.command()
 def run(
     sources: Sources,
-    labels: Annotated[Path, typer.Option(help="CSV, .xlsx, or a folder with one per concept.")],
+    labels: Annotated[
+        Path | None, typer.Option(help="CSV, .xlsx, or a folder with one per concept.")
+    ] = None,
+    texts: Annotated[
+        list[str] | None,
+        typer.Option("--text", help="Rank by a description. Repeat it for more. Needs `neural`."),
+    ] = None,
     detectors: Detectors = None,
     selection: Selection = None,
     fusion: Fusion = None,
@@ -46,9 +52,13 @@ def run(
     force: Force = False,
 ) -> None:
     """Ingest, import labels and train; then show each concept's AP and best shots."""
+    if not labels and not texts:
+        raise typer.BadParameter("give --labels FILE, or --text DESCRIPTION if you have no labels")
     options = {"detectors": detectors, "selection": selection, "fusion": fusion}
     collection = open_collection()
-    complete = run_everything(collection, sources, labels, **options, keep=_size(keep), force=force)
+    complete = run_everything(
+        collection, sources, labels, texts or (), **options, keep=_size(keep), force=force
+    )
     best = [
         shot
         for concept in collection.concepts.list()
@@ -104,7 +114,11 @@ def evaluate(concepts: ConceptNames = None, form: FormatOption = Format.TABLE) -
 
 
 def run_everything(
-    collection: "Collection", sources: Sequence[str], labels: Path, **options: Any
+    collection: "Collection",
+    sources: Sequence[str],
+    labels: Path | None,
+    texts: Sequence[str] = (),
+    **options: Any,
 ) -> bool:
     """The main job. Returns whether every source could be read."""
     from shotrank.api.training import check_options
@@ -112,12 +126,16 @@ def run_everything(
 
     # A slip in the options or the labels should not wait for hours of ingest to show.
     check_options(collection.store, options)
-    label_file = read_labels(labels)
-    job_ids = collection.ingest(sources, wait=False).job_ids
+    label_file = labels and read_labels(labels)
+    described = collection.concepts.add_texts(texts, wait=False) if texts else None
     with waiting(collection) as waiter:
+        if described:  # First, so that each video is ranked on its way in.
+            finish_training(collection, waiter, described)
+        job_ids = collection.ingest(sources, wait=False).job_ids
         complete = wait_for_ingest(collection, waiter, job_ids)
-        report_import(collection.labels.import_labels(label_file))
-        finish_training(collection, waiter, collection.train(**options, wait=False).job_id)
+        if label_file:
+            report_import(collection.labels.import_labels(label_file))
+            finish_training(collection, waiter, collection.train(**options, wait=False).job_id)
     return complete
 
 

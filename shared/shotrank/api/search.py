@@ -1,0 +1,198 @@
+"""Find shots by text, or by their likeness to an example."""
+
+import os
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import sqlalchemy as sa
+
+from shotrank.api.jobs import Jobs
+from shotrank.errors import NotFoundError, ShotrankError
+from shotrank.sources import Source, locate, open_source
+from shotrank.store import jobs, tables
+from shotrank.store.database import chunks
+from shotrank.store.store import Store
+from shotrank.store.tables import shots, vocabularies
+from shotrank.store.views import video_shots
+
+if TYPE_CHECKING:
+    from shotrank.arrays import Floats, Views
+    from shotrank.pipeline.index import Index
+    from shotrank.pipeline.indexing import Kind, Space
+
+MOST_MATCHES = 10_000
+CLIP_SHOTS = 16
+"""A clip that serves as a query is described by its first shots, up to this many."""
+
+
+@dataclass(frozen=True)
+class Match:
+    """A shot in an answer. Its score is between 0 and 1, and compares within that answer."""
+
+    rank: int
+    score: float
+    shot_id: str
+    source: str
+    start_s: float
+    end_s: float
+
+
+class Discovery:
+    """Holds the indexes that have been used in memory. Threads may share it."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._indexes: dict[Kind, Index] = {}
+        self._lock = threading.RLock()
+
+    def prepare(self, *, for_text: bool) -> int | None:
+        """The job that makes every shot searchable, or None if every shot already is."""
+        from shotrank.features.neural import require_extra
+
+        if for_text:
+            require_extra()
+        kind = self._kind(for_text)
+        with self._lock:
+            index = self._index(kind)
+            if index and index.update():
+                return None
+        job = tables.jobs.c
+        under_way = sa.select(job.id, job.payload).where(
+            job.state.in_(jobs.OPEN), job.queue == "training", job.kind == "index"
+        )
+        with self._store.write() as db:
+            if db.scalar(sa.select(shots.c.id).limit(1)) is None:
+                return None
+            same = (row.id for row in db.execute(under_way).all() if row.payload["kind"] == kind)
+            return next(same, None) or jobs.enqueue(db, "index", {"kind": kind})
+
+    def search(self, text: str, n: int, wait: bool) -> list[Match]:
+        from shotrank.features.neural import check_text, embed_text
+        from shotrank.pipeline.codes import load_vocabulary, split_key
+
+        check_count(n)
+        text = check_text(text)
+        if not (index := self._ready(for_text=True, wait=wait)):
+            return []
+        network = load_vocabulary(self._store, split_key(index.space.keys[0])[1])
+        return self._nearest(index, embed_text(network, text), n)
+
+    def similar(self, example: Source, n: int, wait: bool) -> list[Match]:
+        check_count(n)
+        views = None if is_shot(self._store, example) else read_example(example)
+        if not (index := self._ready(for_text=False, wait=wait)):
+            return []
+        query = _sketch_of(self._store, index.space, views or str(example))
+        return self._nearest(index, query, n, leave_out=None if views else str(example))
+
+    def _kind(self, for_text: bool) -> "Kind":
+        return "neural" if for_text or uses_embeddings(self._store) else "default"
+
+    def _index(self, kind: "Kind") -> "Index | None":
+        from shotrank.pipeline.index import Index
+        from shotrank.pipeline.indexing import current_space
+
+        if (space := current_space(self._store, kind)) is None:
+            return None
+        if kind not in self._indexes or self._indexes[kind].space != space:
+            self._indexes[kind] = Index(self._store, space)
+        return self._indexes[kind]
+
+    def _ready(self, *, for_text: bool, wait: bool) -> "Index | None":
+        # A job that was already under way may have begun before the newest shots arrived.
+        for _ in range(2):
+            if not (job_id := self.prepare(for_text=for_text)) or not wait:
+                break
+            Jobs(self._store).finish(job_id)
+        with self._lock:
+            if (index := self._index(self._kind(for_text))) and job_id and wait:
+                index.update()
+            return index
+
+    def _nearest(
+        self, index: "Index", query: "Floats", n: int, leave_out: str | None = None
+    ) -> list[Match]:
+        with self._lock:
+            cosines = index.nearest(query, n + bool(leave_out))
+        in_batches = sa.select(shots.c.id, shots.c.batch_id, shots.c.position)
+        with self._store.read() as db:
+            scores = {
+                shot_id: min(max((1 + cosines[batch_id, position]) / 2, 0), 1)
+                for some in chunks(sorted({place.batch_id for place in cosines}))
+                for shot_id, batch_id, position in db.execute(
+                    in_batches.where(shots.c.batch_id.in_(some))
+                )
+                if (batch_id, position) in cosines and shot_id != leave_out
+            }
+        best = sorted(scores, key=lambda shot_id: (-scores[shot_id], shot_id))[:n]
+        return matches(self._store, {shot_id: scores[shot_id] for shot_id in best})
+
+
+def check_count(n: int) -> None:
+    if not 0 <= n <= MOST_MATCHES:
+        raise ShotrankError(f"Cannot show {n:,} shots. Ask for up to {MOST_MATCHES:,}.")
+
+
+def matches(store: Store, scores: Mapping[str, float]) -> list[Match]:
+    """The shots in the order given, less any that have been removed."""
+    shot = video_shots.c
+    query = sa.select(shot.shot_id, shot.source, shot.start_s, shot.end_s)
+    with store.read() as db:
+        rows = {
+            row.shot_id: row
+            for some in chunks(list(scores))
+            for row in db.execute(query.where(shot.shot_id.in_(some)))
+        }
+    stored = (shot_id for shot_id in scores if shot_id in rows)
+    return [Match(rank, scores[key], *rows[key]) for rank, key in enumerate(stored, start=1)]
+
+
+def uses_embeddings(store: Store) -> bool:
+    """Whether the user has opted for embeddings. Installing the extra alone changes nothing."""
+    from shotrank.features.neural import is_installed
+
+    pinned = sa.select(vocabularies.c.id).where(vocabularies.c.name == "text_model").limit(1)
+    with store.read() as db:
+        wanted = store.settings.detectors.casefold() == "neural" or db.scalar(pinned)
+    return bool(wanted) and is_installed()
+
+
+def is_shot(store: Store, example: Source) -> bool:
+    """Whether an example is a stored shot. If not, it is a file."""
+    name = os.fspath(example)
+    with store.read() as db:
+        if name.isprintable() and db.scalar(sa.select(shots.c.id).where(shots.c.id == name)):
+            return True
+    if not os.path.isfile(Path(name).expanduser()):  # noqa: PTH113 (Path raises on long names)
+        raise NotFoundError(f"{name[:200]!r} is neither a shot's id nor a file.")
+    return False
+
+
+def read_example(path: Source, most_shots: int = CLIP_SHOTS) -> list["Views"]:
+    """The views of a photo, or of a clip's first shots, as they would come back from storage."""
+    from shotrank.media.segment import Segmenter
+    from shotrank.pipeline.batches import StoredViews
+
+    with open_source(locate(path)) as file, Segmenter(file) as segmenter:
+        return [StoredViews.of(shot) for shot in islice(segmenter.shots(), most_shots)]
+
+
+def _sketch_of(store: Store, space: "Space", example: "str | Sequence[Views]") -> "Floats":
+    """The mean direction of a stored shot, given by id, or of the shots of a file."""
+    import numpy as np
+
+    from shotrank.features.sketch import sketch
+    from shotrank.pipeline.batches import place_of
+    from shotrank.pipeline.codes import compute_codes, load_codes
+
+    if isinstance(example, str):
+        rows = sketch(load_codes(store, [place_of(store, example)], space.keys))
+    else:
+        rows = sketch(compute_codes(store, example, space.keys))
+    mean = (rows / np.linalg.norm(rows, axis=1, keepdims=True)).mean(axis=0)
+    direction: Floats = mean / np.linalg.norm(mean)
+    return direction

@@ -1,0 +1,122 @@
+"""Commands that find shots with few labels or none."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from shotrank_workers.cli.common import NoWait, finish, open_collection, waiting
+from shotrank_workers.cli.footage import labels
+from shotrank_workers.cli.manage import concepts
+from shotrank_workers.cli.output import Format, FormatOption, note, show
+from shotrank_workers.cli.rankings import SHOT_COLUMNS, Count
+from shotrank_workers.cli.training import finish_training
+
+if TYPE_CHECKING:
+    from shotrank import Collection
+    from shotrank.api.search import Match
+
+app = typer.Typer()
+
+_EXAMPLE = "SHOT|IMAGE|CLIP"
+_BEST_SHOWN = 5
+
+
+@app.command()
+def search(text: str, n: Count = 20, form: FormatOption = Format.TABLE) -> None:
+    """Show the shots that best fit a description. Needs the `neural` extra."""
+    from shotrank.api.search import check_count
+    from shotrank.features.neural import check_text
+
+    check_count(n)  # A slip should not wait for every shot to be described.
+    check_text(text)
+    collection = open_collection()
+    _prepare(collection, for_text=True)
+    _show_matches(collection.search(text, n, wait=False), form)
+
+
+@app.command()
+def similar(
+    example: Annotated[str, typer.Argument(metavar=_EXAMPLE)],
+    n: Count = 20,
+    form: FormatOption = Format.TABLE,
+) -> None:
+    """Show the shots that are most like a shot, an image or a clip."""
+    from shotrank.api.search import check_count, is_shot, read_example
+
+    check_count(n)
+    collection = open_collection()
+    if not is_shot(collection.store, example):
+        read_example(example, most_shots=0)
+    _prepare(collection, for_text=False)
+    _show_matches(collection.similar(example, n, wait=False), form)
+
+
+@concepts.command("add")
+def add_concept(
+    name: str,
+    text: Annotated[
+        str | None, typer.Option(help="What the shots show. Needs the `neural` extra.")
+    ] = None,
+    examples: Annotated[
+        list[str] | None,
+        typer.Option("--example", metavar=_EXAMPLE, help="Repeat it for more. Files are ingested."),
+    ] = None,
+    no_wait: NoWait = False,
+) -> None:
+    """Start a live ranking from a description or a few examples. Labels then refine it."""
+    collection = open_collection()
+    job_id = collection.concepts.add(name, text=text, examples=examples or (), wait=False)
+    if no_wait:
+        note(f"Queued job {job_id} for `shotrank worker`.")
+        return
+    with waiting(collection) as waiter:
+        finish_training(collection, waiter, job_id)
+    print()
+    show(collection.top(name, _BEST_SHOWN), columns=SHOT_COLUMNS)
+
+
+@labels.command()
+def suggest(
+    concept: str,
+    n: Count = 20,
+    holdout: Annotated[
+        bool, typer.Option("--holdout", help="Draw hold-out shots at random, to measure the AP.")
+    ] = False,
+    form: FormatOption = Format.TABLE,
+) -> None:
+    """Show the shots to label next. As CSV, they can be filled in and imported."""
+    collection = open_collection()
+    suggested = collection.labels.suggest(concept, n, holdout=holdout)
+    if form == Format.CSV:
+        name = collection.concepts.get(concept).name
+        rows = [_blank_label(name, match) for match in suggested]
+        show(rows, form, ["path", "concept", "label"])
+    else:
+        show(suggested, form, SHOT_COLUMNS)
+    if not suggested:
+        note(f"No unlabelled shot is left to suggest for {concept}.")
+
+
+def _prepare(collection: "Collection", *, for_text: bool) -> None:
+    # A job that was already under way may have begun before the newest shots arrived.
+    for _ in range(2):
+        if job_id := collection.prepare_search(for_text=for_text):
+            finish(collection, job_id)
+
+
+def _show_matches(matches: list["Match"], form: Format) -> None:
+    show(matches, form, SHOT_COLUMNS)
+    if not matches:
+        note("There are no shots to look through. Run `shotrank ingest`.")
+
+
+def _blank_label(concept: str, match: "Match") -> dict[str, object]:
+    is_photo = match.start_s == match.end_s
+    return {
+        "path": match.source,
+        "concept": concept,
+        "label": None,
+        "start": None if is_photo else match.start_s,
+        "end": None if is_photo else match.end_s,
+        "shot_id": match.shot_id,
+    }
