@@ -1,5 +1,6 @@
 """One connection to a live stream, read on a thread of its own so that it never waits for us."""
 
+import errno
 import threading
 import time
 from collections import deque
@@ -116,7 +117,9 @@ class Connection:
             try:
                 self._fill_buffer()
             except Exception as error:
-                self.fault = _explain(error)
+                # This is how FFmpeg reports the end of an HTTP body of unstated length.
+                was_closed = getattr(error, "errno", None) == errno.EIO
+                self.fault = None if was_closed else _explain(error)
             with self._changed:
                 self._has_ended = True
                 self._changed.notify_all()
