@@ -79,7 +79,7 @@ def any_collection(open_collection, database_url):
 
 @pytest.fixture(scope="session")
 def clips(tmp_path_factory):
-    """A folder of 27 one-second clips of three concepts, with their labels.csv. Do not change it."""
+    """A folder of 27 one-second clips of three concepts, and their labels.csv. Read-only."""
     return make_labelled_clips(tmp_path_factory.mktemp("clips")).parent
 
 

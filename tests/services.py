@@ -10,6 +10,7 @@ import tempfile
 import time
 import uuid
 from pathlib import Path
+from types import MappingProxyType
 
 import psycopg
 import redis
@@ -50,6 +51,7 @@ class Server:
 
     user = None
     stop_signal = signal.SIGKILL
+    variables = MappingProxyType({})
 
     def __init__(self):
         self.port = free_port()
@@ -65,8 +67,18 @@ class Server:
 
     def start(self):
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        self.process = subprocess.Popen(self.command(), cwd=self.folder, user=self.user, **quiet)
-        eventually(self.answers, ignoring=Exception)
+        self.process = subprocess.Popen(
+            self.command(),
+            cwd=self.folder,
+            user=self.user,
+            env=os.environ | self.variables,
+            **quiet,
+        )
+        try:
+            eventually(self.answers, ignoring=Exception)
+        except BaseException:
+            self.stop()
+            raise
 
     def stop(self):
         self.process.send_signal(self.stop_signal)
@@ -128,6 +140,44 @@ class Postgres(Server):
         with psycopg.connect(self.url(), autocommit=True) as db:
             db.execute(f"CREATE DATABASE {name}")
         return self.url(name)
+
+
+class S3(Server):
+    """SeaweedFS, listening on loopback only, with a bucket named `footage`."""
+
+    def command(self):
+        ports = [
+            f"-{part}.port{kind}={self.port if (part, kind) == ('s3', '') else free_port()}"
+            for part in ("master", "volume", "filer", "s3")
+            for kind in ("", ".grpc")
+        ]
+        options = "-dir=. -ip=127.0.0.1 -ip.bind=127.0.0.1 -s3 -master.volumeSizeLimitMB=64"
+        off = ["-master.telemetry=false", "-s3.port.iceberg=0"]
+        return [find_program("weed"), "server", *options.split(), *ports, *off]
+
+    @property
+    def variables(self):
+        return {
+            "AWS_ENDPOINT_URL": f"http://127.0.0.1:{self.port}",
+            "AWS_ACCESS_KEY_ID": "test",
+            "AWS_SECRET_ACCESS_KEY": "test-secret",
+            "AWS_DEFAULT_REGION": "us-east-1",
+            "AWS_EC2_METADATA_DISABLED": "true",
+        }
+
+    def filesystem(self):
+        import s3fs
+
+        endpoint_url, key, secret, *_ = self.variables.values()
+        return s3fs.S3FileSystem(
+            key=key, secret=secret, endpoint_url=endpoint_url, skip_instance_cache=True
+        )
+
+    def answers(self):
+        socket.create_connection(("127.0.0.1", self.port)).close()
+        files = self.filesystem()
+        files.makedirs("footage", exist_ok=True)
+        return files.pipe_file("footage/ready", b"1") or True
 
 
 def environment(**settings):

@@ -55,13 +55,7 @@ def start_due(store: Store, schedule: dict[str, str]) -> list[str]:
     started = []
     for name, expression in schedule.items():
         kind, payload = TASKS[name]
-        job = tables.jobs.c
-        unfinished = sa.select(job.id).where(
-            job.state.in_(jobs.OPEN),
-            job.queue == "training",
-            job.priority == jobs.NEW,
-            job.kind == kind,
-        )
+        unfinished = sa.select(tables.jobs.c.id).where(jobs.unfinished(kind))
         own = schedules.c.name == name
         with store.write() as db:
             db.execute(upsert(db, schedules).on_conflict_do_nothing(), {"name": name, "ran_at": 0})

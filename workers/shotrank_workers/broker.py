@@ -4,6 +4,7 @@ Redis holds only a short window of messages, each naming a job and a stage. A lo
 sent again, and a duplicate finds its stage already claimed, so Redis may be flushed at any time.
 """
 
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -26,10 +27,24 @@ BROKER_OUTAGES = (redis.RedisError, kombu.exceptions.OperationalError, OSError)
 PUBLIC_QUEUE = "shotrank"
 """Where other programs send `shotrank.ingest`."""
 
-WINDOW = 64
-"""How many messages a queue is topped up to."""
+SENT_AT_ONCE = 32
+"""A list is topped up by this many when it holds fewer."""
 
-RESEND_AFTER_S = 10
+_job = tables.jobs.c
+_DUE = (
+    jobs.ready(sa.bindparam("of_queue"))
+    .where(
+        _job.priority.in_(sa.bindparam("with_room", expanding=True)),
+        _job.sent_at.is_(None) | (_job.sent_at < Now() - sa.bindparam("overdue_s")),
+    )
+    .limit(SENT_AT_ONCE)
+)
+_MARK_SENT = (
+    sa.update(tables.jobs)
+    .where(_job.id.in_(_DUE.with_for_update(skip_locked=True).correlate(None)))
+    .values(sent_at=Now())
+    .returning(_job.priority, _job.id, _job.kind, _job.stage)
+)
 
 
 def make_app(broker_url: str | None) -> celery.Celery:
@@ -46,13 +61,18 @@ def make_app(broker_url: str | None) -> celery.Celery:
         worker_hijack_root_logger=False,
         worker_redirect_stdouts=False,
         broker_connection_max_retries=None,
-        broker_transport_options={"socket_timeout": 10, "socket_connect_timeout": 5},
+        broker_transport_options={
+            "queue_order_strategy": "priority",
+            "socket_timeout": 10,
+            "socket_connect_timeout": 5,
+        },
     )
     return app
 
 
-def redis_queue(queue: str) -> str:
-    return f"shotrank.{queue}"
+def redis_lists(queue: str) -> list[str]:
+    """A queue has a list for each priority. Workers take from the first that has a message."""
+    return [f"shotrank.{queue}.{priority}" for priority in jobs.PRIORITIES]
 
 
 class Dispatcher:
@@ -64,33 +84,39 @@ class Dispatcher:
             app.conf.broker_url, socket_timeout=5, socket_connect_timeout=5
         )
 
-    def backlog(self, queue: str) -> int:
-        """How many of a queue's messages wait in Redis."""
-        return int(self._redis.llen(redis_queue(queue)))
-
-    def top_up(self, queue: str, waiting: int) -> None:
-        if waiting > WINDOW // 2:
-            return
-        job = tables.jobs.c
-        unsent: sa.ColumnElement[bool] = job.sent_at.is_(None)
-        if not waiting:  # Until then, a job that was sent may just be waiting its turn.
-            unsent |= job.sent_at < Now() - RESEND_AFTER_S
-        due = jobs.ready(queue).where(unsent).limit(WINDOW - waiting)
+    def top_up(self, queue: str) -> int:
+        """Send what there is room for. Returns how many messages were already waiting."""
+        lengths = self._redis.pipeline(transaction=False)
+        for name in redis_lists(queue):
+            lengths.llen(name)
+        waiting: list[int] = lengths.execute()
+        parameters = {
+            "of_queue": queue,
+            "with_room": [level for level in jobs.PRIORITIES if waiting[level] < SENT_AT_ONCE],
+            # While messages wait, a job that was sent is more likely among them than lost.
+            "overdue_s": 60 if any(waiting) else 10,
+        }
         with self._store.read() as db:
-            if db.scalar(due) is None:
-                return
-        with self._store.write() as db:
-            locked = job.id.in_(due.with_for_update(skip_locked=True).correlate(None))
-            marking = sa.update(tables.jobs).where(locked).values(sent_at=Now())
-            sent = db.execute(marking.returning(job.priority, job.id, job.kind, job.stage)).all()
-        for _, job_id, kind, stage in sorted(sent):
-            flow = jobs.FLOWS[kind]
-            celery.chain(
-                self._app.signature(
-                    f"shotrank.stage.{name}", (job_id,), immutable=True, queue=redis_queue(queue)
-                )
-                for name in flow[flow.index(stage) :]
-            ).apply_async()
+            any_due = db.scalar(_DUE, parameters)
+        if any_due:
+            with self._store.write() as db:
+                marked = db.execute(_MARK_SENT, parameters).all()
+            for priority, job_id, kind, stage in sorted(marked):
+                self._send(job_id, jobs.FLOWS[kind], stage, redis_lists(queue), priority)
+        return sum(waiting)
+
+    def _send(
+        self, job_id: int, flow: Sequence[str], stage: str, lists: list[str], priority: int
+    ) -> None:
+        celery.chain(
+            self._app.signature(
+                f"shotrank.stage.{name}",
+                (job_id,),
+                immutable=True,
+                queue=lists[priority if name == stage else jobs.UNDER_WAY],
+            )
+            for name in flow[flow.index(stage) :]
+        ).apply_async()
 
 
 def consume_from_redis(runner: Runner, queues: Sequence[str]) -> None:
@@ -109,11 +135,13 @@ def consume_from_redis(runner: Runner, queues: Sequence[str]) -> None:
     app.task(ingest, name="shotrank.ingest", **patient)
 
     celery.signals.setup_logging.connect(lambda **_: None, weak=False)  # Keep our JSON lines.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Celery announces its shutdown there.
+    public = [PUBLIC_QUEUE] if "ingest" in queues else []
     app.Worker(
         hostname=f"shotrank@{runner.name}",
         pool_cls="solo",
         concurrency=1,
-        queues=[*map(redis_queue, queues), *([PUBLIC_QUEUE] if "ingest" in queues else [])],
+        queues=[*public, *(name for queue in queues for name in redis_lists(queue))],
         without_gossip=True,
         without_mingle=True,
         without_heartbeat=True,

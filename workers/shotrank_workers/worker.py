@@ -23,7 +23,7 @@ GRACE_S = 8
 
 TRAINING_NICENESS = 10
 DEAF_AFTER_S = 30
-_TICK_S = 0.05
+_TICK_S = 0.1
 
 
 class Worker:
@@ -75,9 +75,7 @@ class Worker:
         """
         now = time.monotonic()
         for queue in self._queues:
-            waiting = dispatcher.backlog(queue)
-            dispatcher.top_up(queue, waiting)
-            if not waiting or now - self.healthy_at > 1:
+            if not dispatcher.top_up(queue) or now - self.healthy_at > 1:
                 self._drained_at[queue] = now
         for slot in pool.slots:
             idle_since = slot.vitals.idle_since.value

@@ -37,7 +37,8 @@ def plan(work: Work) -> None:
     """
     store, job = work.store, work.job
     with store.read() as db:
-        if job.payload["mode"] == "manual" and _labelled_footage_is_queued(db):
+        waits_for_footage = job.payload["mode"] == "manual" and _labelled_footage_is_queued(db)
+        if waits_for_footage or _follows_another_training(db, job):
             with store.write() as writing:
                 jobs.postpone(writing, job, delay_s=0.5)
             return
@@ -187,6 +188,16 @@ def _has_few_labels(examples: Examples, method: Method, started: bool) -> bool:
 def _with_sources(names: Iterable[str]) -> list[str]:
     """The features, and those on which their detectors are trained."""
     return sorted({each for name in names for each in (name, feature(name).trained_on) if each})
+
+
+def _follows_another_training(db: sa.Connection, job: jobs.Job) -> bool:
+    """Trainings of one concept take turns, so that each is judged against the one before."""
+    earlier = sa.select(tables.jobs.c.payload).where(
+        jobs.unfinished("train"), tables.jobs.c.id < job.id
+    )
+    own = set(job.payload.get("concept_ids", ()))
+    others = (payload.get("concept_ids") for payload in db.scalars(earlier))
+    return any(not own or not other or not own.isdisjoint(other) for other in others)
 
 
 def _labelled_footage_is_queued(db: sa.Connection) -> bool:

@@ -34,7 +34,7 @@ QUEUES = ("ingest", "training")
 OPEN = ("queued", "running", "waiting")
 
 # Within a queue, work that is under way comes before new work, and reindexing comes last.
-UNDER_WAY, NEW, LAST = range(3)
+PRIORITIES = UNDER_WAY, NEW, LAST = range(3)
 
 TRIES_AFTER_A_CRASH = 3
 TRIES_AFTER_A_LOST_WORKER = 10  # That is rarely the job's fault, but running out of memory is.
@@ -85,6 +85,16 @@ def enqueue(db: sa.Connection, kind: str, payload: Payload) -> int:
         INSERT.returning(jobs.c.id), new(kind, "training", payload)
     ).scalar_one()
     return job_id
+
+
+def unfinished(kind: str) -> sa.ColumnElement[bool]:
+    """Whether a job is an open one that `enqueue` made, in terms that the index can answer."""
+    return sa.and_(
+        jobs.c.state.in_(OPEN),
+        jobs.c.queue == "training",
+        jobs.c.priority == NEW,
+        jobs.c.kind == kind,
+    )
 
 
 def ready(queue: str | sa.BindParameter[str]) -> sa.Select[Any]:

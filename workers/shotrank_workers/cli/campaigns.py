@@ -8,7 +8,7 @@ import typer
 
 from shotrank.errors import ShotrankError
 from shotrank_workers.cli.common import NoWait, open_collection
-from shotrank_workers.cli.footage import Sources, _follow, report_import
+from shotrank_workers.cli.footage import Sources, follow_ingest, report_import
 from shotrank_workers.cli.output import note
 from shotrank_workers.cli.research import Depth, annotated
 
@@ -37,7 +37,7 @@ def ingest_master_shots(
     collection = open_collection()
     locations = [location for source in sources for location in expand(source)]
     requests = master_requests(collection.store, locations, listing, shots)
-    _follow(collection, collection.enqueue(requests), no_wait, "ingest")
+    follow_ingest(collection, collection.enqueue(requests), no_wait, "ingest")
 
 
 @trecvid.command("labels")

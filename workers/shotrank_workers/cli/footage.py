@@ -38,7 +38,9 @@ def ingest(
     can_follow = not no_wait and (id is None or len(sources) == 1)
     live = [url for url in dict.fromkeys(sources) if can_follow and serves_stream(url)]
     if files := [source for source in sources if source not in live]:
-        _follow(collection, collection.ingest(files, id=id, wait=False).job_ids, no_wait, "ingest")
+        follow_ingest(
+            collection, collection.ingest(files, id=id, wait=False).job_ids, no_wait, "ingest"
+        )
     if live and not follow_streams(collection, live, id):
         raise typer.Exit(1)
 
@@ -53,7 +55,7 @@ def reindex(
     """Decode older videos again, so that they gain today's views."""
     collection = open_collection()
     job_ids = collection.reindex(everything=everything, wait=False).job_ids
-    _follow(collection, job_ids, no_wait, "training")
+    follow_ingest(collection, job_ids, no_wait, "training")
 
 
 @labels.command("import")
@@ -131,7 +133,7 @@ def wait_for_ingest(collection: "Collection", waiter: Waiter, job_ids: list[int]
     return succeeded
 
 
-def _follow(collection: "Collection", job_ids: list[int], no_wait: bool, queue: str) -> None:
+def follow_ingest(collection: "Collection", job_ids: list[int], no_wait: bool, queue: str) -> None:
     if not job_ids:
         note("Everything is up to date.")
     elif no_wait:

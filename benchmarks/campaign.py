@@ -1,0 +1,31 @@
+"""The full fault campaign: 500 videos and two trainings under 54 faults.
+
+Usage: python -m benchmarks.campaign [SEED]
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+from benchmarks.measure import print_table
+from tests.campaign import Footage, disturbed, undisturbed
+
+
+def main(seed: int = 0) -> None:
+    threadpool_limits(1)
+    with tempfile.TemporaryDirectory() as scratch:
+        footage = Footage(Path(scratch, "footage"), n_videos=500)
+        expected = undisturbed(footage, Path(scratch, "calm"))
+        found, faults = disturbed(footage, Path(scratch, "fleet"), n_faults=54, seed=seed)
+    print_table(["Fault", "Times"], sorted(faults.items()))
+    print_table(
+        ["View", "Rows", "Equal to the undisturbed run"],
+        ((view, len(rows), rows == expected[view]) for view, rows in found.items()),
+    )
+    sys.exit(found != expected)
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

@@ -1,0 +1,184 @@
+"""Ingest and retrain on a fleet of real processes while random faults strike it."""
+
+import os
+import random
+import resource
+import signal
+import time
+from collections import Counter
+from contextlib import ExitStack, suppress
+
+import psutil
+import sqlalchemy as sa
+
+from shotrank import Collection
+from shotrank.store import jobs
+from shotrank.store.database import OUTAGES
+from shotrank_workers.broker import redis_lists
+from tests.footage import CONCEPTS, make_clip, make_labelled_clips, read_rows, write_rows
+from tests.services import Postgres, Redis, Service, eventually
+from tests.sql import query, results
+
+
+class Footage:
+    """Two rounds of videos and of labels. The second labels only videos of the first round, so
+    that what is trained does not depend on how far ingest has got."""
+
+    def __init__(self, folder, n_videos):
+        rows = read_rows(make_labelled_clips(folder, per_concept=n_videos // 5))
+        cut = len(rows) * 9 // 10
+        self.videos = (
+            [row["path"] for row in rows],
+            [
+                make_clip(folder / f"edit-{seed}.mp4", *CONCEPTS[seed % 2 :], seed=10_000 + seed)
+                for seed in range(n_videos - len(rows))
+            ],
+        )
+        self.labels = write_rows(folder / "1.csv", rows[:cut]), write_rows(folder / "2.csv", rows)
+
+
+def undisturbed(footage, home):
+    """The results of one process on SQLite."""
+    with Collection(home) as collection:
+        for videos, labels in zip(footage.videos, footage.labels, strict=True):
+            collection.ingest(videos)
+            collection.labels.import_file(labels)
+            with collection.store.write() as db:
+                job_id = jobs.enqueue(db, "train", {"mode": "retrain"})
+            collection.jobs.finish(job_id)
+        return results(collection)
+
+
+class Fleet(ExitStack):
+    """PostgreSQL, Redis, two workers and two beats, and what can go wrong with them."""
+
+    def __init__(self, folder, seed):
+        super().__init__()
+        self.folder, self.rng, self.faults = folder, random.Random(seed), Counter()
+        self._deck = []
+
+    def __enter__(self):
+        super().__enter__()
+        self.postgres, self.redis = self.enter_context(Postgres()), self.enter_context(Redis())
+        settings = {
+            "home": self.folder,
+            "database_url": self.postgres.url(),
+            "broker_url": self.redis.url,
+            "lease_s": 5,
+            "retrain_cron": "* * * * *",
+            "reselect_cron": "off",
+            "cleanup_cron": "* * * * *",
+        }
+        self.collection = self.enter_context(Collection(**settings))
+        self.collection.store.blobs.create()
+
+        def pair(*command):
+            logs = (self.folder / f"{command[0]}-{number}.log" for number in range(2))
+            return [self.enter_context(Service(log, *command, **settings)) for log in logs]
+
+        self.workers, self.beats = pair("worker", "--concurrency", 1), pair("beat")
+        return self
+
+    def strike(self):
+        """Faults are dealt from a shuffled deck, so that every kind comes up."""
+        if not self._deck:
+            self._deck = [name for name in sorted(vars(Fleet)) if name.startswith("fault_")]
+            self.rng.shuffle(self._deck)
+        fault = self._deck.pop()
+        self.faults[fault.removeprefix("fault_")] += 1
+        getattr(self, fault)()
+
+    def fault_kill_worker(self):
+        self._kill_and_start(self.rng.choice(self.workers))
+
+    def fault_kill_beat(self):
+        self._kill_and_start(self.rng.choice(self.beats))
+
+    def fault_kill_children(self):
+        for pid in self.rng.choice(self.workers).workers():
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+
+    def fault_restart_redis(self):
+        self.redis.restart(away_s=self.rng.uniform(0, 2))
+
+    def fault_flush_redis(self):
+        self.redis.client.flushall()
+
+    def fault_restart_postgres(self):
+        self.postgres.restart(away_s=self.rng.uniform(0, 2))
+
+    def fault_duplicate_messages(self):
+        client = self.redis.client
+        for _ in range(20):
+            for queue in [*redis_lists("ingest"), *redis_lists("training")]:
+                for message in client.lrange(queue, -3, -1):
+                    client.rpush(queue, message)
+            time.sleep(0.05)
+
+    def fault_storage_away(self):
+        away = (self.folder / "blobs").rename(self.folder / "away")
+        time.sleep(self.rng.uniform(1, 3))
+        away.rename(self.folder / "blobs")
+
+    def fault_storage_full(self):
+        """Writes fail part of the way through, as they do on a full disk."""
+        pids = [pid for worker in self.workers for pid in worker.workers()]
+        for limit, pause_s in [(2000, self.rng.uniform(1, 3)), (resource.RLIM_INFINITY, 0)]:
+            for pid in pids:
+                with suppress(psutil.NoSuchProcess):
+                    limits = limit, resource.RLIM_INFINITY
+                    psutil.Process(pid).rlimit(resource.RLIMIT_FSIZE, limits)
+            time.sleep(pause_s)
+
+    def count(self, sql):
+        return query(self.collection, f"SELECT count(*) FROM {sql}")[0][0]
+
+    def await_work(self):
+        """Give the fleet a moment to get going, so that the next fault meets work in progress."""
+        with suppress(TimeoutError):
+            eventually(lambda: self.count("jobs WHERE state = 'running'"), timeout_s=5)
+        time.sleep(self.rng.uniform(0, 0.3))
+
+    def await_idle(self):
+        unfinished = "jobs WHERE state NOT IN ('done', 'failed')"
+        eventually(lambda: not self.count(unfinished), timeout_s=600, ignoring=OUTAGES)
+
+    def await_retraining(self, hurry):
+        """Wait until a beat queues a retraining; if in a hurry, pretend that a minute has passed."""
+        trainings = "jobs WHERE kind = 'train'"
+        before = self.count(trainings)
+        if hurry:
+            with self.collection.store.write() as db:
+                db.execute(sa.text("UPDATE schedules SET ran_at = 0"))
+        eventually(lambda: self.count(trainings) > before, timeout_s=600)
+
+    def _kill_and_start(self, service):
+        service.kill()
+        service.start()
+
+
+def disturbed(footage, home, n_faults, seed, hurry=False):
+    """The results of a fleet under at least so many faults, and how many of each kind struck."""
+    home.mkdir()
+    with Fleet(home, seed) as fleet:
+
+        def strike_while_ingesting(videos, strikes):
+            for part in range(strikes):
+                fleet.collection.ingest(videos[part::strikes], wait=False)
+                fleet.await_work()
+                fleet.strike()
+
+        third = -(-n_faults // 3)
+        strike_while_ingesting(footage.videos[0], third)
+        fleet.await_idle()
+        fleet.collection.labels.import_file(footage.labels[0])
+        fleet.await_retraining(hurry)
+        strike_while_ingesting([], third)
+        fleet.await_idle()
+        fleet.collection.labels.import_file(footage.labels[1])
+        fleet.await_retraining(hurry)
+        strike_while_ingesting(footage.videos[1], third)
+        fleet.await_idle()
+        assert fleet.collection.jobs.list("failed") == []
+        return results(fleet.collection), fleet.faults

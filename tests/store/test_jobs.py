@@ -1,0 +1,105 @@
+import math
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import sqlalchemy as sa
+
+from shotrank.store import jobs, tables
+
+
+@pytest.fixture
+def store(any_collection):
+    return any_collection.store
+
+
+def enqueue(store, kind="train"):
+    with store.write() as db:
+        return jobs.enqueue(db, kind, {})
+
+
+def claim(store, worker="one", lease_s=60):
+    with store.write() as db:
+        return jobs.claim_next(db, "training", worker, lease_s)
+
+
+def skip_backoff(store):
+    with store.write() as db:
+        db.execute(sa.update(tables.jobs).where(tables.jobs.c.state == "queued").values(due_at=0))
+
+
+def test_each_job_goes_to_one_of_several_claimants(store):
+    job_ids = [enqueue(store) for _ in range(40)]
+
+    with ThreadPoolExecutor(4) as threads:
+        claimed = threads.map(lambda name: list(iter(lambda: claim(store, name), None)), "abcd")
+
+    assert sorted(job.id for own in claimed for job in own) == job_ids
+
+
+def test_a_duplicate_message_claims_nothing(store):
+    job_id = enqueue(store)
+    with store.write() as db:
+        job = jobs.claim(db, job_id, "plan", "one", 60)
+        assert jobs.claim(db, job_id, "plan", "two", 60) is None
+        jobs.advance(db, job)
+        assert jobs.claim(db, job_id, "plan", "two", 60) is None
+
+
+def test_results_of_a_worker_that_lost_its_lease_are_rolled_back(store, any_collection):
+    enqueue(store)
+    stale = claim(store, lease_s=-1)
+    with store.write() as db:
+        jobs.sweep(db)
+    skip_backoff(store)
+    assert claim(store, "two").attempts == 2
+
+    with pytest.raises(jobs.LeaseLostError), store.write() as db:
+        jobs.advance(db, stale, [("vocabulary", {})])
+
+    assert claim(store) is None
+
+
+def test_a_parent_wakes_once_its_last_child_is_done(store, any_collection):
+    parent_id = enqueue(store)
+    parent = claim(store)
+    with store.write() as db:
+        jobs.advance(db, parent, [("vocabulary", {})] * 8)
+    children = [claim(store) for _ in range(8)]
+    assert claim(store) is None
+
+    def complete(child):
+        with store.write() as db:
+            jobs.complete(db, child)
+
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(complete, children))
+
+    woken = claim(store)
+    assert (woken.id, woken.stage) == (parent_id, "prepare")
+
+
+def test_a_failed_child_fails_its_parent_with_the_cause_less_credentials(store, any_collection):
+    parent_id = enqueue(store)
+    parent = claim(store)
+    with store.write() as db:
+        jobs.advance(db, parent, [("vocabulary", {})])
+    child = claim(store)
+    with store.write() as db:
+        jobs.fail(db, child, "no http://me:hunter2@host/a", tries=1)
+
+    status = any_collection.jobs.get(parent_id)
+    assert (status.state, status.error) == ("failed", "no http://host/a")
+
+
+@pytest.mark.parametrize(("tries", "runs"), [(1, 1), (3, 3), (math.inf, 20)])
+def test_faults_back_off_and_are_bounded_by_their_kind(store, tries, runs):
+    enqueue(store)
+    seen = 0
+    while seen < 20 and (job := claim(store)):
+        seen += 1
+        with store.write() as db:
+            jobs.fail(db, job, "fault", tries)
+            assert not jobs.any_ready(db, "training")
+        skip_backoff(store)
+
+    assert seen == runs

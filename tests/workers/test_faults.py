@@ -1,0 +1,68 @@
+import os
+import signal
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from shotrank_workers.pool import Pool, Slot, poll_the_database
+from tests.services import command_line, environment, eventually, shotrank
+from tests.sql import query, results
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="limits other processes' file sizes")
+def test_a_fleet_under_faults_ends_as_an_undisturbed_run_does(tmp_path):
+    from tests.campaign import Footage, disturbed, undisturbed
+
+    footage = Footage(tmp_path / "footage", n_videos=90)
+
+    found, faults = disturbed(footage, tmp_path / "fleet", n_faults=9, seed=1, hurry=True)
+
+    assert len(faults) == 9
+    assert found == undisturbed(footage, tmp_path / "calm")
+    assert len(found["ranked_shots"]) == 3 * len(found["video_shots"]) > 3 * 90
+
+
+def test_a_local_run_that_is_killed_ends_alike_when_run_again(collection, trained, clips):
+    run = ("run", clips, "--labels", clips / "labels.csv")
+    settings = {"home": collection.settings.home, "lease_s": 2}
+    for moment in ("videos", "jobs WHERE stage = 'backfill_features' AND state = 'running'"):
+        with subprocess.Popen(command_line(*run), env=environment(**settings)) as process:
+            eventually(lambda moment=moment: query(collection, f"SELECT 1 FROM {moment}"))
+            process.kill()
+
+    shotrank(*run, **settings)
+
+    def without_versions(of):
+        return results(of) | {"ranked_shots": [row[:-1] for row in results(of)["ranked_shots"]]}
+
+    assert without_versions(collection) == without_versions(trained)
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"), [(signal.SIGSEGV, "Segmentation fault"), (signal.SIGSTOP, "no progress")]
+)
+def test_a_source_that_crashes_or_hangs_its_worker_fails_alone(
+    open_collection, clips, fault, cause
+):
+    collection, slot, requests = open_collection(stall_s=2), Slot(["ingest"]), []
+
+    class Poison(BaseHTTPRequestHandler):
+        def do_GET(self):
+            requests.append(self.path)
+            os.kill(slot.process.pid, fault)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Poison) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        sources = [f"http://127.0.0.1:{server.server_port}/poison.mp4", clips / "snow-0.mp4"]
+        collection.ingest(sources, wait=False)
+        with Pool(collection.store, [slot], poll_the_database, grace_s=0, quiet=True) as pool:
+            unfinished = "SELECT 1 FROM video_status WHERE status IN ('queued', 'running')"
+            eventually(lambda: pool.tend() or not query(collection, unfinished))
+        server.shutdown()
+
+    good, bad = collection.videos.list()
+    assert (good.status, bad.status, len(requests)) == ("done", "failed", 3)
+    assert cause in bad.error
