@@ -24,7 +24,7 @@ def learn(sample: Sample, recipe: Vocabulary, rng: np.random.Generator) -> Array
     space = _learn_space(sample, recipe)
     points = _points([sample.descriptors], sample.positions, space)
     nearest = nearest_words(points, learn_words(points, recipe.words, rng))
-    sums = np.eye(recipe.words, dtype=np.float32)[nearest].T @ _powers(points)
+    sums: Floats = np.eye(recipe.words, dtype=np.float32)[nearest].T @ _powers(points)
     least_variances = 0.05 * points.var(axis=0) + 5e-5
     for _ in range(EM_STEPS):
         sums = _sum_powers(points, _mixture(sums, least_variances))

@@ -29,6 +29,10 @@ FAINT = 1.0
 Scaling them to unit length would turn compression noise into texture.
 """
 
+# glibc gives freed memory back to the system once it exceeds twice the largest block freed so far
+# (see mallopt(3)). Faulting each view's temporaries in again would double the cost of SIFT.
+np.empty(30 << 20, np.uint8)
+
 
 def grid_sift(channel: Floats, cell_px: int, rooted: bool) -> Floats:
     """Describe every block of 4 x 4 whole cells.

@@ -66,7 +66,8 @@ def _between_bars(lit: Flags) -> slice:
 def _quantiles(weights: Floats) -> Floats:
     """Where `SLICES` of the weight have been passed, as fractions of the length."""
     passed = np.cumsum(weights, dtype=float)
-    return (np.searchsorted(passed, np.multiply(SLICES, passed[-1])) + 0.5) / len(weights)
+    places: Floats = np.searchsorted(passed, np.multiply(SLICES, passed[-1])) + 0.5
+    return places / len(weights)
 
 
 def _tomographs(cube: Image, rows: Floats, width_px: int) -> Image:
