@@ -121,6 +121,7 @@ def _average_boxes(
     height, width = out.shape
     sums, boxes = np.empty(width * pairs, np.uint16), np.empty(width, np.uint16)
     scale = np.float32(1 / (2 * pairs * ((band + row_step - 1) // row_step)))
+    gain = np.uint64(256 >> shift)  # Unlike a variable shift, this vectorises in narrow lanes.
     for y in range(height):
         sums[:] = 0
         for row in range(y * band, (y + 1) * band, row_step):
@@ -130,9 +131,12 @@ def _average_boxes(
                     sums[x] += line[2 * x] + line[2 * x + 1]
             else:
                 for x in range(width * pairs):
-                    sums[x] += (line[2 * x] + line[2 * x + 1]) >> shift
-        # Only fixed strides vectorise, so those of 720p and 1080p are written out.
-        if pairs == 2:
+                    sums[x] += ((line[2 * x] + line[2 * x + 1]) * gain) >> 8
+        # Only fixed strides vectorise, so those up to 1080p are written out.
+        if pairs == 1:
+            for x in range(width):
+                boxes[x] = sums[x]
+        elif pairs == 2:
             for x in range(width):
                 boxes[x] = sums[2 * x] + sums[2 * x + 1]
         elif pairs == 3:
