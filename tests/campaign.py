@@ -145,13 +145,13 @@ class Fleet(ExitStack):
         eventually(lambda: not self.count(unfinished), timeout_s=600, ignoring=OUTAGES)
 
     def await_retraining(self, hurry):
-        """Wait until a beat queues a retraining; if in a hurry, pretend that a minute has passed."""
-        trainings = "jobs WHERE kind = 'train'"
-        before = self.count(trainings)
+        """Wait until a retraining has chosen its shots. In a hurry, pretend a minute passed."""
+        [(last,)] = query(self.collection, "SELECT max(id) FROM jobs")
+        planned = f"jobs WHERE kind = 'train' AND stage <> 'plan' AND id > {last}"
         if hurry:
             with self.collection.store.write() as db:
                 db.execute(sa.text("UPDATE schedules SET ran_at = 0"))
-        eventually(lambda: self.count(trainings) > before, timeout_s=600)
+        eventually(lambda: self.count(planned), timeout_s=600)
 
     def _kill_and_start(self, service):
         service.kill()

@@ -1,4 +1,6 @@
 import json
+import shutil
+import subprocess
 from contextlib import ExitStack
 
 import celery
@@ -7,7 +9,7 @@ import pytest
 
 from shotrank_workers.broker import SENT_AT_ONCE, Dispatcher, make_app
 from tests.footage import CONCEPTS, make_clip, read_rows, write_rows
-from tests.services import S3, Service, eventually, free_port, shotrank
+from tests.services import S3, Service, eventually, find_program, free_port, shotrank
 from tests.sql import query, results
 
 
@@ -131,3 +133,25 @@ def test_sources_and_blobs_on_s3_give_the_same_scores(
     assert results(open_collection())["shot_scores"] == results(trained)["shot_scores"]
     assert not (tmp_path / "home" / "blobs").exists()
     assert "No such file" in missing.stderr
+
+
+def test_a_backup_restores_a_working_collection(postgres, open_collection, clips, tmp_path):
+    urls = postgres.new_database(), postgres.new_database()
+    original = open_collection("original", database_url=urls[0])
+    original.ingest(clips)
+    original.labels.import_file(clips / "labels.csv")
+    original.train("snow")
+    dump = tmp_path / "database.dump"
+
+    for program, *options in (
+        ("pg_dump", "--format", "custom", "--file", dump, urls[0]),
+        ("pg_restore", "--no-owner", "--dbname", urls[1], dump),
+    ):
+        subprocess.run([find_program(program), *options], check=True)
+    shutil.copytree(tmp_path / "original/blobs", tmp_path / "restored/blobs")
+
+    restored = open_collection("restored", database_url=urls[1])
+    for collection in (original, restored):
+        collection.ingest(make_clip(tmp_path / "late.mp4", "snow", seed=961))
+        collection.train("snow", keep=2, force=True)
+    assert results(restored) == results(original)

@@ -35,7 +35,11 @@ def demo() -> None:
     print(f"\nThe best shots, with their tomographs: {sheet}")
     url = collection.store.engine.url
     client = f"sqlite3 {shlex.quote(str(url.database))}" if url.host is None else "psql"
-    print(f"To browse and label them: shotrank serve\nTo query them, in `{client}`:\n")
+    print(
+        f"To browse and label them: SHOTRANK_HOME={shlex.quote(str(folder.parent))} shotrank serve"
+    )
+    print("Give your own footage another SHOTRANK_HOME, or it is ranked together with this.")
+    print(f"To query them, in `{client}`:\n")
     print(
         "SELECT rank, score, source, start_s, end_s FROM ranked_shots "
         f"WHERE concept = '{CONCEPTS[0]}' ORDER BY rank LIMIT 5;"

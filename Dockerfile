@@ -1,0 +1,19 @@
+FROM python:3.12-slim
+
+# Add "neural" for embeddings: docker compose build --build-arg EXTRAS=s3,neural
+ARG EXTRAS=s3
+
+COPY pyproject.toml README.md /src/
+COPY migrations /src/migrations
+COPY shared /src/shared
+COPY workers /src/workers
+RUN pip install --no-cache-dir "/src[${EXTRAS}]" \
+    && rm -r /src \
+    && useradd --uid 1000 --create-home shotrank \
+    && install -d -o shotrank -g shotrank /data
+
+USER shotrank
+ENV SHOTRANK_HOME=/data XDG_CACHE_HOME=/data/cache NUMBA_CACHE_DIR=/data/cache/numba
+VOLUME /data
+ENTRYPOINT ["shotrank"]
+CMD ["worker"]

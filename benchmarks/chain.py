@@ -1,0 +1,154 @@
+"""The whole ingest chain with 100 concepts, beside its peers, in CPU time on one core.
+
+The concepts are random models of ten detectors over real vocabularies, so that between them
+they need every feature of the default set. The peers are PySceneDetect finding the cuts alone,
+and decoding with one SigLIP-base embedding a second in torch.
+"""
+
+import tempfile
+import time
+from functools import cache
+from pathlib import Path
+
+import av
+import cv2
+from threadpoolctl import threadpool_limits
+
+from benchmarks import footage, generated, scenedetect_peer
+from benchmarks.measure import cpu_seconds, print_table
+from benchmarks.segment import bare_decode, segment
+from shotrank import Collection
+from shotrank.media.images import decode_view, encode_view
+from shotrank.pipeline.codes import compute_codes
+from shotrank.pipeline.planning import current_vocabularies
+from shotrank.pipeline.runner import Runner
+from shotrank.pipeline.scoring import load_scorer
+from shotrank.store.concepts import models_in_force
+from tests.footage import make_labelled_clips
+
+CLIPS = {
+    "240p H.264": {"height": 240},
+    "480p H.264": {"height": 480},
+    "480p MPEG-2": {"height": 480, "codec": "mpeg2video"},
+    "720p H.264": {"height": 720},
+    "720p H.264, 60 fps": {"height": 720, "rate": 60},
+    "720p VP9, 30 fps": {"height": 720, "codec": "libvpx-vp9", "rate": 30},
+    "720p H.264, 1 s shots": {"height": 720, "shot_s": 1, "n_shots": 24},
+    "720p H.264, 12 s shots": {"height": 720, "shot_s": 12, "n_shots": 2},
+    "1080p H.264": {"height": 1080},
+    "1080p HEVC, 24 fps": {"height": 1080, "codec": "libx265", "rate": 24},
+    "4K H.264": {"height": 2160, "n_shots": 3},
+}
+
+
+def prepare(folder, n_concepts=100, **settings):
+    """A collection with no footage of its own left, and many concepts."""
+    collection = Collection(folder / "home", **settings)
+    labels = make_labelled_clips(folder / "clips")
+    collection.ingest(labels.parent)
+    collection.labels.import_file(labels)
+    collection.train()
+    for concept in collection.concepts.list():
+        collection.concepts.remove(concept.name)
+    for video in collection.videos.list():
+        collection.videos.remove(video.video_id)
+    with collection.store.read() as db:
+        generated.add_concepts(collection.store, n_concepts, current_vocabularies(db))
+    return collection
+
+
+def chain_seconds(collection, paths, repeats=3):
+    """From enqueueing to ranked. Returns the CPU time and the number of shots."""
+    runner, times = Runner(collection.store), []
+    for _ in range(repeats):
+        start = time.process_time()
+        collection.ingest(paths, wait=False)
+        while runner.run_next(["ingest"]):
+            pass
+        times.append(time.process_time() - start)
+        n_shots = collection.status().shots
+        for path in paths:
+            collection.videos.remove(path)
+    return min(times), n_shots
+
+
+def arithmetic(collection, paths):
+    """The chain without its queue, database and storage."""
+    with collection.store.read() as db:
+        scorer = load_scorer(collection.store, models_in_force(db))
+    used = {key.split("-")[0] for key in scorer.features}
+    for path in paths:
+        stored = [
+            {name: encode_view(it) for name, it in shot.views.items()} for shot in segment(path)
+        ]
+        views = [{name: decode_view(own[name]) for name in used} for own in stored]
+        scorer.score(compute_codes(collection.store, views, scorer.features))
+
+
+@cache
+def _siglip():
+    import torch
+    from transformers import AutoImageProcessor, SiglipVisionModel
+
+    torch.set_num_threads(1)
+    name = "google/siglip-base-patch16-224"
+    return AutoImageProcessor.from_pretrained(name), SiglipVisionModel.from_pretrained(name).eval()
+
+
+def embed_each_second(path):
+    import torch
+
+    processor, network = _siglip()
+    with av.open(path) as container, torch.inference_mode():
+        stream = container.streams.video[0]
+        stream.codec_context.thread_count = 1
+        step = round(stream.average_rate)
+        images = [
+            frame.reformat(224, 224, "rgb24").to_image()
+            for number, frame in enumerate(container.decode(stream))
+            if number % step == 0
+        ]
+        network(**processor(images=images, return_tensors="pt"))
+
+
+def _beside_peers(collection, title, path):
+    ours_s, n_shots = chain_seconds(collection, [path])
+    cuts_s = min(
+        scenedetect_peer.detect([path] * 2, backend)[1][1] for backend in ("opencv", "pyav")
+    )
+    embedding_s = cpu_seconds(lambda: embed_each_second(path), repeats=1)
+    with av.open(path) as container:
+        real_time = round(container.duration / 1e6 / ours_s)
+    over_decode = ours_s / cpu_seconds(lambda: bare_decode(path))
+    return title, n_shots, real_time, over_decode, cuts_s / ours_s, embedding_s / ours_s
+
+
+def _overhead(collection, height):
+    paths = [footage.edited(height, shot_s=5, n_shots=1, take=take) for take in range(3)]
+    ours_s, _ = chain_seconds(collection, paths, repeats=7)
+    spent_s = ours_s - cpu_seconds(lambda: arithmetic(collection, paths), repeats=7)
+    return f"{height}p", 1000 * ours_s / 3, 1000 * spent_s / 3, f"{spent_s / ours_s:.0%}"
+
+
+def main():
+    threadpool_limits(1)
+    cv2.setNumThreads(1)
+    with tempfile.TemporaryDirectory() as scratch, prepare(Path(scratch)) as collection:
+        print_table(
+            ["5 s clips", "Chain, ms", "Queue, database and storage, ms", "Share"],
+            (_overhead(collection, height) for height in (240, 480, 720, 1080)),
+        )
+        if scenedetect_peer.is_installed():
+            embed_each_second(footage.edited(240, shot_s=5, n_shots=1))
+            header = ["Clip", "Shots", "Times real time", "Cost over bare decode"]
+            print_table(
+                [*header, "Speed over PySceneDetect", "Speed over SigLIP"],
+                (
+                    _beside_peers(collection, name, footage.edited(**how))
+                    for name, how in CLIPS.items()
+                ),
+            )
+
+
+if __name__ == "__main__":
+    main()
