@@ -66,6 +66,7 @@ def test_fusion_follows_its_definition_over_the_views_present(codes, rng, fusion
         "harmonic": stats.hmean(scores),
         "geometric": stats.gmean(scores),
         "arithmetic": mean,
+        "odds": 1 / (1 + stats.gmean(1 / scores - 1)),
         "dynamic-mean": (1 - mean) * low + mean * high,
         "dynamic-vote": np.where(yes, high, low),
     }

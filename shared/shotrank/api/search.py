@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -20,9 +20,10 @@ from shotrank.store.tables import shots, vocabularies
 from shotrank.store.views import video_shots
 
 if TYPE_CHECKING:
-    from shotrank.arrays import Floats, Views
+    from shotrank.arrays import Views
+    from shotrank.pipeline.batches import Place
     from shotrank.pipeline.index import Index
-    from shotrank.pipeline.indexing import Kind, Space
+    from shotrank.pipeline.indexing import Kind
 
 MOST_MATCHES = 10_000
 CLIP_SHOTS = 16
@@ -79,15 +80,24 @@ class Discovery:
         if not (index := self._ready(for_text=True, wait=wait)):
             return []
         network = load_vocabulary(self._store, split_key(index.space.keys[0])[1])
-        return self._nearest(index, embed_text(network, text), n)
+        query = embed_text(network, text)
+        with self._lock:
+            return self._best(index.nearest(query, n), n)
 
     def similar(self, example: Source, n: int, wait: bool) -> list[Match]:
+        from shotrank.pipeline.batches import place_of
+        from shotrank.pipeline.codes import compute_codes, load_codes
+
         check_count(n)
         views = None if is_shot(self._store, example) else read_example(example)
         if not (index := self._ready(for_text=False, wait=wait)):
             return []
-        query = _sketch_of(self._store, index.space, views or str(example))
-        return self._nearest(index, query, n, leave_out=None if views else str(example))
+        if views:
+            codes = compute_codes(self._store, views, index.space.keys)
+        else:
+            codes = load_codes(self._store, [place_of(self._store, str(example))], index.space.keys)
+        with self._lock:
+            return self._best(index.most_like(codes, n + 1), n, but=str(example))
 
     def _kind(self, for_text: bool) -> "Kind":
         return "neural" if for_text or uses_embeddings(self._store) else "default"
@@ -113,21 +123,16 @@ class Discovery:
                 index.update()
             return index
 
-    def _nearest(
-        self, index: "Index", query: "Floats", n: int, leave_out: str | None = None
+    def _best(
+        self, cosines: Mapping["Place", float], n: int, but: str | None = None
     ) -> list[Match]:
-        with self._lock:
-            cosines = index.nearest(query, n + bool(leave_out))
         in_batches = sa.select(shots.c.id, shots.c.batch_id, shots.c.position)
+        scores = {}
         with self._store.read() as db:
-            scores = {
-                shot_id: min(max((1 + cosines[batch_id, position]) / 2, 0), 1)
-                for some in chunks(sorted({place.batch_id for place in cosines}))
-                for shot_id, batch_id, position in db.execute(
-                    in_batches.where(shots.c.batch_id.in_(some))
-                )
-                if (batch_id, position) in cosines and shot_id != leave_out
-            }
+            for some in chunks(sorted({place.batch_id for place in cosines})):
+                for shot in db.execute(in_batches.where(shots.c.batch_id.in_(some))):
+                    if (cosine := cosines.get(shot[1:])) is not None and shot.id != but:
+                        scores[shot.id] = min(max((1 + cosine) / 2, 0), 1)
         best = sorted(scores, key=lambda shot_id: (-scores[shot_id], shot_id))[:n]
         return matches(self._store, {shot_id: scores[shot_id] for shot_id in best})
 
@@ -179,20 +184,3 @@ def read_example(path: Source, most_shots: int = CLIP_SHOTS) -> list["Views"]:
 
     with open_source(locate(path)) as file, Segmenter(file) as segmenter:
         return [StoredViews.of(shot) for shot in islice(segmenter.shots(), most_shots)]
-
-
-def _sketch_of(store: Store, space: "Space", example: "str | Sequence[Views]") -> "Floats":
-    """The mean direction of a stored shot, given by id, or of the shots of a file."""
-    import numpy as np
-
-    from shotrank.features.sketch import sketch
-    from shotrank.pipeline.batches import place_of
-    from shotrank.pipeline.codes import compute_codes, load_codes
-
-    if isinstance(example, str):
-        rows = sketch(load_codes(store, [place_of(store, example)], space.keys))
-    else:
-        rows = sketch(compute_codes(store, example, space.keys))
-    mean = (rows / np.linalg.norm(rows, axis=1, keepdims=True)).mean(axis=0)
-    direction: Floats = mean / np.linalg.norm(mean)
-    return direction

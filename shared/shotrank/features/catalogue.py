@@ -219,6 +219,9 @@ LANGUAGE, VISION = _add(
     ]
 )
 
+EMPHASIS = {LANGUAGE: 2.0, VISION: 2.0}
+"""With few labels, an embedding has this many times the say of another feature."""
+
 DETECTOR_SETS = {
     "default": DetectorSet(DEFAULT_FEATURES, fusion="geometric"),
     "neural": DetectorSet((*DEFAULT_FEATURES, LANGUAGE, VISION), fusion="geometric"),

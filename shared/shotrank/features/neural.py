@@ -23,9 +23,6 @@ from shotrank.features.catalogue import Feature
 
 MAX_TEXT_LENGTH = 1000
 
-PHRASINGS = ("{}", "a photo of {}", "a video of {}")
-"""A text's embedding is the mean over these, so that it depends less on the wording."""
-
 _EXTRA = ("torch", "transformers", "onnx", "onnxruntime")
 _FILES = ["*.json", "*.safetensors"]  # Neither pickles nor code.
 
@@ -91,8 +88,7 @@ def encode(
 
 def embed_text(network: Arrays, text: str) -> Floats:
     """A unit vector whose product with a shot's embedding grows as the text fits the shot."""
-    phrases = [phrasing.format(text.lower()) for phrasing in PHRASINGS]
-    return _unit(_network(_weights(network)).embed_texts(phrases).sum(axis=0))
+    return _network(_weights(network)).embed_text(text.lower())
 
 
 class Network:
@@ -117,9 +113,9 @@ class Network:
         tower, side_px = self._image_tower
         return _unit(tower(np.stack([resize(image, side_px, side_px) for image in images])))
 
-    def embed_texts(self, texts: Sequence[str]) -> Floats:
+    def embed_text(self, text: str) -> Floats:
         tower, tokenizer = self._text_tower
-        return _unit(tower(np.array([tokenizer.encode(text).ids for text in texts], np.int64)))
+        return _unit(tower(np.array([tokenizer.encode(text).ids], np.int64))[0])
 
     @cached_property
     def _image_tower(self) -> tuple[Tower, int]:
@@ -200,8 +196,6 @@ def _open(path: Path) -> tuple[Tower, int]:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS") or 0)
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    # Without this, 8-bit products overflow on processors that lack VNNI.
-    options.add_session_config_entry("session.x64quantprecision", "1")
     session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 
     def run(batch: np.ndarray) -> Floats:

@@ -12,6 +12,8 @@ from onnx import helper, numpy_helper
 from shotrank.features.neural_torch import ImageTower, TextTower, load
 
 _RUNTIME = "com.microsoft"
+_LARGEST_WEIGHT = 64
+"""Processors without VNNI add two products in 16 bits, which larger weights would overflow."""
 
 
 def convert(original: Path, folder: Path) -> None:
@@ -65,7 +67,9 @@ def _quantise(graph: onnx.GraphProto) -> None:
             continue
         (tokens, name), [output] = node.input, node.output
         weights = numpy_helper.to_array(constants[name])
-        added[f"{name}/steps"] = steps = np.maximum(np.abs(weights).max(axis=0) / 127, 1e-20)
+        added[f"{name}/steps"] = steps = np.maximum(
+            np.abs(weights).max(axis=0) / _LARGEST_WEIGHT, 1e-20
+        )
         added[f"{name}/int8"] = np.rint(weights / steps).astype(np.int8)
 
         high = add("ReduceMax", [tokens, "last_axis"], f"{tokens}/high")

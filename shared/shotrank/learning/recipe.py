@@ -16,7 +16,7 @@ SELECTIONS = (
     "regression",
     "gradient-ascent",
 )
-FUSIONS = ("harmonic", "geometric", "arithmetic", "dynamic-mean", "dynamic-vote")
+FUSIONS = ("harmonic", "geometric", "arithmetic", "odds", "dynamic-mean", "dynamic-vote")
 CALIBRATIONS = ("platt", "minmax")
 
 

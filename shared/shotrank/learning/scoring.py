@@ -137,6 +137,11 @@ def inverse_lengths(codes: Codes) -> Floats:
     return inverses
 
 
+def unit_rows(codes: Codes) -> Floats:
+    """The features themselves, in float32. A row of zeros stays one."""
+    return codes * np.nan_to_num(inverse_lengths(codes)).astype(np.float32)[:, None]
+
+
 def detector_scores(model: Model, codes: Mapping[str, Codes]) -> dict[str, Floats]:
     """Each detector's calibrated scores, by feature; NaN where the shot lacks its view."""
     scores = Panel([model]).calibrate(Bank(model.detectors).margins(codes))

@@ -3,18 +3,20 @@
 import numpy as np
 
 from shotrank.arrays import Codes, Floats
-from shotrank.learning.scoring import inverse_lengths
+from shotrank.learning.scoring import unit_rows
 
-VARIETY = 1.0
+VARIETY = 3
+"""How strongly a chosen shot puts off those that are like it."""
 
 
-def choose(doubts: Floats, sketches: Codes, n: int) -> list[int]:
-    """Take the most doubtful shots in turn, each casting less doubt on those that are like it.
+def choose(scores: Floats, sketches: Codes, n: int, aim: float = 0.5) -> list[int]:
+    """Take the shots that score nearest to `aim` in turn, but unlike those taken before.
 
     Args:
-        doubts: How unsure the model is of each shot, from 0 to 1.
+        aim: One half for the shots that the model is least sure of; 1 for the likeliest.
     """
-    units = np.nan_to_num(sketches * inverse_lengths(sketches)[:, None])
+    doubts = 1 - ((scores - aim) / aim) ** 2
+    units = unit_rows(sketches)
     units -= units.mean(axis=0)
     units /= np.maximum(np.linalg.norm(units, axis=1, keepdims=True), 1e-9)
     likeness = np.zeros(len(units))
@@ -25,7 +27,3 @@ def choose(doubts: Floats, sketches: Codes, n: int) -> list[int]:
         chosen.append(int(worth.argmax()))
         likeness = np.maximum(likeness, units @ units[chosen[-1]])
     return chosen
-
-
-def doubt(scores: Floats) -> Floats:
-    return 4 * scores * (1 - scores)

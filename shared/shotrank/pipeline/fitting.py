@@ -9,9 +9,9 @@ import sqlalchemy as sa
 
 from shotrank.arrays import Codes
 from shotrank.errors import ShotrankError, StorageUnavailableError
-from shotrank.features.catalogue import LANGUAGE, feature
+from shotrank.features.catalogue import EMPHASIS, LANGUAGE, feature
 from shotrank.features.neural import embed_text
-from shotrank.learning.few_labels import MOST_OTHERS, Description, train_from_few
+from shotrank.learning import few_labels
 from shotrank.learning.model import Model
 from shotrank.pipeline.batches import places_of
 from shotrank.pipeline.codes import feature_keys, load_codes, load_vocabulary, split_key
@@ -131,16 +131,21 @@ def _sources(order: jobs.Payload) -> dict[str, str]:
 
 
 def _train_from_few(store: Store, order: jobs.Payload, examples: Examples) -> Model:
-    examples = examples[~examples.held_out]
-    draws = [draw(shot_id) for shot_id in examples.shot_ids.tolist()]
-    others = np.lexsort((draws, examples.borrowed, examples.positive))[:MOST_OTHERS]
-    chosen = examples[np.union1d(others, np.flatnonzero(examples.positive))]
-    training, codes = _training_set(store, order, chosen)
-    description = None
+    examples, description = examples[~examples.held_out], None
     if order["text"]:
         network = load_vocabulary(store, order["vocabularies"][feature(LANGUAGE).vocabulary])
-        description = Description(LANGUAGE, embed_text(network, order["text"]))
-    return train_from_few(codes, training.positive, training.borrowed, description)
+        description = few_labels.Description(LANGUAGE, embed_text(network, order["text"]))
+        if not examples.has_both_classes:
+            return few_labels.model_from_text(description)
+
+    draws = [draw(shot_id) for shot_id in examples.shot_ids.tolist()]
+    labelled_first = np.lexsort((draws, examples.borrowed))
+    positive = examples.positive[labelled_first]
+    rows = [labelled_first[side][: few_labels.MOST_EXAMPLES] for side in (positive, ~positive)]
+    training, codes = _training_set(store, order, examples[np.union1d(*rows)])
+    return few_labels.train_from_few(
+        codes, training.positive, training.borrowed, description, EMPHASIS
+    )
 
 
 def _train(store: Store, order: jobs.Payload, examples: Examples) -> Model:

@@ -1,18 +1,24 @@
 """The sketches of one space in memory, kept in step with the collection, and scanned in full."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
 
-from shotrank.arrays import Floats, Integers
+from shotrank.arrays import Codes, Floats, Integers
+from shotrank.features.sketch import sketch
+from shotrank.learning.scoring import unit_rows
 from shotrank.learning.svm import Plane, Points
 from shotrank.pipeline.batches import Place
+from shotrank.pipeline.codes import load_codes
 from shotrank.pipeline.indexing import Space
 from shotrank.store.database import Row, chunks
 from shotrank.store.store import Store
 from shotrank.store.tables import batches, sketches
+
+SHORTLIST = 200
+"""Sketches are noisy, so this many more shots than are wanted are compared by their features."""
 
 _BATCHES_PER_BLOCK = 5000
 _MOST_UPDATES = 500
@@ -78,6 +84,24 @@ class Index:
         batch_ids = np.concatenate([own.batch_ids[own.live] for own in blocks])[best].tolist()
         positions = np.concatenate([own.positions[own.live] for own in blocks])[best].tolist()
         return dict(zip(map(Place, batch_ids, positions), cosines[best].tolist(), strict=True))
+
+    def most_like(self, example: Mapping[str, Codes], n: int) -> dict[Place, float]:
+        """At least the `n` best cosines with the mean of some shots, given their features."""
+        if len(example) == 1:
+            return self.nearest(_direction(sketch(example)), n)
+        queries = {key: _direction(rows) for key, rows in example.items() if rows.any()}
+        cosines = {}
+        for places in chunks([*self.nearest(_direction(sketch(example)), n + SHORTLIST)], 500):
+            codes = load_codes(self._store, places, queries)
+            each = [unit_rows(codes[key]) @ query for key, query in queries.items()]
+            cosines |= dict(zip(places, np.mean(each, axis=0).tolist(), strict=True))
+        return cosines
+
+
+def _direction(codes: Codes) -> Floats:
+    total = unit_rows(codes).sum(axis=0)
+    direction: Floats = total / np.linalg.norm(total)
+    return direction
 
 
 def _block(rows: Sequence[Row]) -> _Block:

@@ -54,6 +54,10 @@ class Examples:
     def group_numbers(self) -> Integers:
         return np.unique(self.groups, return_inverse=True)[1]
 
+    @property
+    def has_both_classes(self) -> bool:
+        return bool(self.positive.any() and not self.positive.all())
+
     def digest(self) -> str:
         """Changes when the labels do, but not when unlabelled footage arrives."""
         own = self[~self.borrowed]
@@ -131,7 +135,8 @@ class Judgements:
         self._offsets = np.cumsum([0, *map(len, covered)])
         self._labelled = np.isin(np.arange(len(self._shots)), self._rows)
 
-    def examples(self, concept_id: int) -> Examples:
+    def examples(self, concept_id: int, *, borrow: bool = False) -> Examples:
+        """Negatives are borrowed if there are too few, or if `borrow` asks for it."""
         verdicts = self._verdicts(concept_id)
         positive = verdicts == _POSITIVE
         grouping = self._by_video
@@ -144,7 +149,8 @@ class Judgements:
 
         borrowed = np.zeros_like(positive)
         negative = (verdicts == _NEGATIVE) & ~held_out
-        if negative.sum() < MIN_NEGATIVES or len(set(grouping.names[negative])) < MIN_GROUPS:
+        short = negative.sum() < MIN_NEGATIVES or len(set(grouping.names[negative])) < MIN_GROUPS
+        if short or borrow:
             free = (verdicts == _UNJUDGED) & ~unspared
             if len(set(grouping.names[negative | free])) < 2:
                 free = (verdicts == _UNJUDGED) & ~held_out

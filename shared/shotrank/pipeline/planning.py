@@ -54,7 +54,7 @@ def plan(work: Work) -> None:
             positives[shot_id].append(concept.name)
         if concept.id in (job.payload.get("concept_ids") or [concept.id]):
             try:
-                plans += _plan_concept(store, job.payload, concept, examples)
+                plans += _plan_concept(store, job.payload, concept, examples, judgements)
             except ShotrankError as error:
                 skipped[concept.name] = str(error)
 
@@ -111,14 +111,14 @@ def check_examples(examples: Examples, started: bool, text: str | None) -> None:
     """A concept that was started needs only its text, or a positive and any other shot."""
     if not started:
         examples.check_trainable()
-    elif not text and len(set(examples.positive[~examples.held_out])) < 2:
+    elif not text and not examples[~examples.held_out].has_both_classes:
         raise ShotrankError(
             "It needs an example outside the test split, and other footage to tell it from."
         )
 
 
 def _plan_concept(
-    store: Store, payload: jobs.Payload, concept: Row, examples: Examples
+    store: Store, payload: jobs.Payload, concept: Row, examples: Examples, judgements: Judgements
 ) -> list[Plan]:
     """The concept's plan, or none if it is not due. Raises if it cannot be trained."""
     text = None if payload.get("features") else concept.text  # Experiments use labels alone.
@@ -145,9 +145,11 @@ def _plan_concept(
         "selected_shots": 0 if few else int((~examples.borrowed).sum()),
     }
     features: Sequence[str] = payload.get("features") or method.features
+    if few:  # Unlabelled shots show what is ordinary, which a few chosen negatives cannot.
+        examples = judgements.examples(concept.id, borrow=True)
     if few and text:
-        has_positives = examples.positive[~examples.held_out].any()
-        features = sorted({LANGUAGE, *(features if has_positives else ())})
+        learns = examples[~examples.held_out].has_both_classes
+        features = sorted({LANGUAGE, *(features if learns else ())})
     require_extra_for(features)
     # Keeping the detectors spares a backfill, until the labels have outgrown their selection.
     refit = bool(

@@ -8,7 +8,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from shotrank.features.sketch import sketch
-from shotrank.learning.suggestion import choose, doubt
+from shotrank.learning.suggestion import choose
 from shotrank.pipeline.batches import places_of
 from shotrank.pipeline.codes import load_codes
 from shotrank.pipeline.judgements import HOLD_OUT_ONE_IN, Judgements
@@ -16,7 +16,7 @@ from shotrank.pipeline.scoring import load_model
 from shotrank.store import concepts
 from shotrank.store.database import Row, chunks
 from shotrank.store.store import Store
-from shotrank.store.tables import shots
+from shotrank.store.tables import labels, shots
 from shotrank.store.views import shot_scores
 
 _SPARE_CANDIDATES = 200
@@ -29,11 +29,14 @@ def suggest(store: Store, name: str, n: int) -> dict[str, float]:
         concept = concepts.find(db, name)
         if not concept.active_model_id:
             return _draw(db, concept, n, held_out=False)
+        own = labels.c.concept_id == concept.id, labels.c.positive
+        # A description alone has no boundary to be unsure of: first it needs positives.
+        aim = 0.5 if db.scalar(sa.select(labels.c.id).where(*own).limit(1)) else 1.0
         scored = shot_scores.c
         unsure_first = (
             sa.select(scored.shot_id)
             .where(scored.concept == concept.name)
-            .order_by(sa.func.abs(scored.score - 0.5), scored.shot_id)
+            .order_by(sa.func.abs(scored.score - aim), scored.shot_id)
         )
         candidates = _unjudged(db, concept, unsure_first, n + _SPARE_CANDIDATES, held_out=False)
         scores = _scores(db, concept, candidates)
@@ -43,7 +46,7 @@ def suggest(store: Store, name: str, n: int) -> dict[str, float]:
     features = load_model(store, concept.active_model_id).features
     sketches = sketch(load_codes(store, list(places.values()), features))
     shot_ids = list(places)
-    chosen = choose(doubt(np.array([scores[shot_id] for shot_id in shot_ids])), sketches, n)
+    chosen = choose(np.array([scores[shot_id] for shot_id in shot_ids]), sketches, n, aim)
     return {shot_ids[row]: scores[shot_ids[row]] for row in chosen}
 
 
