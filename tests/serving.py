@@ -13,7 +13,9 @@ def served(home, **settings):
     port = free_port()
     url = f"http://127.0.0.1:{port}"
     log = home.parent / "serve.log"
-    with Service(log, "serve", "--port", port, home=home, **{"concurrency": 1} | settings) as server:
+    with Service(
+        log, "serve", "--port", port, home=home, **{"concurrency": 1} | settings
+    ) as server:
 
         def answers():
             assert server.process.poll() is None, log.read_text()

@@ -21,10 +21,24 @@ class OutOfReachError(ShotrankError):
 
 def allowed_requests(settings: Settings, source: str) -> list[Request]:
     """What to ingest for a caller's path or URL."""
-    if scheme(source):
-        _check_host(source, settings.ingest_hosts)
-        return [Request(url, follow_redirects=False) for url in expand(source)]
-    given = [locate(os.path.expanduser(folder)) for folder in settings.ingest_folders]  # noqa: PTH111
+    try:
+        if scheme(source):
+            return _on_allowed_host(source, settings.ingest_hosts)
+        return _in_allowed_folder(source, settings.ingest_folders)
+    except (httpx.InvalidURL, OSError, ValueError):
+        raise ShotrankError("This is not a path or a URL that can be read.") from None
+
+
+def _on_allowed_host(source: str, hosts: Iterable[str]) -> list[Request]:
+    """The URL is read by the parser that will fetch it, so the two cannot disagree."""
+    url = httpx.URL(source)
+    if url.scheme not in ("http", "https") or url.netloc.decode() not in map(str.lower, hosts):
+        raise OutOfReachError("Only http and https URLs on SHOTRANK_INGEST_HOSTS are fetched.")
+    return [Request(location, follow_redirects=False) for location in expand(source)]
+
+
+def _in_allowed_folder(source: str, folders: Iterable[str]) -> list[Request]:
+    given = [locate(Path(folder).expanduser()) for folder in folders]
     real = [os.path.realpath(folder) for folder in given]
     path = locate(source)
     # Judged by its spelling first, so that the answer says nothing of links elsewhere.
@@ -69,13 +83,3 @@ def on_ingested_footage(file: LabelFile, folder: Path, ingested: Mapping[str, st
 
 def _within(path: str, folders: Iterable[str]) -> bool:
     return any(PurePath(path).is_relative_to(folder) for folder in folders)
-
-
-def _check_host(source: str, hosts: Iterable[str]) -> None:
-    """The URL is read by the parser that will fetch it, so the two cannot disagree."""
-    try:
-        url = httpx.URL(source)
-    except (httpx.InvalidURL, UnicodeError):
-        raise ShotrankError("This is not a valid URL.") from None
-    if url.scheme not in ("http", "https") or url.netloc.decode() not in map(str.lower, hosts):
-        raise OutOfReachError("Only http and https URLs on SHOTRANK_INGEST_HOSTS are fetched.")

@@ -10,7 +10,7 @@ from shotrank import Collection
 from shotrank.errors import ShotrankError
 from shotrank_workers.web.app import create_app
 from shotrank_workers.web.guard import is_loopback
-from shotrank_workers.worker import GRACE_S, Worker
+from shotrank_workers.worker import Worker
 
 MIN_TOKEN_LENGTH = 16
 """Long enough that guesses need no rate limit, which would let anyone lock the users out."""
@@ -44,7 +44,7 @@ def serve(collection: Collection, listener: socket.socket, stop: threading.Event
         access_log=False,
         server_header=False,
         ws="none",
-        timeout_graceful_shutdown=GRACE_S,
+        timeout_graceful_shutdown=1,
     )
     server = uvicorn.Server(config)
     with ThreadPoolExecutor(1) as thread:

@@ -1,5 +1,6 @@
 """Concepts, their models and their rankings."""
 
+from pathlib import PurePath
 from typing import Annotated
 
 from fastapi import APIRouter, Query
@@ -100,8 +101,8 @@ def export_rankings(
     """Download the best `n` shots of each concept."""
     collection.export(list(dict.fromkeys(concept)), format, scratch / "export", n)
     suffix, media_type, _ = EXPORTS[format]
-    *stem, suffix = [concept[0] if len(concept) == 1 else "rankings", *suffix.split(".")[1:]]
-    name = FileNames().new(*stem, suffix=suffix)
+    safe = FileNames().new(concept[0] if len(concept) == 1 else "rankings", suffix=format)
+    name = PurePath(safe).stem + suffix
     return FileResponse(scratch / "export", media_type=media_type, filename=name)
 
 

@@ -75,10 +75,10 @@ def get_timeline(collection: Served, video_id: Key) -> Timeline:
     return collection.browse.timeline(video_id)
 
 
-@router.delete("/videos", status_code=204)
-def remove_video(collection: Served, video: Text) -> None:
-    """Remove a video by its id, or a failed source by its name. Files and labels are kept."""
-    collection.videos.remove(video)
+@router.delete("/videos/{video_id}", status_code=204)
+def remove_video(collection: Served, video_id: Key) -> None:
+    """Take a video out of the collection. Its file and its labels are kept."""
+    collection.videos.remove(video_id)
 
 
 @router.get("/jobs")

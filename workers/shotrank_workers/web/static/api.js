@@ -11,7 +11,11 @@ export class Refusal extends Error {
 }
 
 async function request(method, path, query, body) {
-  const options = { method, body: JSON.stringify(body), headers: body && { "Content-Type": "application/json" } };
+  const options = {
+    method,
+    body: JSON.stringify(body),
+    headers: body && { "Content-Type": "application/json" },
+  };
   const response = await fetch(withQuery(`api/${path}`, query), options).catch(() => {
     throw new Refusal(0);
   });
@@ -27,12 +31,15 @@ export const patch = (path, body) => request("PATCH", path, {}, body).then(read)
 export const remove = (path, query) => request("DELETE", path, query).then(read);
 
 /** For `catch`: take "not found" as this value. */
-export const ifMissing = (value) => (error) => (error.status === 404 ? value : Promise.reject(error));
+export const ifMissing = (value) => (error) =>
+  error.status === 404 ? value : Promise.reject(error);
 
 /** Fetched rather than linked to, so that a refusal shows as a message. */
 export async function download(path, query) {
   const response = await request("GET", path, query);
-  const [, name] = response.headers.get("Content-Disposition").match(/filename(?:="|\*=utf-8'')([^"]*)/);
+  const [, name] = response.headers
+    .get("Content-Disposition")
+    .match(/filename(?:="|\*=utf-8'')([^"]*)/);
   const href = URL.createObjectURL(await response.blob());
   h("a", { href, download: decodeURIComponent(name) }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
@@ -55,5 +62,5 @@ export function upload(path, query, file, onProgress = () => {}) {
 
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
-let settled;
-export const setup = async () => (settled ??= await get("setup"));
+let known;
+export const setup = async () => (known ??= await get("setup"));

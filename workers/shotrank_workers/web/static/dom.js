@@ -9,7 +9,8 @@ export function h(selector, ...children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
     else if (name.startsWith("--")) element.style.setProperty(name, value);
-    else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
+    else if (value !== false && value != null)
+      element.setAttribute(name, value === true ? "" : value);
   }
   return fill(element, children);
 }
@@ -42,15 +43,29 @@ export function form(selector, action, ...children) {
   return h(selector, { onsubmit }, children);
 }
 
-export const field = (label, control, hint) => h("label.field", h("span", label), control, hint && h("small", hint));
+export const field = (label, control, hint) =>
+  h("label.field", h("span", label), control, hint && h("small", hint));
 export const empty = (title, ...children) => h("div.empty", h("h2", title), children);
 export const meter = (share) => h("span.meter", { "--share": share ?? 0, "aria-hidden": "true" });
 export const key = (name) => h("kbd", { "aria-hidden": "true" }, name);
 
 export function table(headings, rows) {
-  const head = h("thead", h("tr", headings.map((text) => h("th", { scope: "col" }, text))));
+  const head = h(
+    "thead",
+    h(
+      "tr",
+      headings.map((text) => h("th", { scope: "col" }, text)),
+    ),
+  );
   const cell = (content, at) => h("td", { "data-heading": headings[at] }, content);
-  return h("table", head, h("tbody", rows.map((cells) => h("tr", cells.map(cell)))));
+  return h(
+    "table",
+    head,
+    h(
+      "tbody",
+      rows.map((cells) => h("tr", cells.map(cell))),
+    ),
+  );
 }
 
 export function openDialog(dialog) {
@@ -75,7 +90,11 @@ export function ask(title, verb, action, ...children) {
       submit.disabled = false;
     }
   };
-  const actions = h("div.actions", button("button", "Cancel", () => dialog.close()), submit);
+  const actions = h(
+    "div.actions",
+    button("button", "Cancel", () => dialog.close()),
+    submit,
+  );
   const content = form("form.stack", attempt, h("h2", title), children, fault, actions);
   const dialog = openDialog(h("dialog.ask", { "aria-label": title }, content));
 }
@@ -92,10 +111,11 @@ export function onKeys(actions, signal) {
   const listener = (event) => {
     const name = event.key?.toLowerCase();
     if (event.ctrlKey || event.metaKey || event.altKey || !Object.hasOwn(actions, name)) return;
-    if (event.target.closest("input, select, textarea") || document.querySelector("dialog.ask")) return;
+    if (event.target.closest("input, select, textarea") || document.querySelector("dialog.ask"))
+      return;
     if (["enter", " "].includes(name) && event.target.closest("a, button, summary, video")) return;
     event.preventDefault();
-    actions[name]();
+    if (!event.repeat || name.startsWith("arrow")) actions[name]();
   };
   document.addEventListener("keydown", listener, { signal });
 }

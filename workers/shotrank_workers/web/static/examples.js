@@ -16,7 +16,11 @@ export function togglePicked(shot) {
 export function newConcept(text) {
   const create = async ({ concept, text }) => {
     if (!text && !picked.size) return void (location.hash = link("shots", { concept }));
-    const started = await api.post("concepts", { concept, text: text || null, examples: [...picked.keys()] });
+    const started = await api.post("concepts", {
+      concept,
+      text: text || null,
+      examples: [...picked.keys()],
+    });
     clear();
     location.hash = link("concept", { concept });
     follow(`Starting ${concept}`, () => started, trainingOutcome);
@@ -25,15 +29,32 @@ export function newConcept(text) {
     "New concept",
     "Create",
     create,
-    field("Name", h("input", { name: "concept", required: true, maxlength: 200, autocomplete: "off", value: text })),
+    field(
+      "Name",
+      h("input", {
+        name: "concept",
+        required: true,
+        maxlength: 200,
+        autocomplete: "off",
+        value: text,
+      }),
+    ),
     field(
       "Description (optional)",
-      h("input", { name: "text", placeholder: "a person skipping rope", autocomplete: "off", value: text }),
+      h("input", {
+        name: "text",
+        placeholder: "a person skipping rope",
+        autocomplete: "off",
+        value: text,
+      }),
       "Gives a first ranking with no labels. Needs the neural extra.",
     ),
     picked.size
       ? h("div.field", h("span", count(picked.size, "example")), thumbnails(8))
-      : h("p.muted", "To start from examples, first pick a few shots with X. With neither, you begin by labelling."),
+      : h(
+          "p.muted",
+          "To start from examples, first pick a few shots with X. With neither, you begin by labelling.",
+        ),
   );
 }
 
@@ -43,11 +64,16 @@ function clear() {
 }
 
 function thumbnails(most) {
-  return h("div.strip", [...picked.values()].slice(-most).map((shot) => h("img", { src: viewUrl(shot), alt: "" })));
+  return h(
+    "div.strip",
+    [...picked.values()].slice(-most).map((shot) => h("img", { src: viewUrl(shot), alt: "" })),
+  );
 }
 
 function show() {
-  const start = button("button.primary", `New concept from ${count(picked.size, "example")}`, () => newConcept());
+  const start = button("button.primary", `New concept from ${count(picked.size, "example")}`, () =>
+    newConcept(),
+  );
   fill(tray, picked.size > 0 && [thumbnails(5), start, button("button.quiet", "Clear", clear)]);
   dispatchEvent(new Event("picked"));
 }

@@ -3,7 +3,8 @@
 export const decimal = (value, places = 2) => (value == null ? "–" : value.toFixed(places));
 export const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 export const fileName = (source) => source.split(/[/\\]/).at(-1) || source;
-export const moment = (iso) => new Date(iso).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+export const moment = (iso) =>
+  new Date(iso).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 export const size = (mb) => (mb < 1024 ? `${mb} MiB` : `${+(mb / 1024).toFixed(1)} GiB`);
 
 export function clock(seconds, places = 0) {
@@ -19,7 +20,9 @@ export function span({ start_s, end_s }, places = 0) {
 
 /** A path with a query. An array repeats its name, and what is missing is left out. */
 export function withQuery(path, values = {}) {
-  const pairs = Object.entries(values).flatMap(([name, value]) => [value ?? []].flat().map((it) => [name, it]));
+  const pairs = Object.entries(values).flatMap(([name, value]) =>
+    [value ?? []].flat().map((it) => [name, it]),
+  );
   return pairs.length ? `${path}?${new URLSearchParams(pairs)}` : path;
 }
 

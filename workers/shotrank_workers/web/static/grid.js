@@ -30,15 +30,28 @@ export class Grid {
    * @param concept What Y and N label. Without one, `onNoConcept` is called instead.
    */
   constructor({ load, concept, signal, onNoConcept }) {
-    Object.assign(this, { load, concept, onNoConcept, tiles: new Map(), shots: [], offset: 0, at: 0 });
+    Object.assign(this, {
+      load,
+      concept,
+      onNoConcept,
+      tiles: new Map(),
+      shots: [],
+      offset: 0,
+      at: 0,
+    });
     this.verdicts = new Map();
     this.list = h("ol.grid", { "aria-label": "Shots" });
     this.viewer = new Viewer(this);
     const end = h("div");
-    const keys = h("div.keys", LEGEND.map(([name, text]) => h("span", h("kbd", name), text)));
+    const keys = h(
+      "div.keys",
+      LEGEND.map(([name, text]) => h("span", h("kbd", name), text)),
+    );
     const undo = button("button.touch", "Undo last label", labels.undo);
     this.element = h("section.shots", this.list, end, h("footer.legend", tray, keys, undo));
-    this.nearEnd = new IntersectionObserver((seen) => seen.at(-1).isIntersecting && this.more(), { rootMargin: "900px" });
+    this.nearEnd = new IntersectionObserver((seen) => seen.at(-1).isIntersecting && this.more(), {
+      rootMargin: "900px",
+    });
     this.watchEnd = () => (this.nearEnd.disconnect(), this.nearEnd.observe(end));
     this.listen(signal);
   }
@@ -60,7 +73,10 @@ export class Grid {
     this.exhausted = page.length < PAGE;
     // A ranking may have gained shots since the last page was read.
     for (const shot of page.filter(({ shot_id }) => !this.tiles.has(shot_id))) {
-      this.tiles.set(shot.shot_id, this.list.appendChild(this.tile(shot, this.shots.push(shot) - 1)));
+      this.tiles.set(
+        shot.shot_id,
+        this.list.appendChild(this.tile(shot, this.shots.push(shot) - 1)),
+      );
       this.paint(shot);
     }
     this.watchEnd();
@@ -77,7 +93,11 @@ export class Grid {
   tile(shot, at) {
     const act = (action) => () => (this.moveTo(at), action());
     const tool = (name, symbol, title, action) =>
-      h(`button.${name}`, { title, "aria-label": title, tabindex: -1, onclick: act(action) }, symbol);
+      h(
+        `button.${name}`,
+        { title, "aria-label": title, tabindex: -1, onclick: act(action) },
+        symbol,
+      );
     const picture = h("img", { loading: "lazy", decoding: "async", alt: "", src: viewUrl(shot) });
     return h(
       "li.tile",
@@ -107,7 +127,13 @@ export class Grid {
     const states = [verdict, current && "current", example && "picked"].filter(Boolean);
     tile.className = ["tile", ...states].join(" ");
     tile.firstChild.tabIndex = current ? 0 : -1;
-    const said = [shot.rank && `Rank ${shot.rank}`, fileName(shot.source), span(shot), verdict, example && "example"];
+    const said = [
+      shot.rank && `Rank ${shot.rank}`,
+      fileName(shot.source),
+      span(shot),
+      verdict,
+      example && "example",
+    ];
     tile.firstChild.ariaLabel = said.filter(Boolean).join(", ");
     if (current) this.viewer.update();
   }
@@ -131,10 +157,11 @@ export class Grid {
   /** Label the current shot and move on: past labelled ones, unless this was a correction. */
   judge(positive) {
     if (!this.shot) return;
-    if (!this.concept) return this.viewer.close(), this.onNoConcept();
+    if (!this.concept) return (this.viewer.close(), this.onNoConcept());
     const before = this.verdicts.get(this.shot.shot_id);
     if (before !== positive) labels.add(this.concept, this.shot, positive, before);
-    const due = (shot, at) => at > this.at && (before != null || this.verdicts.get(shot.shot_id) == null);
+    const due = (shot, at) =>
+      at > this.at && (before != null || this.verdicts.get(shot.shot_id) == null);
     this.moveTo(this.shots.findIndex(due));
   }
 
@@ -184,15 +211,30 @@ export class Grid {
 export function freeGrid(load, { page, query, signal }) {
   const { concept } = query;
   const names = h("datalist", { id: "concept-names" });
-  api.get("concepts").then((all) => fill(names, all.map(({ name }) => h("option", { value: name }))));
+  api.get("concepts").then((all) =>
+    fill(
+      names,
+      all.map(({ name }) => h("option", { value: name })),
+    ),
+  );
   const onchange = ({ target }) => {
     const chosen = { ...query, concept: target.value.trim() || null, at: grid.shot?.shot_id };
     location.replace(link(page, chosen));
   };
-  const attributes = { list: names.id, value: concept, placeholder: "Any name", maxlength: 200, autocomplete: "off" };
+  const attributes = {
+    list: names.id,
+    value: concept,
+    placeholder: "Any name",
+    maxlength: 200,
+    autocomplete: "off",
+  };
   const input = h("input", { ...attributes, onchange });
-  const onNoConcept = () => (input.focus(), toast("First name the concept that you are labelling."));
+  const onNoConcept = () => (
+    input.focus(),
+    toast("First name the concept that you are labelling.")
+  );
   const grid = new Grid({ load, concept, signal, onNoConcept });
-  const retrain = concept && button("button.primary", ["Retrain now", key("R")], () => train(concept));
+  const retrain =
+    concept && button("button.primary", ["Retrain now", key("R")], () => train(concept));
   return [grid, h("div.actions", h("label.inline", "Label as", input), names, retrain)];
 }

@@ -17,7 +17,10 @@ export function add(concept, shot, positive, before) {
   history.push(label);
   announce({ concept, shot, positive });
   send(
-    async () => (label.id = (await api.post("labels", { concept, shot_id: shot.shot_id, positive })).label_id),
+    async () =>
+      (label.id = (
+        await api.post("labels", { concept, shot_id: shot.shot_id, positive })
+      ).label_id),
     () => announce({ concept, shot, positive: before }),
   );
 }

@@ -34,7 +34,8 @@ async function show() {
   const { signal } = (visit = new AbortController());
   const { page, query } = address();
   const [render, section] = PAGES.get(page) ?? PAGES.get("");
-  for (const each of document.querySelectorAll("[data-section]")) each.ariaCurrent = each.dataset.section === section ? "page" : null;
+  for (const each of document.querySelectorAll("[data-section]"))
+    each.ariaCurrent = each.dataset.section === section ? "page" : null;
   search.elements.text.value = query.text ?? "";
   main.ariaBusy = true;
   const content = await render({ page, query, signal }).catch(explain);
@@ -46,30 +47,58 @@ async function show() {
 }
 
 function explain(error) {
-  if (error.status !== 401) return empty("This page cannot be shown", h("p", error.message), button("button", "Try again", show));
+  if (error.status !== 401)
+    return empty(
+      "This page cannot be shown",
+      h("p", error.message),
+      button("button", "Try again", show),
+    );
   const signIn = async (given) => (await api.post("session", given), location.reload());
-  const token = h("input", { name: "token", type: "password", required: true, autofocus: true, autocomplete: "current-password" });
+  const token = h("input", {
+    name: "token",
+    type: "password",
+    required: true,
+    autofocus: true,
+    autocomplete: "current-password",
+  });
   const hint = "The SHOTRANK_TOKEN that this server was started with.";
-  return form("form.panel.stack.sign-in", signIn, h("h1", "Sign in"), field("Token", token, hint), h("button.primary", "Sign in"));
+  return form(
+    "form.panel.stack.sign-in",
+    signIn,
+    h("h1", "Sign in"),
+    field("Token", token, hint),
+    h("button.primary", "Sign in"),
+  );
 }
 
 async function showActivity() {
   const { queues } = await api.get("status");
-  const total = (...names) => queues.reduce((sum, queue) => names.reduce((more, name) => more + queue[name], sum), 0);
+  const total = (...names) =>
+    queues.reduce((sum, queue) => names.reduce((more, name) => more + queue[name], sum), 0);
   const [busy, failed] = [total("queued", "running"), total("failed")];
-  const pill = fill(document.getElementById("activity"), [busy && `${busy} in the queue`, failed && `${failed} failed`].filter(Boolean).join(", "));
-  Object.assign(pill, { hidden: !busy && !failed, className: failed ? "state failed" : "state pending" });
+  const pill = fill(
+    document.getElementById("activity"),
+    [busy && `${busy} in the queue`, failed && `${failed} failed`].filter(Boolean).join(", "),
+  );
+  Object.assign(pill, {
+    hidden: !busy && !failed,
+    className: failed ? "state failed" : "state pending",
+  });
 }
 
 async function startBar() {
   const signOut = async () => (await api.remove("session"), location.reload());
   if ((await api.setup()).needs_token) search.after(button("button.quiet", "Sign out", signOut));
-  for (; ; await api.pause(ACTIVITY_POLL_MS)) if (!document.hidden) await showActivity().catch(() => {});
+  for (; ; await api.pause(ACTIVITY_POLL_MS))
+    if (!document.hidden) await showActivity().catch(() => {});
 }
 
 search.addEventListener("submit", (event) => {
   event.preventDefault();
-  location.hash = link("shots", { text: search.elements.text.value, concept: address().query.concept });
+  location.hash = link("shots", {
+    text: search.elements.text.value,
+    concept: address().query.concept,
+  });
 });
 onKeys({ "/": () => search.elements.text.select() });
 addEventListener("unhandledrejection", ({ reason }) => toast(reason.message));

@@ -14,25 +14,45 @@ let awaited;
 
 export async function shotsPage(visit) {
   const { text, like } = visit.query;
-  const { title, load, below, refusal, preparing } = await (text ? searched : like ? similar : everything)(visit.query);
+  const { title, load, below, refusal, preparing } = await (
+    text ? searched : like ? similar : everything
+  )(visit.query);
   if (refusal) return refusal;
   const [grid, controls] = freeGrid(load, visit);
   await grid.more();
   if (!grid.shot && preparing) {
-    return [h("header.page", title), empty("One moment", h("p", "The first search describes every shot. Later ones answer at once."))];
+    return [
+      h("header.page", title),
+      empty(
+        "One moment",
+        h("p", "The first search describes every shot. Later ones answer at once."),
+      ),
+    ];
   }
   if (!grid.shot) {
     const add = h("a.button.primary", { href: link("footage") }, "Add footage");
-    return [h("header.page", title), empty("No shots yet", h("p", "Shots appear here as videos are ingested."), add)];
+    return [
+      h("header.page", title),
+      empty("No shots yet", h("p", "Shots appear here as videos are ingested."), add),
+    ];
   }
   if (visit.query.at) requestAnimationFrame(() => grid.reveal(visit.query.at));
   return [h("header.page", title, controls), below, grid.element];
 }
 
 function everything({ order = "mixed", concept }) {
-  const tab = ([each, label]) => h("a", { href: link("shots", { order: each, concept }), "aria-current": each === order && "page" }, label);
+  const tab = ([each, label]) =>
+    h(
+      "a",
+      { href: link("shots", { order: each, concept }), "aria-current": each === order && "page" },
+      label,
+    );
   return {
-    title: h("div.grow", h("h1", "Shots"), h("p.muted", "Pick a few examples to start a concept, or name one and label.")),
+    title: h(
+      "div.grow",
+      h("h1", "Shots"),
+      h("p.muted", "Pick a few examples to start a concept, or name one and label."),
+    ),
     below: h("nav.tabs", { "aria-label": "Order" }, Object.entries(ORDERS).map(tab)),
     load: (n, offset) => api.get("shots", { order, n, offset }),
   };
@@ -45,23 +65,39 @@ async function searched({ text }) {
     return { title: h("div.grow", heading, h("p", keep)), ...(await found("search", { text })) };
   } catch (error) {
     if (error.status !== 400) throw error;
-    const instead = h("p", "Searching by example needs nothing more: open any shot and choose “More like this”.");
+    const instead = h(
+      "p",
+      "Searching by example needs nothing more: open any shot and choose “More like this”.",
+    );
     const browse = h("a.button", { href: link("shots") }, "Browse shots");
-    return { refusal: [h("header.page", heading), empty("Search by description is not available", h("p", error.message), instead, browse)] };
+    return {
+      refusal: [
+        h("header.page", heading),
+        empty("Search by description is not available", h("p", error.message), instead, browse),
+      ],
+    };
   }
 }
 
 async function similar({ like }) {
   const path = `shots/${encodeURIComponent(like)}`;
   const [{ shot }, results] = await Promise.all([api.get(path), found(`${path}/similar`)]);
-  const words = h("div.grow", h("h1", "More like this"), h("p.muted", `${fileName(shot.source)}, ${span(shot)}`));
-  return { title: h("div.row.grow", h("img.subject", { src: viewUrl(shot), alt: "" }), words), ...results };
+  const words = h(
+    "div.grow",
+    h("h1", "More like this"),
+    h("p.muted", `${fileName(shot.source)}, ${span(shot)}`),
+  );
+  return {
+    title: h("div.row.grow", h("img.subject", { src: viewUrl(shot), alt: "" }), words),
+    ...results,
+  };
 }
 
 /** Shots are made searchable when first searched. The page is read again after that, but once. */
 async function found(path, query) {
   const { job_id, matches } = await api.get(path, { ...query, n: MATCHES });
-  if (job_id && (awaited !== location.hash || !matches.length)) follow("Preparing to search", () => ({ job_id }));
+  if (job_id && (awaited !== location.hash || !matches.length))
+    follow("Preparing to search", () => ({ job_id }));
   awaited = location.hash;
   const below = job_id && h("p.muted", "Some shots are not searchable yet.");
   return { load: pagesOf(matches), below, preparing: Boolean(job_id) };

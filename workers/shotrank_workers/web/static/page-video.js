@@ -20,10 +20,19 @@ export async function videoPage(visit) {
     video.frame_rate && `${+video.frame_rate.toFixed(3)} fps`,
     video.start_timecode && `starts at ${video.start_timecode}`,
   ];
-  const title = h("div.grow", h("h1", { title: video.source }, fileName(video.source)), h("p.muted", facts.filter(Boolean).join(" · ")));
+  const title = h(
+    "div.grow",
+    h("h1", { title: video.source }, fileName(video.source)),
+    h("p.muted", facts.filter(Boolean).join(" · ")),
+  );
   controls.prepend(button("button.quiet.danger", "Remove", () => askRemove(video)));
   const play = async (shot) => (await grid.reveal(shot.shot_id), grid.viewer.open());
-  return [h("header.page", title, controls), video.error && h("p.fault", video.error), timeline(video, shots, tracks, play), grid.element];
+  return [
+    h("header.page", title, controls),
+    video.error && h("p.fault", video.error),
+    timeline(video, shots, tracks, play),
+    grid.element,
+  ];
 }
 
 /** A shortcut for the pointer. The grid below reaches the same shots by keyboard. */
@@ -32,18 +41,47 @@ function timeline({ duration_s }, shots, tracks, play) {
     const cell = (shot, at) => {
       const title = scores ? `${span(shot, 1)}: ${decimal(scores[at])}` : span(shot, 1);
       const length = duration_s ? (shot.end_s - shot.start_s) / duration_s : 1;
-      return h("span", { title, "--length": length, "--share": scores?.[at] ?? 0, onclick: () => play(shot) });
+      return h("span", {
+        title,
+        "--length": length,
+        "--share": scores?.[at] ?? 0,
+        onclick: () => play(shot),
+      });
     };
     const best = scores && shots[scores.indexOf(Math.max(...scores))];
-    return h(scores ? "div.lane" : "div.lane.cuts", { role: "img", "aria-label": best ? `Highest at ${span(best)}` : "Cuts" }, shots.map(cell));
+    return h(
+      scores ? "div.lane" : "div.lane.cuts",
+      { role: "img", "aria-label": best ? `Highest at ${span(best)}` : "Cuts" },
+      shots.map(cell),
+    );
   };
-  const track = ({ concept, scores }) => [h("a", { href: link("concept", { concept }) }, concept), lane(scores)];
-  const ticks = [0, 1, 2, 3, 4].map((quarter) => h("span", clock((duration_s * quarter) / 4, duration_s < 20 ? 1 : 0)));
+  const track = ({ concept, scores }) => [
+    h("a", { href: link("concept", { concept }) }, concept),
+    lane(scores),
+  ];
+  const ticks = [0, 1, 2, 3, 4].map((quarter) =>
+    h("span", clock((duration_s * quarter) / 4, duration_s < 20 ? 1 : 0)),
+  );
   const ruler = duration_s > 0 && [h("span"), h("div.ruler.muted", ticks)];
-  return h("section.panel.timeline", { "aria-label": "Timeline" }, h("span.muted", "Shots"), lane(), tracks.map(track), ruler);
+  return h(
+    "section.panel.timeline",
+    { "aria-label": "Timeline" },
+    h("span.muted", "Shots"),
+    lane(),
+    tracks.map(track),
+    ruler,
+  );
 }
 
 function askRemove(video) {
-  const remove = async () => (await api.remove("videos", { video: video.video_id }), location.replace(link("footage")));
-  ask(`Remove ${fileName(video.source)}?`, "Remove", remove, h("p", "Its shots leave every ranking. The file and its labels are kept."));
+  const remove = async () => (
+    await api.remove(`videos/${video.video_id}`),
+    location.replace(link("footage"))
+  );
+  ask(
+    `Remove ${fileName(video.source)}?`,
+    "Remove",
+    remove,
+    h("p", "Its shots leave every ranking. The file and its labels are kept."),
+  );
 }

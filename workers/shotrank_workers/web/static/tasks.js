@@ -9,6 +9,11 @@ const POLL_MS = 200;
 const banners = document.getElementById("tasks");
 const underWay = new Set();
 
+const clearEnded = () => banners.querySelectorAll(".ended").forEach((old) => old.remove());
+addEventListener("hashchange", clearEnded);
+
+export const isBusy = () => underWay.size > 0;
+
 /** Have the current page read its data again. */
 export const refresh = () => dispatchEvent(new Event("refresh"));
 
@@ -19,7 +24,10 @@ export function describeJob(job, stages) {
 }
 
 export function jobProgress(job) {
-  return h("progress", { "aria-label": "Progress", ...(job?.steps > 1 && { max: job.steps, value: job.steps_done }) });
+  return h("progress", {
+    "aria-label": "Progress",
+    ...(job?.steps > 1 && { max: job.steps, value: job.steps_done }),
+  });
 }
 
 /** Train one concept, or all, and say how the AP changed. */
@@ -36,29 +44,41 @@ export async function train(concept) {
 
 export function promote(concept, version) {
   const start = () => api.post("models/promote", { concept, version });
-  return follow(`Switching ${concept}`, start, () => h("p", `${concept} now ranks by version ${version}.`));
+  return follow(`Switching ${concept}`, start, () =>
+    h("p", `${concept} now ranks by version ${version}.`),
+  );
 }
 
 export function rollBack(concept) {
   const start = () => api.post("models/rollback", { concept });
-  return follow(`Rolling back ${concept}`, start, () => h("p", `${concept} ranks by its earlier model again.`));
+  return follow(`Rolling back ${concept}`, start, () =>
+    h("p", `${concept} ranks by its earlier model again.`),
+  );
 }
 
 /** Start a job and show its progress, then what `outcome` makes of its id. */
 export async function follow(title, start, outcome) {
   if (underWay.has(title)) return;
   underWay.add(title);
-  banners.querySelectorAll(".ended").forEach((old) => old.remove());
+  clearEnded();
   const banner = banners.appendChild(h("div.task", h("strong", title), jobProgress()));
   const end = (state, ...content) => {
     banner.classList.add("ended", state);
-    fill(banner, h("div.grow", content), button("button.quiet", "Dismiss", () => banner.remove()));
+    fill(
+      banner,
+      h("div.grow", content),
+      button("button.quiet", "Dismiss", () => banner.remove()),
+    );
   };
   let labelledMeanwhile = false;
   labels.events.addEventListener("verdict", () => (labelledMeanwhile = true), { once: true });
   try {
     const [{ job_id }, { stages }] = await Promise.all([start(), api.setup()]);
-    for (let job; (job = await api.get(`jobs/${job_id}`)).state !== "done"; await api.pause(POLL_MS)) {
+    for (
+      let job;
+      (job = await api.get(`jobs/${job_id}`)).state !== "done";
+      await api.pause(POLL_MS)
+    ) {
       if (job.state === "failed") throw new Error(job.error);
       const text = describeJob(job, stages);
       if (banner.querySelector("span")?.textContent !== text) {
@@ -69,7 +89,10 @@ export async function follow(title, start, outcome) {
     if (!outcome && !labelledMeanwhile) banner.remove();
     // Shots that moved under someone's fingers would get each other's labels.
     if (!labelledMeanwhile) refresh();
-    else banner.lastChild.before(button("button", "Show the result", () => (banner.remove(), refresh())));
+    else
+      banner.lastChild.before(
+        button("button", "Show the result", () => (banner.remove(), refresh())),
+      );
   } catch (error) {
     end("failed", h("p", h("strong", `${title} failed. `), error.message));
   } finally {
@@ -88,7 +111,15 @@ export async function trainingOutcome(jobId, before) {
     const change = before?.ap == null ? "" : `${decimal(before.ap)} → `;
     const ap =
       holdout_ap == null
-        ? "Mark shots right or wrong, then retrain. Its AP shows once both kinds are among the hold-out labels."
+        ? [
+            "To see its AP, ",
+            h(
+              "a",
+              { href: link("concept", { concept, tab: "holdout" }) },
+              "label some hold-out shots",
+            ),
+            ".",
+          ]
         : ["Hold-out AP ", h("strong", change + decimal(holdout_ap))];
     return h("p", name(concept), ` now ranks by version ${version}. `, ap);
   };

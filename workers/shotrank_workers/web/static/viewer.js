@@ -6,6 +6,7 @@ import { decimal, fileName, link, span, viewUrl, withQuery } from "./format.js";
 
 const TOMOGRAPHS = { ch: "Middle row through time", cv: "Middle column through time" };
 const CONCEPTS_SHOWN = 6;
+const SETTLE_MS = 120;
 
 let muted = true;
 
@@ -40,9 +41,17 @@ export class Viewer {
 
   async show(shot) {
     const { grid } = this;
-    const [screen, tomographs, facts] = [h("div.screen"), h("div.tomographs"), h("div.facts")];
+    const [screen, tomographs, facts] = [
+      h("div.screen", h("img", { src: viewUrl(shot), alt: "" })),
+      h("div.tomographs"),
+      h("div.facts"),
+    ];
     const press = (selector, onclick, ...label) => h(selector, { type: "button", onclick }, label);
-    const title = h("div.grow", h("h2", { title: shot.source }, fileName(shot.source)), h("p.muted", span(shot, 2)));
+    const title = h(
+      "div.grow",
+      h("h2", { title: shot.source }, fileName(shot.source)),
+      h("p.muted", span(shot, 2)),
+    );
     const actions = h(
       "div.actions",
       press("button.yes", () => grid.judge(true), "Right", key("Y")),
@@ -53,16 +62,29 @@ export class Viewer {
       press("button.quiet", () => grid.moveTo(grid.at - 1), "Previous", key("←")),
       press("button.quiet", () => grid.moveTo(grid.at + 1), "Next", key("→")),
     );
-    const header = h("header", title, press("button.quiet", () => this.close(), "Close", key("Esc")));
+    const header = h(
+      "header",
+      title,
+      press("button.quiet", () => this.close(), "Close", key("Esc")),
+    );
     fill(this.content, header, h("div.stage", screen, actions, tomographs), facts).focus();
 
-    const detail = await api.get(`shots/${shot.shot_id}`);
+    // Shots that the cursor only passes over are not worth encoding.
+    const [detail] = await Promise.all([api.get(`shots/${shot.shot_id}`), api.pause(SETTLE_MS)]);
     if (this.shot !== shot) return;
-    fill(screen, detail.parts ? player(shot, detail.parts) : h("img", { src: viewUrl(shot), alt: "The photo" }));
-    const figure = ([view, text]) => h("figure", h("img", { src: viewUrl(shot, view), alt: "" }), h("figcaption", text));
-    fill(tomographs, Object.entries(TOMOGRAPHS).filter(([view]) => detail.views.includes(view)).map(figure));
-    const explained = detail.scores.find(({ concept }) => concept === grid.concept) ?? detail.scores[0];
-    if (!explained) return void fill(facts, h("p.muted", "Scores show here once a concept has been trained."));
+    if (detail.parts) fill(screen, player(shot, detail.parts));
+    const figure = ([view, text]) =>
+      h("figure", h("img", { src: viewUrl(shot, view), alt: "" }), h("figcaption", text));
+    fill(
+      tomographs,
+      Object.entries(TOMOGRAPHS)
+        .filter(([view]) => detail.views.includes(view))
+        .map(figure),
+    );
+    const explained =
+      detail.scores.find(({ concept }) => concept === grid.concept) ?? detail.scores[0];
+    if (!explained)
+      return void fill(facts, h("p.muted", "Scores show here once a concept has been trained."));
     const shares = await api.get(`shots/${shot.shot_id}/detectors`, { concept: explained.concept });
     fill(facts, detectors(explained, shares), concepts(detail.scores));
   }
@@ -71,19 +93,30 @@ export class Viewer {
 function player(shot, parts) {
   const path = `shots/${shot.shot_id}/clip`;
   let part = 0;
-  const video = h("video", { controls: true, autoplay: true, playsinline: true, loop: parts === 1, poster: viewUrl(shot) });
+  const video = h("video", {
+    controls: true,
+    autoplay: true,
+    playsinline: true,
+    loop: parts === 1,
+    poster: viewUrl(shot),
+  });
   const choose = h(
     "select",
     { "aria-label": "Part of the shot", onchange: () => play(choose.selectedIndex) },
     Array.from({ length: parts }, (_, at) => h("option", `Part ${at + 1} of ${parts}`)),
   );
-  const play = (at) => (video.src = withQuery(`api/${path}`, { part: (part = choose.selectedIndex = at) }));
+  const play = (at) =>
+    (video.src = withQuery(`api/${path}`, { part: (part = choose.selectedIndex = at) }));
   video.muted = muted;
   video.onvolumechange = () => (muted = video.muted);
   video.onended = () => play((part + 1) % parts);
   video.onerror = async () => {
     const { status, message } = await api.get(path, { part }).catch((error) => error);
-    const fault = h("p.fault", { role: "alert" }, status == null ? "This browser cannot play H.264." : message);
+    const fault = h(
+      "p.fault",
+      { role: "alert" },
+      status == null ? "This browser cannot play H.264." : message,
+    );
     video.replaceWith(h("img", { src: viewUrl(shot), alt: "The keyframe" }), fault);
   };
   play(0);
@@ -98,14 +131,27 @@ function detectors({ concept, score }, shares) {
       h("td", meter(score), decimal(score)),
       h("td", `${Math.round(share * 100)}%`),
     );
-  const head = h("tr", ["Detector", "Its score", "Share"].map((text) => h("th", { scope: "col" }, text)));
+  const head = h(
+    "tr",
+    ["Detector", "Its score", "Share"].map((text) => h("th", { scope: "col" }, text)),
+  );
   const title = h("h3", h("span.grow", concept), h("span", decimal(score)));
-  return h("section", title, h("table.scores.detectors", h("thead", head), h("tbody", shares.map(row))));
+  return h(
+    "section",
+    title,
+    h("table.scores.detectors", h("thead", head), h("tbody", shares.map(row))),
+  );
 }
 
 function concepts(scores) {
   const row = ({ concept, score }) =>
-    h("tr", h("th", { scope: "row" }, h("a", { href: link("concept", { concept }) }, concept)), h("td", meter(score), decimal(score)));
+    h(
+      "tr",
+      h("th", { scope: "row" }, h("a", { href: link("concept", { concept }) }, concept)),
+      h("td", meter(score), decimal(score)),
+    );
   const rows = scores.slice(0, CONCEPTS_SHOWN).map(row);
-  return scores.length > 1 && h("section", h("h3", "Best concepts"), h("table.scores", h("tbody", rows)));
+  return (
+    scores.length > 1 && h("section", h("h3", "Best concepts"), h("table.scores", h("tbody", rows)))
+  );
 }
