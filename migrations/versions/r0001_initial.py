@@ -316,6 +316,7 @@ def upgrade() -> None:
         sa.Column("seen_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("error", sa.Text()),
         sa.Column("caught_up", sa.Boolean(), nullable=False),
+        sa.Column("keyframes", sa.JSON(none_as_null=True)),
         sa.PrimaryKeyConstraint("source_id"),
     )
     op.create_table(

@@ -56,9 +56,11 @@ def is_stream(location: str) -> bool:
 
 def serves_stream(location: str) -> bool:
     """Whether a URL is a live stream, asking its server if its name leaves that open."""
-    name = urlsplit(location).path.rpartition("/")[2] if scheme(location).startswith("http") else None
-    if name is None or is_stream(location) or (is_media(name) and not name.lower().endswith(".ts")):
+    if is_stream(location) or scheme(location) not in ("http", "https"):
         return is_stream(location)
+    name = urlsplit(location).path.rpartition("/")[2]
+    if is_media(name) and not name.lower().endswith(".ts"):
+        return False
     import httpx
 
     try:

@@ -5,6 +5,7 @@ import os
 import threading
 import time
 import uuid
+from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.process import BaseProcess
 
@@ -63,13 +64,13 @@ class StreamSupervisor:
                         break
                     continue
                 log.warning("stream interrupted", extra=self._details | {"cause": cause})
-                self._note(video_id=None, error=cause)
+                self._write(streams.interrupt, cause)
                 crashes = crashes + 1 if time.monotonic() - start < 2 * settings.stall_s else 1
                 if self._to_the_end and crashes >= settings.source_tries:
                     break
                 stop.wait(min(2 ** min(crashes, 10) / 4, LONGEST_BACKOFF_S))
         with outlasting(*OUTAGES):
-            self._note(due_at=0)
+            self._write(streams.release)
 
     def _supervise(self, stop: threading.Event) -> str | None:
         """Run one process. Returns the cause if it crashed or hung."""
@@ -101,10 +102,10 @@ class StreamSupervisor:
                 return None
         return cause_of_death(process.exitcode)[0] if process.exitcode else None
 
-    def _note(self, **values: object) -> None:
+    def _write(self, change: Callable[..., None], *arguments: str) -> None:
         if self.lease:
             with suppress(LeaseLostError), self._store.write() as db:
-                streams.update(db, self.lease, **values)
+                change(db, self.lease, *arguments)
 
 
 def _follow(

@@ -23,7 +23,7 @@ SEGMENT_S = 10
 SEGMENT_BYTES = 32 << 20
 
 _LEAD_S = 10
-"""Files run this far ahead of stream time, which leaves room to decode any frame before it shows."""
+"""Files run this far ahead of stream time, so that each frame can be decoded before it shows."""
 
 
 @dataclass(frozen=True)

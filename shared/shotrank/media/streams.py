@@ -3,8 +3,10 @@
 import errno
 import threading
 import time
+import zlib
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, NamedTuple, Self
 
 import av
@@ -50,6 +52,10 @@ _OPTIONS = {
     "rtsp_flags": "prefer_tcp",
     "overrun_nonfatal": "1",
     "seg_max_retry": "2",
+    "http_persistent": "0",  # With it, FFmpeg aborts when a playlist's last segment is missing.
+    # Enough to reach the first keyframe, which tells the size of the frames.
+    "analyzeduration": str(12 * av.time_base),
+    "probesize": str(BUFFER_BYTES // 2),
     "tls_verify": "1",
     "max_pixels": str(decode.MAX_FRAME_PIXELS),
 }
@@ -59,17 +65,21 @@ class Connection:
     """The packets of a stream's first video and first sound, from its first keyframe on.
 
     Args:
-        rejoining: Start a playlist at its newest segment, since the others may have been read.
+        stop: Ends `packets`, or the wait for the connection.
+        known: Marks of keyframes already read. A live playlist offers its last few again.
 
     Attributes:
         is_finished: Whether this is a recording with an end, such as a closed playlist.
         fault: Once `packets` has ended, why, unless the sender closed the stream in good order.
+        keyframes: The time and the mark of each, until someone takes them.
     """
 
-    def __init__(self, url: str, *, rejoining: bool = False) -> None:
-        self._container = container = _open(url, rejoining)
+    def __init__(self, url: str, stop: threading.Event, known: Collection[int] = ()) -> None:
+        self._container = container = _open(url, stop)
         try:
             self.video = decode.main_stream(container)
+            if not self.video.codec_context.width:
+                raise SourceUnavailableError("No keyframe of the stream has arrived.")
         except BaseException:
             container.close()
             raise
@@ -82,7 +92,10 @@ class Connection:
         is_file = not self.is_playlist and (container.size or 0) > 0
         self.is_finished = is_file or self.length_s > 0
         self.fault: str | None = None
+        self.keyframes: deque[tuple[float, int]] = deque()
 
+        self._stop = stop
+        self._known = known if self.is_playlist and not self.is_finished else ()
         self._buffer: deque[av.Packet[Any]] = deque()
         self._buffered_bytes = 0
         self._changed = threading.Condition()
@@ -97,9 +110,9 @@ class Connection:
             self._is_closed = True
             self._changed.notify_all()
 
-    def packets(self, should_stop: Callable[[], bool]) -> Iterator["av.Packet[Any]"]:
+    def packets(self) -> Iterator["av.Packet[Any]"]:
         """Packets as they arrive, timed by `clock`."""
-        while not should_stop():
+        while not self._stop.is_set():
             with self._changed:
                 if not self._buffer:
                     if self._has_ended:
@@ -131,8 +144,7 @@ class Connection:
             if stream not in wanted:
                 stream.discard = Discard.all  # Or every variant of a playlist is downloaded.
         for packet in self._container.demux(*wanted):
-            is_video = packet.stream_index == self.video.index
-            if not (packet.size and self.clock.restamp(packet, is_video, time.time())):
+            if not (packet.size and self._admit(packet)):
                 continue
             with self._changed:
                 self._changed.wait_for(
@@ -144,26 +156,45 @@ class Connection:
                 self._buffered_bytes += packet.size + _PACKET_OVERHEAD_BYTES
                 self._changed.notify_all()
 
+    def _admit(self, packet: "av.Packet[Any]") -> bool:
+        is_video = packet.stream_index == self.video.index
+        if not (is_video and packet.is_keyframe):
+            return self.clock.restamp(packet, is_video, time.time())
+        mark = zlib.crc32(packet, (packet.pts or 0) % 2**32)
+        if not self.clock.end_s and mark in self._known:
+            return False
+        is_admitted = self.clock.restamp(packet, is_video, time.time())
+        self.keyframes.append((self.clock.end_s, mark))
+        return is_admitted
 
-def _open(url: str, rejoining: bool) -> InputContainer:
+
+def _open(url: str, stop: threading.Event) -> InputContainer:
+    """Connect on another thread, since only a timeout interrupts FFmpeg."""
     scheme, _, rest = url.partition("://")
     access = _ACCESS[scheme.lower()]
     options = _OPTIONS | {
         "protocol_whitelist": access.protocols,
         "format_whitelist": access.formats,
-        "live_start_index": "-1" if rejoining else "-3",
     }
     timeouts_s = OPEN_TIMEOUT_S, access.silence_s
-    try:
-        return av.open(f"{scheme.lower()}://{rest}", "r", options=options, timeout=timeouts_s)
-    except av.FFmpegError as error:
-        raise SourceUnavailableError(_explain(error)) from None
+    pool = ThreadPoolExecutor(1)
+    opening = pool.submit(
+        lambda: av.open(f"{scheme.lower()}://{rest}", "r", options=options, timeout=timeouts_s)
+    )
+    pool.shutdown(wait=False)
+    while not stop.is_set():
+        if wait([opening], timeout=0.2).done:
+            try:
+                return opening.result()
+            except av.FFmpegError as error:
+                raise SourceUnavailableError(_explain(error)) from None
+    raise SourceUnavailableError("Stopped while connecting.")
 
 
 def _explain(error: Exception) -> str:
     """The cause without the URL, which FFmpeg's own message quotes with its password."""
     if isinstance(error, av.ExitError):
-        return "The stream fell silent."
+        return "The stream is silent."
     if isinstance(error, av.ProtocolNotFoundError):
         return "This build of PyAV lacks the stream's protocol. Relay it as RTSP or MPEG-TS."
     if isinstance(error, av.InvalidDataError | av.ArgumentError):

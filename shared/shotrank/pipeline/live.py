@@ -9,6 +9,7 @@ import logging
 import math
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -48,9 +49,8 @@ FIRST_BACKOFF_S, LONGEST_BACKOFF_S = 0.5, 30
 STEADY_AFTER_S = 10
 """A connection that brought this much footage was sound, so the backoff starts afresh."""
 
-STOPPED = "The watcher was stopped."
-
 _SHORTFALL_S = 2
+_KEYFRAMES_REMEMBERED = 128
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -105,17 +105,16 @@ class Follower:
     def _connect(self) -> tuple[float, bool]:
         """Follow one connection. Returns the seconds gained, and whether the stream is over."""
         details = {"source": public_name(self.url)}
-        caught_up = self.persist(self._write, streams.update).caught_up
+        stream = self.persist(self._write, streams.update)
+        known = stream.keyframes or []
         video, cause, has_ended = None, None, True
         try:
-            with Connection(self.url, rejoining=caught_up) as connection:
-                if not (connection.is_finished and caught_up):
+            with Connection(self.url, self.stop, known) as connection:
+                if not (connection.is_finished and stream.caught_up):
                     log.info("stream connected", extra=details)
-                    video = _LiveVideo(self, connection)
+                    video = _LiveVideo(self, connection, known)
                     video.run()
-                    if self.stop.is_set():
-                        cause = STOPPED
-                    elif connection.is_finished:
+                    if connection.is_finished and not self.stop.is_set():
                         self.persist(video.finish)
                     else:
                         cause = connection.fault or "The stream ended."
@@ -123,7 +122,9 @@ class Follower:
                         has_ended = not (connection.fault or connection.is_playlist)
         except ShotrankError as error:
             cause, has_ended = str(error), False
-        if cause and cause != STOPPED:
+        if cause and self.stop.is_set():
+            cause = stream.error if video is None and stream.error else streams.STOPPED
+        elif cause:
             log.warning("stream interrupted", extra=details | {"cause": cause})
         self.persist(self._write, streams.interrupt, cause)
         return video.duration_s if video else 0.0, has_ended
@@ -141,7 +142,7 @@ class Follower:
 class _LiveVideo:
     """What one connection brings. Its row appears with its first shot."""
 
-    def __init__(self, follower: Follower, connection: Connection) -> None:
+    def __init__(self, follower: Follower, connection: Connection, known: list[int]) -> None:
         self.duration_s = 0.0
         self._follower, self._connection = follower, connection
         self._store, self._lease, self._persist = follower.store, follower.lease, follower.persist
@@ -150,6 +151,7 @@ class _LiveVideo:
         self._id = hashlib.sha256(f"{public_name(follower.url)} {start}".encode()).hexdigest()[:24]
         self._frames = 0
         self._started_at = 0.0
+        self._keyframes = deque(known, maxlen=_KEYFRAMES_REMEMBERED)
         self._recorder = None
         if self._store.settings.recording_hours:
             self._recorder = Recorder(connection.video, connection.audio)
@@ -160,8 +162,6 @@ class _LiveVideo:
             self._persist(self._forget_earlier_reading)
         frames = self._decode()
         if (first := next(frames, None)) is None:
-            if self._follower.stop.is_set():
-                return
             raise UnreadableMediaError(connection.fault or "No frame of the stream can be decoded.")
         geometry = Geometry.of(first, decode.pixel_aspect(connection.video))
         info = VideoInfo(geometry.width, geometry.height, rate, None, None)
@@ -180,7 +180,7 @@ class _LiveVideo:
 
     def _decode(self) -> Iterator[av.VideoFrame]:
         stream = self._connection.video
-        for packet in chain(self._connection.packets(self._follower.stop.is_set), [None]):
+        for packet in chain(self._connection.packets(), [None]):
             self._follower.pulse()
             if packet is not None and self._recorder and self._recorder.add(packet):
                 self._record(math.inf)
@@ -207,14 +207,14 @@ class _LiveVideo:
     def _add(self, shot: Shot) -> None:
         self._record(shot.end_s)
         self._started_at = max(self._started_at, self._connection.clock.origin_at + shot.start_s)
+        self._keyframes.extend(mark for _, mark in _take(self._connection.keyframes, shot.end_s))
         [row] = self._persist(lambda: list(store_batches(self._store, [shot])))
         batch = self._persist(self._stage, row)
         while (to_trim := self._persist(self._score_and_publish, shot, batch)) is None:
             pass
         self._frames, self.duration_s = self._frames + shot.frames, shot.end_s
-        holes = self._connection.clock.holes
-        while holes and holes[0][0] < shot.end_s:
-            self._persist(self._note_hole, *holes.popleft())
+        for start_s, end_s in _take(self._connection.clock.holes, shot.end_s):
+            self._persist(self._note_hole, start_s, end_s)
         self._persist(ingest.trim_rankings, self._store, to_trim)
 
     def _stage(self, row: dict[str, Any]) -> Row:
@@ -251,7 +251,11 @@ class _LiveVideo:
                 if (stream.error or stream.video_id) and not self._connection.is_finished:
                     cause = stream.error or "The watcher was not running."
                     streams.add_gap(db, self._lease, stream.seen_at, start, cause)
-            progress = {"seen_at": end, "caught_up": not self._connection.is_finished}
+            progress = {
+                "seen_at": end,
+                "caught_up": not self._connection.is_finished,
+                "keyframes": list(self._keyframes),
+            }
             streams.update(
                 db, self._lease, video_id=self._id, batch_id=None, error=None, **progress
             )
@@ -269,6 +273,11 @@ class _LiveVideo:
 
     def _change_video(self) -> sa.Update:
         return sa.update(tables.videos).where(tables.videos.c.id == self._id)
+
+
+def _take(timeline: deque[tuple[float, Result]], until_s: float) -> Iterator[tuple[float, Result]]:
+    while timeline and timeline[0][0] <= until_s:
+        yield timeline.popleft()
 
 
 def _moment(seconds: float) -> datetime:

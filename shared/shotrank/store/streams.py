@@ -7,11 +7,13 @@ from typing import Any
 import sqlalchemy as sa
 
 from shotrank.credentials import redact
-from shotrank.store import videos
+from shotrank.store import jobs, tables, videos
 from shotrank.store.database import Now, Row, upsert
 from shotrank.store.jobs import LeaseLostError
 from shotrank.store.store import Store
 from shotrank.store.tables import gaps, recordings, sources, streams
+
+STOPPED = "The watcher was stopped."
 
 _SEGMENTS_AT_ONCE = 200
 _SOUND_LAG_S = 1
@@ -30,6 +32,7 @@ def register(db: sa.Connection, request: videos.Request) -> int:
     videos.register(db, [request])
     own = sources.c.key == videos.source_key(request.location)
     source_id: int = db.execute(sa.select(sources.c.id).where(own)).scalar_one()
+    jobs.discard(db, tables.jobs.c.source_id == source_id)  # It was taken for a file.
     row = {"source_id": source_id, "due_at": 0, "seen_at": datetime.now(UTC), "caught_up": False}
     db.execute(upsert(db, streams).on_conflict_do_nothing(), row)
     return source_id
@@ -55,6 +58,11 @@ def update(db: sa.Connection, lease: Lease, **values: Any) -> Row:
 def interrupt(db: sa.Connection, lease: Lease, cause: str | None) -> None:
     """End the stream's video. With a cause, a gap is open until the next shot."""
     update(db, lease, video_id=None, error=cause and redact(cause))
+
+
+def release(db: sa.Connection, lease: Lease) -> None:
+    if update(db, lease, due_at=0).video_id:
+        interrupt(db, lease, STOPPED)
 
 
 def add_gap(db: sa.Connection, lease: Lease, start: datetime, end: datetime, cause: str) -> None:

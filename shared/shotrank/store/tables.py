@@ -238,6 +238,7 @@ streams = Table(
     Column("seen_at", Moment, nullable=False),  # The end of the latest shot.
     Column("error", Text),  # Why there has been no shot since.
     Column("caught_up", Boolean, nullable=False),  # Reading it from its start would repeat it.
+    Column("keyframes", JSON(none_as_null=True)),  # Marks of the latest that are in shots.
 )
 
 gaps = Table(

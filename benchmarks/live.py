@@ -1,0 +1,172 @@
+"""Live streams and watched folders: `python -m benchmarks.live latency|memory|folder`."""
+
+import argparse
+import itertools
+import os
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import numpy as np
+import psutil
+import sqlalchemy as sa
+
+from benchmarks.measure import print_table
+from shotrank import Collection
+from shotrank.arrivals import FULL_PASS_S, FolderArrivals
+from shotrank.sources import expand
+from shotrank.store.videos import Request
+from tests.footage import make_clip, make_labelled_clips
+from tests.live.broadcast import Camera, Programme, WebServer, paced
+from tests.services import Service
+
+SHOT_LENGTHS_S = [2.3, 4.1, 1.6, 6.0, 3.2, 9.4, 2.7, 5.1, 3.6]
+SEGMENT_S = 2
+BACKLOG = 20_000
+
+_RANKED = sa.text(
+    "SELECT shot_id, source, end_s FROM ranked_shots WHERE concept = 'snow' AND source LIKE '%://%'"
+)
+
+
+@contextmanager
+def trained_collection() -> Iterator[tuple[Collection, Path]]:
+    with tempfile.TemporaryDirectory() as scratch, Collection(Path(scratch, "home")) as collection:
+        labels = make_labelled_clips(Path(scratch, "clips"))
+        collection.ingest(labels.parent)
+        collection.labels.import_file(labels)
+        collection.train()
+        yield collection, Path(scratch)
+
+
+def latency() -> None:
+    """From the moment a shot's last frame is live until it is in `ranked_shots`.
+
+    Three streams are followed at once, while the local pool works through a backlog.
+    """
+    programme = Programme([*SHOT_LENGTHS_S, 6], SEGMENT_S)
+    with trained_collection() as (collection, scratch), ExitStack() as stack:
+        _queue_backlog(collection, scratch)
+        web = stack.enter_context(WebServer())
+        camera = stack.enter_context(
+            Camera(programme, every_s=programme.duration_s / programme.frames)
+        )
+        starts: dict[str, float] = {}
+
+        def transport_stream() -> Iterator[bytes]:
+            return paced(programme.pieces, start=starts.setdefault("MPEG-TS", time.time()))
+
+        def available() -> int:
+            return int(time.time() - starts.setdefault("HLS", time.time() - SEGMENT_S)) // SEGMENT_S
+
+        web.routes["/live"] = transport_stream
+        urls = camera.url, web.url("/live"), web.add_playlist(programme, available, window=6)
+        stack.enter_context(Service(scratch / "log", "watch", *urls, home=collection.settings.home))
+
+        delays_s: dict[str, dict[float, float]] = {"RTSP": {}, "MPEG-TS": {}, "HLS": {}}
+        while min(map(len, delays_s.values())) < len(SHOT_LENGTHS_S):
+            time.sleep(0.1)
+            with collection.store.read() as db:
+                for _, source, end_s in db.execute(_RANKED).all():
+                    kind = "RTSP" if "rtsp" in source else "HLS" if "m3u8" in source else "MPEG-TS"
+                    start = starts.get(kind) or camera.started_at
+                    delays_s[kind].setdefault(end_s, time.time() - start - end_s)
+        queued = collection.status().queues[0].queued
+    firsts = {kind: list(each.values())[: len(SHOT_LENGTHS_S)] for kind, each in delays_s.items()}
+    print_table(
+        ["Stream", "Shots", "Median delay (s)", "Worst (s)", "Jobs still queued"],
+        (
+            [kind, len(all_s), np.median(all_s), max(all_s), queued]
+            for kind, all_s in firsts.items()
+        ),
+    )
+
+
+def _queue_backlog(collection: Collection, scratch: Path) -> None:
+    """Files that differ in a trailing comment, so that each is decoded and described."""
+    clip = make_clip(scratch / "clip.mp4", "snow", seconds=0.5).read_bytes()
+    paths = [scratch / f"{number}.mp4" for number in range(BACKLOG)]
+    for number, path in enumerate(paths):
+        path.write_bytes(clip + b"\0\0\0\x10free" + number.to_bytes(8))
+    collection.enqueue([Request(str(path)) for path in paths])
+
+
+def memory(minutes: int) -> None:
+    """The resident memory of a stream's process, in real time, with recordings expiring."""
+    programme = Programme(SHOT_LENGTHS_S, SEGMENT_S)
+    with trained_collection() as (collection, scratch), WebServer() as web:
+        web.routes["/live"] = lambda: paced(itertools.cycle(programme.pieces))
+        settings = {"home": collection.settings.home, "recording_hours": 0.1}
+        before = collection.status().shots
+
+        def sample(service: Service) -> Iterator[list[object]]:
+            for minute in range(1, minutes + 1):
+                threading.Event().wait(60)
+                [process] = map(psutil.Process, service.workers())
+                with collection.store.read() as db:
+                    segments = db.scalar(sa.text("SELECT count(*) FROM recordings"))
+                shots = collection.status().shots - before
+                megabytes = f"{process.memory_info().rss / 1e6:.1f}"
+                yield [
+                    minute,
+                    shots,
+                    segments,
+                    megabytes,
+                    sum(process.cpu_times()[:2]),
+                    process.pid,
+                ]
+
+        with Service(scratch / "log", "ingest", web.url("/live"), **settings) as service:
+            header = ["Minute", "Shots", "Segments kept", "Memory (MB)", "CPU (s)", "Process"]
+            print_table(header, sample(service))
+
+
+def folder(files: int = 100_000) -> None:
+    """The CPU time of one poll, beside that of listing and examining every file."""
+    rows = []
+    for folders in (1, 1000):
+        with tempfile.TemporaryDirectory() as scratch:
+            for number in range(folders):
+                Path(scratch, str(number)).mkdir()
+            for number in range(files):
+                Path(scratch, str(number % folders), f"{number}.mp4").write_bytes(b"x")
+            rows.append([folders, *_poll_costs_ms(scratch)])
+    print_table(["Folders", "Walk and stat (ms)", "Idle", "After a new file", "Full pass"], rows)
+
+
+def _poll_costs_ms(root: str) -> Iterator[int]:
+    now = 0.0
+    arrivals = FolderArrivals(root, settle_s=5, clock=lambda: now)
+
+    def poll(after_s: float) -> int:
+        nonlocal now
+        now += after_s
+        start = time.process_time()
+        arrivals.taken(arrivals.ready())
+        return round((time.process_time() - start) * 1000)
+
+    start = time.process_time()
+    for path in expand(root):
+        os.stat(path)  # noqa: PTH116
+    yield round((time.process_time() - start) * 1000)
+    poll(0), poll(10)
+    yield poll(1)
+    Path(root, "0", "new.mp4").write_bytes(b"x")
+    yield poll(1)
+    yield poll(FULL_PASS_S)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("measure", choices=["latency", "memory", "folder"])
+    parser.add_argument("--minutes", type=int, default=30)
+    arguments = parser.parse_args()
+    measures = {"latency": latency, "folder": folder, "memory": lambda: memory(arguments.minutes)}
+    measures[arguments.measure]()
+
+
+if __name__ == "__main__":
+    main()
