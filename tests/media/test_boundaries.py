@@ -44,6 +44,7 @@ def test_two_frame_shot_is_found():
 
 def test_cuts_between_plain_colours_are_found():
     assert found_in(plain(RED, 20) + plain(GREEN, 20) + plain(BLUE, 20)) == [20, 40]
+    assert found_in(plain(RED, 20) + plain(0, 1) + plain(GREEN, 20)) == [20, 21]
 
 
 def test_cut_is_found_between_wide_black_bars():

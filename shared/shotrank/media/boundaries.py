@@ -32,6 +32,7 @@ FLASH_S = 0.2
 BLANK_CONTRAST, FAINT_CONTRAST, LIT_CONTRAST = 3, 6, 9
 # Distances under which a frame repeats the last, or is too like it for a cut or a blend.
 REPEAT_DISTANCE, CUT_DISTANCE, BLEND_DISTANCE = 1, 4, 12
+MAX_FADE_STEP = 100
 
 REACH_S = 1.0
 MAX_FRAME_RATE = 120
@@ -114,8 +115,8 @@ def _is_cut(before: Steps, step: _Step, after: Steps, frame_rate: float) -> bool
     adjacent = sorted(other.distance for other in (*before[:1], *after[:1])) or [0]
     # The last step of a fade loses every edge at once, but goes no further than the others.
     is_faint = min(step.previous.contrast, step.frame.contrast) < FAINT_CONTRAST
-    least = max(CUT_DISTANCE, 2 * adjacent[-1] if is_faint else 1.2 * adjacent[0])
-    if step.distance < least or step.novelty < CUT_NOVELTY:
+    least = min(2 * adjacent[-1], MAX_FADE_STEP) if is_faint else 1.2 * adjacent[0]
+    if step.distance < max(least, CUT_DISTANCE) or step.novelty < CUT_NOVELTY:
         return False
     neighbours = [*_nearest_changes(before, frame_rate), *_nearest_changes(after, frame_rate)]
     usual = min(median(other.novelty for other in neighbours) if neighbours else 0, BUSY_NOVELTY)

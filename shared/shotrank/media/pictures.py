@@ -93,7 +93,7 @@ def _fit(source: VideoPlane, bits: int, one_field: bool, geometry: Geometry, div
     width, height = geometry.width // divisor, geometry.height // divisor
     if geometry.transposed:
         width, height = height, width
-    rows = np.frombuffer(cast(bytes, source), np.uint8 if bits == 8 else np.uint16)
+    rows: NDArray[Any] = np.frombuffer(cast(bytes, source), np.uint8 if bits == 8 else np.uint16)
     rows = rows.reshape(source.height, -1)
     pairs, band = min(source.width // (2 * width), 8), min(source.height // height, 16)
     plane: NDArray[Any]
