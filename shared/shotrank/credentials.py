@@ -4,7 +4,8 @@ import re
 
 _USER_INFO = re.compile(r"(?<=://)[^/?#\s]*@")
 _SECRET_PARAMETER = re.compile(
-    r"(?<=[?&;])([\w.-]*"
+    # Some cameras take their password in the path, as in /user=a_password=b.
+    r"((?<=[/_])password=|(?<=[?&;])[\w.-]*"
     r"(?:token|sig|key|secret|pass|pwd|credential|auth|policy|session|jwt|hmac|hdnt)"
     r"[\w.-]*=)[^&\s'\"]*",
     re.IGNORECASE,

@@ -251,7 +251,7 @@ class _CameraHandler(socketserver.StreamRequestHandler):
     def _answer(self, request):
         method, url = request.split()[:2]
         status, header, body = "200 OK", "Session: 1", ""
-        if self.server.token not in request:
+        if self.server.token not in request.split():
             status, header, method = "401 Unauthorized", 'WWW-Authenticate: Basic realm="x"', None
         elif method == "DESCRIBE":
             body = self.DESCRIPTION

@@ -118,7 +118,7 @@ def test_ingest_follows_streams_to_their_ends(programme, web, collection):
 
 def test_passwords_reach_no_log_view_or_error(programme, collection, tmp_path):
     with Camera(programme) as camera:
-        wrong = camera.url.replace("s3cret", "s3cret2") + "?token=s3cret3"
+        wrong = camera.url.replace("s3cret", "s3cret2") + "/user=a_password=s3cret3?token=s3cret4"
         settings = {"home": collection.settings.home, **NO_POOL}
         with Service(tmp_path / "log", "watch", camera.url, wrong, **settings) as watcher:
             eventually(lambda: collection.status().shots)
