@@ -24,6 +24,7 @@ from shotrank.pipeline.planning import current_vocabularies
 from shotrank.pipeline.runner import Runner
 from shotrank.pipeline.scoring import load_scorer
 from shotrank.store.concepts import models_in_force
+from shotrank.store.store import Store
 from tests.footage import make_labelled_clips
 
 CLIPS = {
@@ -57,9 +58,9 @@ def prepare(folder, n_concepts=100, **settings):
     return collection
 
 
-def chain_seconds(collection, paths, repeats=3):
+def chain_seconds(collection, paths, repeats=4):
     """From enqueueing to ranked. Returns the CPU time and the number of shots."""
-    runner, times = Runner(collection.store), []
+    runner, times = Runner(Store(collection.settings, redoable=True)), []
     for _ in range(repeats):
         start = time.process_time()
         collection.ingest(paths, wait=False)

@@ -81,7 +81,7 @@ def _fill_scores(store, rng):
     digits = "".join(map(str, rng.integers(0, 10, 1_000_000)))
     with store.write() as db:
         db.exec_driver_sql(
-            "UPDATE sources SET video_id = videos.id FROM videos WHERE videos.source_id = sources.id"
+            "UPDATE sources SET video_id = videos.id FROM videos WHERE source_id = sources.id"
         )
         start = (tables.batches.c.id * 7919 + tables.models.c.id * 104_729) % 999_000 + 1
         text = sa.literal(digits.encode(), sa.LargeBinary)  # Bytes are found without a scan.

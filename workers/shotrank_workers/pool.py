@@ -179,7 +179,7 @@ def settle_in(settings: Settings, *, quiet: bool) -> Store:
     log_as_json()
     while True:
         with outlasting(*OUTAGES):
-            return Store(settings)
+            return Store(settings, redoable=True)
 
 
 def _die_with_the_supervisor() -> None:

@@ -14,7 +14,13 @@ from shotrank.store.tables import batches, concepts, models, scores
 
 MAX_NAME_LENGTH = 200
 
-_IN_FORCE = sa.select(concepts.c.active_model_id, concepts.c.pending_model_id)
+# As one row of text, since each video asks several times and there may be a thousand concepts.
+_IN_FORCE = sa.select(
+    *(
+        sa.func.coalesce(sa.func.aggregate_strings(sa.cast(column, sa.Text), " "), "")
+        for column in concepts.c["active_model_id", "pending_model_id"]
+    )
+)
 
 
 def spell(name: str) -> dict[str, str]:
@@ -61,7 +67,7 @@ def find_model(db: sa.Connection, concept: Row, version: int | None) -> Row:
 
 def models_in_force(db: sa.Connection) -> tuple[int, ...]:
     """The models that new shots are scored by: the active ones, and those about to be."""
-    return tuple(sorted({key for row in db.execute(_IN_FORCE) for key in row if key}))
+    return tuple(sorted(map(int, set(" ".join(db.execute(_IN_FORCE).one()).split()))))
 
 
 def add_model(db: sa.Connection, concept_id: int, **values: Any) -> Row:

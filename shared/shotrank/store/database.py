@@ -1,12 +1,12 @@
 """Connections and transactions that behave alike on SQLite and PostgreSQL."""
 
+import fcntl
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, TypeVar
 
 import sqlalchemy as sa
-from filelock import FileLock
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
@@ -27,22 +27,29 @@ _ADVISORY_KEY = int.from_bytes(b"shotrank")
 
 
 class Database:
-    """The collection's database, migrated on first use."""
+    """The collection's database, migrated on first use.
 
-    def __init__(self, url: str | sa.URL) -> None:
+    Args:
+        redoable: All that is written is work that its job would do again. SQLite then does not
+            wait for the disk, and a power cut may undo the last transactions, but only whole.
+    """
+
+    def __init__(self, url: str | sa.URL, *, redoable: bool = False) -> None:
         try:
             parsed = sa.make_url(url)
         except (sa.exc.ArgumentError, ValueError):
             raise ShotrankError("SHOTRANK_DATABASE_URL is not a valid URL.") from None
-        self._writers: FileLock | None = None
+        self._writers: Path | None = None
         if parsed.get_backend_name() == "sqlite" and parsed.database:
             Path(parsed.database).parent.mkdir(parents=True, exist_ok=True)
             # Before 3.51.3, SQLite can corrupt its WAL when one process checkpoints while
             # another commits. Writers therefore take turns, checkpoint included.
-            self._writers = FileLock(f"{parsed.database}.lock")
+            self._writers = Path(f"{parsed.database}.lock")
             self.engine = sa.create_engine(
                 parsed, isolation_level="AUTOCOMMIT", connect_args={"timeout": 60}
             )
+            pragma = f"PRAGMA synchronous = {'NORMAL' if redoable else 'FULL'}"
+            sa.event.listen(self.engine, "connect", lambda raw, _: raw.execute(pragma))
         elif parsed.get_backend_name() in ("postgresql", "postgres"):
             self.engine = sa.create_engine(
                 parsed.set(drivername="postgresql+psycopg"),
@@ -78,8 +85,14 @@ class Database:
     def close(self) -> None:
         self.engine.dispose()
 
-    def _turn(self) -> AbstractContextManager[object]:
-        return self._writers.acquire(poll_interval=0.002) if self._writers else nullcontext()
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        if self._writers is None:
+            yield
+            return
+        with self._writers.open("ab", buffering=0) as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
 
     def _migrate(self) -> None:
         with self.read() as db:

@@ -24,7 +24,7 @@ KEPT = 2100
 """A trimmed ranking's length. The reserve lets most removals go without a refill."""
 
 _DIGITS = 9
-_MERGES_PER_TRIM = 100
+_MERGES_PER_TRIM = 200
 
 _points = sa.cast(
     sa.func.substr(scores.c.digits, shots.c.position * _DIGITS + 1, _DIGITS), sa.Integer
@@ -77,7 +77,7 @@ def merge(db: sa.Connection, batch_ids: Sequence[int]) -> list[int]:
     """
     entered: Counter[int] = Counter()
     for batch_id in batch_ids:
-        entered.update(db.scalars(_MERGE, {"batch": batch_id}))
+        entered.update(db.scalars(_MERGE, {"batch": batch_id}).all())
     return [key for key, count in entered.items() if random.random() * _MERGES_PER_TRIM < count]
 
 

@@ -19,10 +19,10 @@ if TYPE_CHECKING:
 class Store(Database):
     """Make one in each process: connections do not survive a fork."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, redoable: bool = False) -> None:
         self.settings = settings
         default = sa.URL.create("sqlite", database=str(settings.home / "shotrank.db"))
-        super().__init__(settings.database_url or default)
+        super().__init__(settings.database_url or default, redoable=redoable)
 
     @cached_property
     def blobs(self) -> "Blobs":
