@@ -219,8 +219,8 @@ LANGUAGE, VISION = _add(
     ]
 )
 
-EMPHASIS = {LANGUAGE: 2.0, VISION: 2.0}
-"""With few labels, an embedding has this many times the say of another feature."""
+EMPHASIS = {LANGUAGE: 2.0}
+"""With few labels, these features have so many times the say of another."""
 
 DETECTOR_SETS = {
     "default": DetectorSet(DEFAULT_FEATURES, fusion="geometric"),

@@ -17,7 +17,7 @@ from shotrank.learning.pool import round_weights
 from shotrank.learning.scoring import unit_rows
 from shotrank.learning.svm import Plane
 
-ENOUGH_GROUPS = 20
+ENOUGH_GROUPS = 10
 """With positives in this many groups, selection takes over."""
 
 MOST_EXAMPLES = 1000
@@ -27,7 +27,7 @@ RIDGE, BORROWED_RIDGE = 0.2, 2.0
 SUSPECT_SHARE = 0.05
 """This share of the borrowed negatives, those that look most like positives, are left out."""
 
-TEXT_GAIN, TEXT_CHANCE = 5.0, 0.04
+TEXT_GAIN, TEXT_CHANCE = 4.0, 0.03
 """What a description says of a shot is the gain times (their cosine - a chance cosine)."""
 
 SLOPE, MIDDLE = 6.0, 0.35

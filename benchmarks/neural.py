@@ -1,0 +1,268 @@
+"""The `neural` set: its accuracy beside linear probes, its cost, and the speed of search.
+
+    python -m benchmarks.neural crossval workout|photos [--cache FOLDER]
+    python -m benchmarks.neural test workout|photos [--home FOLDER]
+    python -m benchmarks.neural speed
+    python -m benchmarks.neural search [--shots 400000]
+
+`crossval` reads only `train` rows. `test` trains a collection and scores `test` rows, so it is for
+settings that are frozen. `search` uses the database in SHOTRANK_DATABASE_URL, which must be empty.
+"""
+
+import argparse
+import os
+import statistics
+import tempfile
+import time
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+
+import av
+import numpy as np
+import sqlalchemy as sa
+from sklearn.svm import LinearSVC
+from threadpoolctl import threadpool_limits
+
+from benchmarks import crossval
+from benchmarks.measure import DATA, cpu_seconds, print_table
+from shotrank import Collection
+from shotrank.evaluation.measures import average_precision
+from shotrank.features import neural
+from shotrank.features.catalogue import DEFAULT_FEATURES, LANGUAGE, NETWORKS, VISION, detector_set
+from shotrank.features.describe import describe
+from shotrank.features.sketch import sketch
+from shotrank.learning.recipe import Recipe
+from shotrank.learning.scoring import unit_rows
+from shotrank.media.images import resize
+from shotrank.media.writing import write_video
+from shotrank.pipeline.batches import place_of, places_of
+from shotrank.pipeline.codes import code_size, feature_keys, load_codes
+from shotrank.pipeline.indexing import current_space
+from shotrank.pipeline.judgements import Judgements
+from shotrank.pipeline.vocabularies import current_vocabularies
+from shotrank.settings import Settings
+from shotrank.store import concepts as stored_concepts
+from shotrank.store import tables, videos
+
+PROBES = {"SigLIP-base probe": LANGUAGE, "DINOv2-small probe": VISION}
+SHOTS_A_VIDEO = 16
+
+
+def network(name):
+    return neural.pin(getattr(Settings.load(), name), for_text=False)
+
+
+def training_codes(data_set: str, cache: Path | None):
+    """The `neural` features of the `train` rows, with their concepts and groups."""
+    paths, concepts, groups = crossval.training_rows(data_set)
+    file = cache and cache / f"{data_set}.npz"
+    if file and file.exists():
+        return dict(np.load(file)), concepts, groups
+    shots = [crossval.stored_views(path) for path in paths]
+    vocabularies = crossval.learn_vocabularies(DEFAULT_FEATURES, shots, concepts)
+    vocabularies |= {name: network(name) for name in NETWORKS}
+    codes = describe(shots, detector_set("neural").features, vocabularies)
+    if file:
+        cache.mkdir(parents=True, exist_ok=True)
+        np.savez(file, **codes)
+    return codes, concepts, groups
+
+
+def probe_ap(codes, positive, held_out) -> float:
+    """The peer: scikit-learn's class-balanced linear SVM on one unit-length embedding."""
+    rows = unit_rows(codes)
+    probe = LinearSVC(class_weight="balanced").fit(rows[~held_out], positive[~held_out])
+    return average_precision(positive[held_out], probe.decision_function(rows[held_out]))
+
+
+def cross_validate(arguments):
+    codes, concepts, groups = training_codes(arguments.data_set, arguments.cache)
+    labels = [np.array([name in own for own in concepts]) for name in frozenset.union(*concepts)]
+    folds = [groups % crossval.FOLDS == fold for fold in range(crossval.FOLDS)]
+
+    def rows():
+        for title, name in PROBES.items():
+            aps = [probe_ap(codes[name], positive, held) for positive in labels for held in folds]
+            yield title, statistics.fmean(aps), 1
+        chosen = detector_set("neural")
+        recipe = Recipe(chosen.selection, chosen.fusion, chosen.calibration)
+        yield "neural", *crossval.cross_validate(codes, concepts, groups, [recipe])[0].tolist()
+
+    print_table(["Cross-validated", "Mean AP", "Detectors"], rows())
+
+
+def score_test_rows(arguments):
+    folder = DATA / arguments.data_set
+    with tempfile.TemporaryDirectory() as home, Collection(arguments.home or home) as collection:
+        collection.ingest(folder)
+        collection.labels.import_file(folder / "labels.csv")
+        models = collection.train(detectors="neural", force=True).models
+        store = collection.store
+        with store.read() as db:
+            judgements, keys = (
+                Judgements(db),
+                feature_keys(PROBES.values(), current_vocabularies(db)),
+            )
+            every = [judgements.examples(concept.id) for concept in stored_concepts.every(db)]
+        aps = {title: [] for title in PROBES}
+        for examples in every:
+            places = list(places_of(store, examples.shot_ids.tolist()).values())
+            codes = load_codes(store, places, keys.values())
+            for title, name in PROBES.items():
+                aps[title].append(probe_ap(codes[keys[name]], examples.positive, examples.held_out))
+    rows = [(title, statistics.fmean(own), 1) for title, own in aps.items()]
+    sizes = statistics.fmean(len(model.detectors) for model in models)
+    rows.append(("neural", statistics.fmean(model.holdout_ap for model in models), sizes))
+    print_table(["On `test` rows", "Mean AP", "Detectors"], rows)
+
+
+def torch_embedder(name, dtype="float32"):
+    """The peer: the model as transformers runs it by default, on a batch of images."""
+    import torch
+    from transformers import AutoImageProcessor, AutoModel
+
+    torch.set_num_threads(1)
+    hub_name = getattr(Settings.load(), name)
+    model = AutoModel.from_pretrained(hub_name, dtype=getattr(torch, dtype)).eval()
+    processor = AutoImageProcessor.from_pretrained(hub_name)
+    embed = getattr(model, "get_image_features", model)
+
+    @torch.inference_mode()
+    def run(images):
+        pixels = processor(images, return_tensors="pt", do_resize=False).pixel_values
+        return embed(pixel_values=pixels.to(model.dtype)).pooler_output.float().numpy()
+
+    return run
+
+
+def speed(arguments):
+    paths = crossval.training_rows("workout")[0][::53]
+    images = [resize(crossval.stored_views(path)["keyframe"], 224, 224) for path in paths[:4]]
+
+    def rows():
+        for title, name in [("SigLIP-base", "text_model"), ("DINOv2-small", "image_model")]:
+            ours = neural.Network(neural.Weights(*network(name)["weights"].tolist())).embed_images
+            exact, peer_s = None, None
+            for way in ["float32", "bfloat16", "int8"]:
+                embed = ours if way == "int8" else torch_embedder(name, way)
+                vectors = embed(images)
+                vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+                seconds = cpu_seconds(partial(embed, images), repeats=1) / len(images)
+                exact, peer_s = (vectors, seconds) if exact is None else (exact, peer_s)
+                likeness = f"{(vectors * exact).sum(axis=1).mean():.4f}"
+                yield title, way, seconds * 1e3, peer_s / seconds, likeness
+
+    print_table(["Network", "Numbers", "ms an image", "Times torch's speed", "Cosine"], rows())
+    with tempfile.TemporaryDirectory() as folder:
+        time_the_chain(paths, Path(folder))
+
+
+def time_the_chain(paths, folder):
+    """Ingest under a model that uses every feature of the set, which is the dearest case."""
+
+    def frames(path):
+        with av.open(path) as container:
+            yield from (frame.to_ndarray(format="rgb24") for frame in container.decode(video=0))
+
+    shots = [own for path in paths if len(own := list(islice(frames(path), 100))) == 100]
+    write_video(folder / "edit.mp4", chain.from_iterable(shots), 25)
+    peer = torch_embedder("text_model")
+
+    def embed_each_second():
+        with av.open(folder / "edit.mp4") as container:
+            seconds = islice(container.decode(video=0), 0, None, 25)
+            peer([frame.to_ndarray(format="rgb24", width=224, height=224) for frame in seconds])
+
+    with Collection(folder / "home", detectors="neural") as collection:
+        collection.ingest(paths[:3])
+        collection.concepts.add("anything", examples=paths[:1])
+        ours_s = cpu_seconds(lambda: collection.ingest(folder / "edit.mp4"), repeats=1)
+        count = len(collection.videos.shots(folder / "edit.mp4"))
+    peer_s = cpu_seconds(embed_each_second, repeats=1)
+    header = ["Video, s", "Shots", "Chain, s", "One frame a second in torch, s", "Times as fast"]
+    print_table(header, [(4 * len(shots), count, ours_s, peer_s, peer_s / ours_s)])
+
+
+def search(arguments):
+    paths = crossval.training_rows("workout")[0][:3]
+    with tempfile.TemporaryDirectory() as home, Collection(home) as collection:
+        collection.ingest(paths)
+        shot_id = collection.videos.shots(paths[0])[0].shot_id
+        collection.similar(shot_id)
+        batch_ids = generate_shots(collection.store, shot_id, arguments.shots // SHOTS_A_VIDEO)
+
+        def row(title, query):
+            first, *rest = (wall_ms(query) for _ in range(11))
+            return title, f"{first:.0f}", f"{statistics.median(rest):.0f}"
+
+        def rows():
+            generate_sketches(collection.store, "default", batch_ids)
+            yield row("`similar`, default set", lambda: collection.similar(shot_id, 100))
+            with collection.store.write() as db:  # Hides them while the network is pinned.
+                hidden = tables.batches.c.id >= batch_ids[0]
+                db.execute(sa.update(tables.batches).where(hidden), {"video_id": None})
+            collection.search("anything")
+            with collection.store.write() as db:
+                db.execute(sa.update(tables.batches).where(hidden), {"video_id": "generated"})
+            generate_sketches(collection.store, "neural", batch_ids)
+            yield row("`search`", lambda: collection.search("a person skating", 100))
+            yield row("`similar`, embeddings", lambda: collection.similar(shot_id, 100))
+
+        print_table([f"Top 100 of {arguments.shots:,} shots", "First, ms", "Warm, ms"], rows())
+
+
+def wall_ms(query) -> float:
+    start = time.perf_counter()
+    assert len(query()) == 100
+    return (time.perf_counter() - start) * 1e3
+
+
+def generate_shots(store, model_shot_id, n_videos) -> list[int]:
+    """Videos with made-up ids. Their batches all name one pack of random features."""
+    keys, rng = current_space(store, "default").keys, np.random.default_rng(0)
+    parts = {key: rng.bytes(SHOTS_A_VIDEO * code_size(store, key)) for key in keys}
+    blob, contents = store.blobs.put_pack(parts)
+    pack = {"blob": blob, "contents": contents, "positions": list(range(SHOTS_A_VIDEO))}
+    spans = [(100, 4.0 * at, 4.0 * at + 4) for at in range(SHOTS_A_VIDEO)]
+    first = place_of(store, model_shot_id).batch_id + 100
+    ids = {first + at: f"{at:016x}" for at in range(n_videos)}
+    with store.write() as db:
+        video = db.execute(sa.select(tables.videos).limit(1)).one()._asdict()
+        db.execute(sa.insert(tables.videos), [video | {"id": name} for name in ids.values()])
+        batch = {"spans": spans, "blob": blob, "contents": {}}
+        db.execute(
+            sa.insert(tables.batches), [batch | {"id": at, "video_id": ids[at]} for at in ids]
+        )
+        db.execute(sa.insert(tables.feature_packs), [pack | {"batch_id": at} for at in ids])
+        shots = [row for at in ids for row in videos.shot_rows(ids[at], at, spans, 0)]
+        db.execute(sa.insert(tables.shots), shots)
+    return list(ids)
+
+
+def generate_sketches(store, kind, batch_ids) -> None:
+    space, rng = current_space(store, kind), np.random.default_rng(1)
+    size = sketch({key: np.ones((1, code_size(store, key)), np.int8) for key in space.keys}).size
+    common = {"space": space.id, "shots": SHOTS_A_VIDEO}
+    rows = [common | {"batch_id": at, "codes": rng.bytes(SHOTS_A_VIDEO * size)} for at in batch_ids]
+    with store.write() as db:
+        db.execute(sa.insert(tables.sketches), rows)
+        db.exec_driver_sql("ANALYZE")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    tasks = {"crossval": cross_validate, "test": score_test_rows, "speed": speed, "search": search}
+    parser.add_argument("task", choices=tasks)
+    parser.add_argument("data_set", nargs="?", choices=["workout", "photos"], default="workout")
+    parser.add_argument("--cache", type=Path, help="keeps the features between runs")
+    parser.add_argument("--home", type=Path, help="a collection to keep, or to go on with")
+    parser.add_argument("--shots", type=int, default=400_000)
+    arguments = parser.parse_args()
+    os.environ["OMP_NUM_THREADS"] = "1"
+    with threadpool_limits(1):
+        tasks[arguments.task](arguments)
+
+
+if __name__ == "__main__":
+    main()
