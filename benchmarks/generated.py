@@ -43,7 +43,7 @@ class _Segmenter:
     def __exit__(self, *exception):
         pass
 
-    def parts(self, length_s):
+    def parts(self, length_s, on_progress):
         return []
 
     def shots(self, part, **options):

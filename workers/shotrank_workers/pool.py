@@ -49,7 +49,7 @@ class Vitals(Observer):
     def started(self, job: jobs.Job) -> None:
         self.idle_since.value = 0
 
-    def pulse(self) -> None:
+    def pulse(self, seconds: float = 0) -> None:
         self.pulse_at.value = time.monotonic()
 
     def ended(self, job: jobs.Job, outcome: Outcome, seconds: float) -> None:

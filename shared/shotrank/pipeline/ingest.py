@@ -50,7 +50,7 @@ def segment(work: Work) -> None:
             video = video_row(video_id, segmenter.info, job.payload.get("first_frames"))
             # Each part of an HTTP source would have to download all of it.
             whole = video["first_frames"] or scheme(source.name).startswith("http")
-            parts = [] if whole else segmenter.parts(store.settings.part_s)
+            parts = [] if whole else segmenter.parts(store.settings.part_s, work.pulse)
             found = [] if len(parts) > 1 else _cut(work, segmenter, (0.0, math.inf))
 
     shared = {"source_id": source.id, "stamp": stamp(os.fsdecode(source.location))}
@@ -150,7 +150,7 @@ def _reading(work: Work, source: Row) -> Iterator[BinaryIO]:
 
 def _cut(work: Work, segmenter: "Segmenter", part: tuple[float, float]) -> list[dict[str, Any]]:
     found = segmenter.shots(
-        part, first_frames=work.job.payload.get("first_frames"), on_progress=lambda _: work.pulse()
+        part, first_frames=work.job.payload.get("first_frames"), on_progress=work.pulse
     )
     return [row | {"job_id": work.job.id} for row in store_batches(work.store, found)]
 

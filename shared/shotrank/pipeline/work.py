@@ -18,4 +18,4 @@ class Work:
 
     store: Store
     job: Job
-    pulse: Callable[[], None]
+    pulse: Callable[..., None]
