@@ -48,6 +48,15 @@ def test_a_text_concept_may_come_before_any_footage(open_collection, database_ur
     assert 0 < shot.score < 1
 
 
+def test_a_text_concept_is_measured_on_all_later_test_rows(embedded, clips):
+    embedded.concepts.add("snow", text="snow")
+    embedded.labels.import_file(clips / "labels.csv")
+
+    [result] = embedded.evaluate("snow")
+
+    assert (result.positives, result.shots) == (3, 9)
+
+
 def test_labels_turn_a_text_concept_into_a_trained_one(embedded, clips, monkeypatch):
     embedded.concepts.add("snow", text="a ball")  # These networks understand neither word.
     embedded.labels.add(shot_of(embedded, clips / "snow-0.mp4"), "snow")
@@ -57,7 +66,8 @@ def test_labels_turn_a_text_concept_into_a_trained_one(embedded, clips, monkeypa
     assert second.state == "active"
     assert {LANGUAGE, VISION} < set(second.detectors)
     assert second.validation_ap is None
-    assert kinds(embedded.top("snow", 3)) == ["snow"] * 3
+    ranks = {Path(shot.source).stem: shot.rank for shot in embedded.top("snow", 27)}
+    assert ranks["snow-0"] <= 9 < ranks["bounce-0"]
 
     assert ENOUGH_GROUPS > 6
     monkeypatch.setattr(planning, "ENOUGH_GROUPS", 6)

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from shotrank.api.jobs import Jobs
 from shotrank.errors import NotFoundError, ShotrankError
+from shotrank.pipeline.batches import Place, StoredViews, place_of
 from shotrank.sources import Source, locate, open_source
 from shotrank.store import jobs, tables
 from shotrank.store.database import chunks
@@ -21,7 +22,6 @@ from shotrank.store.views import video_shots
 
 if TYPE_CHECKING:
     from shotrank.arrays import Views
-    from shotrank.pipeline.batches import Place
     from shotrank.pipeline.index import Index
     from shotrank.pipeline.indexing import Kind
 
@@ -85,7 +85,6 @@ class Discovery:
             return self._best(index.nearest(query, n), n)
 
     def similar(self, example: Source, n: int, wait: bool) -> list[Match]:
-        from shotrank.pipeline.batches import place_of
         from shotrank.pipeline.codes import compute_codes, load_codes
 
         check_count(n)
@@ -123,15 +122,13 @@ class Discovery:
                 index.update()
             return index
 
-    def _best(
-        self, cosines: Mapping["Place", float], n: int, but: str | None = None
-    ) -> list[Match]:
+    def _best(self, cosines: Mapping[Place, float], n: int, but: str | None = None) -> list[Match]:
         in_batches = sa.select(shots.c.id, shots.c.batch_id, shots.c.position)
         scores = {}
         with self._store.read() as db:
             for some in chunks(sorted({place.batch_id for place in cosines})):
                 for shot in db.execute(in_batches.where(shots.c.batch_id.in_(some))):
-                    if (cosine := cosines.get(shot[1:])) is not None and shot.id != but:
+                    if (cosine := cosines.get(Place(*shot[1:]))) is not None and shot.id != but:
                         scores[shot.id] = min(max((1 + cosine) / 2, 0), 1)
         best = sorted(scores, key=lambda shot_id: (-scores[shot_id], shot_id))[:n]
         return matches(self._store, {shot_id: scores[shot_id] for shot_id in best})
@@ -180,7 +177,6 @@ def is_shot(store: Store, example: Source) -> bool:
 def read_example(path: Source, most_shots: int = CLIP_SHOTS) -> list["Views"]:
     """The views of a photo, or of a clip's first shots, as they would come back from storage."""
     from shotrank.media.segment import Segmenter
-    from shotrank.pipeline.batches import StoredViews
 
     with open_source(locate(path)) as file, Segmenter(file) as segmenter:
         return [StoredViews.of(shot) for shot in islice(segmenter.shots(), most_shots)]

@@ -1,6 +1,7 @@
 """A pretrained model's towers in torch: what is converted for CPUs, and what a GPU runs."""
 
 import json
+import logging
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -17,8 +18,8 @@ GPU_BATCH = 16
 
 def load(folder: Path) -> tuple[Any, dict[str, Any]]:
     """The model, from safetensors and without running code of its own, and its image settings."""
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
+    transformers.logging.set_verbosity(logging.ERROR)
+    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     try:
         model = transformers.AutoModel.from_pretrained(
             folder,
@@ -74,7 +75,7 @@ def run_in_batches(tower: ImageTower, device: str) -> Callable[[np.ndarray], Flo
     @torch.inference_mode()
     def run(images: np.ndarray) -> Floats:
         padded = np.pad(images, [(0, -len(images) % GPU_BATCH), (0, 0), (0, 0), (0, 0)])
-        batches = torch.from_numpy(padded).split(GPU_BATCH)
+        batches = torch.split(torch.from_numpy(padded), GPU_BATCH)
         embeddings = torch.cat([tower(batch.to(device)) for batch in batches])
         return embeddings[: len(images)].cpu().numpy()
 

@@ -61,10 +61,10 @@ def train_from_few(
         emphasis: How many times as much say a feature has as the others.
     """
     centres, centred, scales = {}, {}, {}
-    for name, rows in codes.items():
-        present = rows.any(axis=1)
+    for name, values in codes.items():
+        present = np.count_nonzero(values, axis=1) > 0
         if present[positive].any():  # Example photos say nothing about motion.
-            units = unit_rows(rows)
+            units = unit_rows(values)
             centres[name] = centre = units[present].mean(axis=0)
             units[present] -= centre
             centred[name] = units

@@ -138,7 +138,7 @@ def _train_from_few(store: Store, order: jobs.Payload, examples: Examples) -> Mo
         if not examples.has_both_classes:
             return few_labels.model_from_text(description)
 
-    draws = [draw(shot_id) for shot_id in examples.shot_ids.tolist()]
+    draws = np.array([draw(shot_id) for shot_id in examples.shot_ids.tolist()])
     labelled_first = np.lexsort((draws, examples.borrowed))
     positive = examples.positive[labelled_first]
     rows = [labelled_first[side][: few_labels.MOST_EXAMPLES] for side in (positive, ~positive)]

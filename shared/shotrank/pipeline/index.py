@@ -90,7 +90,7 @@ class Index:
         if len(example) == 1:
             return self.nearest(_direction(sketch(example)), n)
         queries = {key: _direction(rows) for key, rows in example.items() if rows.any()}
-        cosines = {}
+        cosines: dict[Place, float] = {}
         for places in chunks([*self.nearest(_direction(sketch(example)), n + SHORTLIST)], 500):
             codes = load_codes(self._store, places, queries)
             each = [unit_rows(codes[key]) @ query for key, query in queries.items()]

@@ -140,28 +140,26 @@ def _plan_concept(
     first = Method("neural" if text else store.settings.detectors)
     method = (Method(**active.method) if active else first).changed(payload.get("options", {}))
     few = not payload.get("features") and _has_few_labels(examples, method, started)
-    selected: dict[str, Any] = {
-        "selected_digest": digest,
-        "selected_shots": 0 if few else int((~examples.borrowed).sum()),
-    }
     features: Sequence[str] = payload.get("features") or method.features
-    if few:  # Unlabelled shots show what is ordinary, which a few chosen negatives cannot.
-        examples = judgements.examples(concept.id, borrow=True)
-    if few and text:
-        learns = examples[~examples.held_out].has_both_classes
-        features = sorted({LANGUAGE, *(features if learns else ())})
-    require_extra_for(features)
-    # Keeping the detectors spares a backfill, until the labels have outgrown their selection.
-    refit = bool(
+    selected_shots, refits = int((~examples.borrowed).sum()), None
+    selected: dict[str, Any] = {"selected_digest": digest, "selected_shots": selected_shots}
+    if few:
+        # Unlabelled shots show what is ordinary, which a few chosen negatives cannot.
+        examples, selected["selected_shots"] = judgements.examples(concept.id, borrow=True), 0
+        if text and examples[~examples.held_out].has_both_classes:
+            features = sorted({LANGUAGE, *features})
+        elif text:  # It is all there is to go by.
+            features, examples = [LANGUAGE], examples[examples.held_out]
+    elif (
         mode == "retrain"
         and active
-        and not few
-        and selected["selected_shots"] < 2 * (active.selected_shots or 0)
+        and selected_shots < 2 * (active.selected_shots or 0)
         and len(active.detectors) < len(features)
-    )
-    if refit and active:
-        features = _with_sources(active.detectors)
+    ):
+        # Keeping the detectors spares a backfill, until the labels have outgrown their selection.
+        features, refits = _with_sources(active.detectors), active.id
         selected = {name: getattr(active, name) for name in selected}
+    require_extra_for(features)
     return [
         {
             "concept_id": concept.id,
@@ -170,7 +168,7 @@ def _plan_concept(
             "features": features,
             "few": few,
             "text": text,
-            "refits": active.id if refit and active else None,
+            "refits": refits,
             "row": {"method": method.as_json(), "labels_digest": digest, **selected},
         }
     ]

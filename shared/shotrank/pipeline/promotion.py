@@ -2,7 +2,9 @@
 
 import sqlalchemy as sa
 
-from shotrank.pipeline.scoring import score_batches
+from shotrank.features.catalogue import NETWORKS, feature
+from shotrank.pipeline.codes import split_key
+from shotrank.pipeline.scoring import load_scorer, score_batches
 from shotrank.pipeline.work import Work
 from shotrank.store import concepts, jobs, rankings
 from shotrank.store.database import chunks
@@ -17,9 +19,13 @@ def rescore(work: Work) -> None:
     with store.read() as db:
         model_ids = concepts.nominees(db, job.id)
         batch_ids = sorted(db.scalars(concepts.unscored_batches(model_ids))) if model_ids else []
+    per_job = BATCHES_PER_JOB
+    if batch_ids and any(map(_uses_a_network, load_scorer(store, tuple(model_ids)).features)):
+        # Embedding is so slow that even a small collection is worth sharing out.
+        per_job = min(per_job, len(batch_ids) // BATCHES_PER_JOB + 1)
     children = [
         ("scores", {"model_ids": model_ids, "batch_ids": some})
-        for some in chunks(batch_ids, BATCHES_PER_JOB)
+        for some in chunks(batch_ids, per_job)
     ]
     with store.write() as db:
         jobs.advance(db, job, children, rescored=model_ids)
@@ -47,3 +53,7 @@ def promote(work: Work) -> None:
             concepts.switch(db, model_id, job.id, rollback=job.payload.get("rollback", False))
     with store.write() as db:
         jobs.complete(db, job)
+
+
+def _uses_a_network(key: str) -> bool:
+    return feature(split_key(key)[0]).vocabulary in NETWORKS
