@@ -4,12 +4,12 @@ A script stands in for the user. It starts from unlabelled `train` clips of `wor
 examples, and then answers for the suggested shots from the data set's own labels.
 
     python -m benchmarks.web [CONCEPT...] [--clips-a-group N]
-    python -m benchmarks.web --reads HOME
 """
 
 import argparse
 import csv
 import os
+import resource
 import statistics
 import tempfile
 import time
@@ -26,8 +26,14 @@ from tests.serving import served
 
 EXAMPLES = 3
 LABELS = 50
-SECONDS_A_LABEL = 2
-"""Allowed for a person to look at a shot and press a key. It is added, not measured."""
+HEADER = [
+    "Concept",
+    f"First ranking from {EXAMPLES} examples, s",
+    "Right in its top 20",
+    f"Retrain after {LABELS} labels, s",
+    "AP on all shots",
+    "AP on unlabelled groups",
+]
 
 
 class Api:
@@ -67,39 +73,38 @@ def ingest(api, clips):
 
 
 def first_concept(api, clips, concept):
-    """Yields a row for each step. Quality is judged on groups in which nothing was labelled."""
-    seen_groups = set()
+    """A row of `HEADER`. Each AP is given before and after the labels, on the same shots."""
+
+    def row(shot):
+        return clips[shot["source"]]
 
     def is_right(shot):
-        return clips[shot["source"]]["concept"] == concept
+        return row(shot)["concept"] == concept
 
-    def quality():
-        ranking = api.get("ranking", concept=concept, n=2000)
-        top = sum(map(is_right, ranking[:10]))
-        unseen = [shot for shot in ranking if clips[shot["source"]]["group"] not in seen_groups]
-        truth = np.array([is_right(shot) for shot in unseen])
-        scores = np.array([shot["score"] for shot in unseen])
-        return top, int(truth.sum()), average_precision(truth, scores) if truth.any() else "-"
+    def ranking_after(path, **body):
+        start = time.perf_counter()
+        api.finish(api.post(path, **body))
+        return api.get("ranking", concept=concept, n=2000), time.perf_counter() - start
+
+    def change_in_ap(left_out):
+        figures = []
+        for ranking in (first, second):
+            shots = [shot for shot in ranking if row(shot)["group"] not in left_out]
+            truth = np.array([is_right(shot) for shot in shots])
+            figures.append(average_precision(truth, np.array([shot["score"] for shot in shots])))
+        return f"{figures[0]:.2f} to {figures[1]:.2f} ({truth.sum()} positives)"
 
     right = filter(is_right, api.get("shots", n=2000))
-    examples = list({clips[shot["source"]]["group"]: shot for shot in right}.values())[:EXAMPLES]
-    seen_groups |= {clips[shot["source"]]["group"] for shot in examples}
-    start = time.perf_counter()
-    api.finish(api.post("concepts", concept=concept, examples=[it["shot_id"] for it in examples]))
-    yield concept, f"start from {EXAMPLES} examples", time.perf_counter() - start, *quality()
-
-    start = time.perf_counter()
-    for shot in api.get("labels/suggestions", concept=concept, n=LABELS):
+    examples = list({row(shot)["group"]: shot for shot in right}.values())[:EXAMPLES]
+    shot_ids = [shot["shot_id"] for shot in examples]
+    first, start_s = ranking_after("concepts", concept=concept, examples=shot_ids)
+    suggested = api.get("labels/suggestions", concept=concept, n=LABELS)
+    for shot in suggested:
         api.post("labels", concept=concept, shot_id=shot["shot_id"], positive=is_right(shot))
-        seen_groups.add(clips[shot["source"]]["group"])
-    labelling_s = time.perf_counter() - start + LABELS * SECONDS_A_LABEL
-    yield concept, f"{LABELS} labels, at {SECONDS_A_LABEL} s each", labelling_s, "", "", ""
-
-    start = time.perf_counter()
-    api.get("evaluation", concept=concept)  # As the page does.
-    api.finish(api.post("training", concepts=[concept]))
-    api.get("ranking", concept=concept)
-    yield concept, "retrain, to the new ranking", time.perf_counter() - start, *quality()
+    second, retrain_s = ranking_after("training", concepts=[concept])
+    labelled = {row(shot)["group"] for shot in examples + suggested}
+    top = sum(map(is_right, first[:20]))
+    return concept, start_s, top, retrain_s, change_in_ap(set()), change_in_ap(labelled)
 
 
 def reads(api, repeats=100):
@@ -119,11 +124,10 @@ def reads(api, repeats=100):
         times_ms = []
         for _ in range(repeats):
             start = time.perf_counter()
-            response = api.client.get(path, params=query)
+            api.client.get(path, params=query).raise_for_status()
             times_ms.append(1000 * (time.perf_counter() - start))
-        if response.is_success:  # Generated collections have no footage to play.
-            slow_ms = statistics.quantiles(times_ms, n=20)[-1]
-            yield name, times_ms[0], statistics.median(times_ms), slow_ms
+        slow_ms = statistics.quantiles(times_ms, n=20)[-1]
+        yield name, times_ms[0], statistics.median(times_ms), slow_ms
 
 
 def print_reads(api):
@@ -136,13 +140,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("concepts", nargs="*", default=["PullUps", "JumpRope", "Lunges"])
     parser.add_argument("--clips-a-group", type=int, default=100)
-    parser.add_argument("--reads", type=Path, metavar="HOME", help="only time reads of this one")
     options = parser.parse_args()
-    if options.reads:
-        with served(options.reads.absolute()) as url:
-            print_reads(Api(url))
-        return
-
     clips = training_clips(options.clips_a_group)
     with (
         tempfile.TemporaryDirectory() as scratch,
@@ -151,11 +149,10 @@ def main():
         api, start = Api(url), time.perf_counter()
         ingest(api, clips)
         print(f"Ingested {len(clips)} clips in {time.perf_counter() - start:.0f} s")
-        header = ["Concept", "Step", "Seconds", "Right in top 10", "Unseen positives", "AP on them"]
-        print_table(
-            header, (row for it in options.concepts for row in first_concept(api, clips, it))
-        )
+        print_table(HEADER, (first_concept(api, clips, name) for name in options.concepts))
         print_reads(api)
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    print(f"The server and its workers took {usage.ru_utime + usage.ru_stime:.0f} CPU seconds")
 
 
 if __name__ == "__main__":
