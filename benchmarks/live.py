@@ -4,20 +4,21 @@ import argparse
 import itertools
 import os
 import tempfile
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
+from statistics import median
 
-import numpy as np
 import psutil
 import sqlalchemy as sa
 
 from benchmarks.measure import print_table
 from shotrank import Collection
 from shotrank.arrivals import FULL_PASS_S, FolderArrivals
-from shotrank.sources import expand
+from shotrank.demo import FRAME_RATE
+from shotrank.sources import expand, public_name
 from shotrank.store.videos import Request
 from tests.footage import make_clip, make_labelled_clips
 from tests.live.broadcast import Camera, Programme, WebServer, paced
@@ -28,7 +29,8 @@ SEGMENT_S = 2
 BACKLOG = 20_000
 
 _RANKED = sa.text(
-    "SELECT shot_id, source, end_s FROM ranked_shots WHERE concept = 'snow' AND source LIKE '%://%'"
+    "SELECT source, end_s FROM ranked_shots "
+    "WHERE concept = 'snow' AND source LIKE '%://%' AND end_s < :end_s"
 )
 
 
@@ -45,42 +47,43 @@ def trained_collection() -> Iterator[tuple[Collection, Path]]:
 def latency() -> None:
     """From the moment a shot's last frame is live until it is in `ranked_shots`.
 
-    Three streams are followed at once, while the local pool works through a backlog.
+    Four streams are followed at once, while the local pool works through a backlog.
     """
-    programme = Programme([*SHOT_LENGTHS_S, 6], SEGMENT_S)
+    programmes = {each: Programme([*SHOT_LENGTHS_S, 10], each) for each in (SEGMENT_S, 6)}
+    programme = programmes[SEGMENT_S]
+    starts: dict[str, float] = {}
+
+    def available(kind: str, segment_s: int) -> int:
+        return int(time.time() - starts.setdefault(kind, time.time() - segment_s)) // segment_s
+
     with trained_collection() as (collection, scratch), ExitStack() as stack:
         _queue_backlog(collection, scratch)
+        camera = stack.enter_context(Camera(programme, every_s=1 / FRAME_RATE))
         web = stack.enter_context(WebServer())
-        camera = stack.enter_context(
-            Camera(programme, every_s=programme.duration_s / programme.frames)
+        web.routes["/live"] = lambda: paced(
+            programme.pieces, start=starts.setdefault("MPEG-TS", time.time())
         )
-        starts: dict[str, float] = {}
+        urls = {"RTSP": camera.url, "MPEG-TS": web.url("/live")}
+        for segment_s, segmented in programmes.items():
+            kind, server = f"HLS, {segment_s} s segments", stack.enter_context(WebServer())
+            urls[kind] = server.add_playlist(segmented, partial(available, kind, segment_s), 6)
+        home = collection.settings.home
+        stack.enter_context(Service(scratch / "log", "watch", *urls.values(), home=home))
 
-        def transport_stream() -> Iterator[bytes]:
-            return paced(programme.pieces, start=starts.setdefault("MPEG-TS", time.time()))
-
-        def available() -> int:
-            return int(time.time() - starts.setdefault("HLS", time.time() - SEGMENT_S)) // SEGMENT_S
-
-        web.routes["/live"] = transport_stream
-        urls = camera.url, web.url("/live"), web.add_playlist(programme, available, window=6)
-        stack.enter_context(Service(scratch / "log", "watch", *urls, home=collection.settings.home))
-
-        delays_s: dict[str, dict[float, float]] = {"RTSP": {}, "MPEG-TS": {}, "HLS": {}}
+        kinds = {public_name(url): kind for kind, url in urls.items()}
+        delays_s: dict[str, dict[float, float]] = {kind: {} for kind in urls}
         while min(map(len, delays_s.values())) < len(SHOT_LENGTHS_S):
             time.sleep(0.1)
             with collection.store.read() as db:
-                for _, source, end_s in db.execute(_RANKED).all():
-                    kind = "RTSP" if "rtsp" in source else "HLS" if "m3u8" in source else "MPEG-TS"
-                    start = starts.get(kind) or camera.started_at
-                    delays_s[kind].setdefault(end_s, time.time() - start - end_s)
+                for source, end_s in db.execute(_RANKED, {"end_s": sum(SHOT_LENGTHS_S) + 1}):
+                    start = starts.get(kinds[source]) or camera.started_at
+                    delays_s[kinds[source]].setdefault(end_s, time.time() - start - end_s)
         queued = collection.status().queues[0].queued
-    firsts = {kind: list(each.values())[: len(SHOT_LENGTHS_S)] for kind, each in delays_s.items()}
     print_table(
         ["Stream", "Shots", "Median delay (s)", "Worst (s)", "Jobs still queued"],
         (
-            [kind, len(all_s), np.median(all_s), max(all_s), queued]
-            for kind, all_s in firsts.items()
+            [kind, len(each), median(each.values()), max(each.values()), queued]
+            for kind, each in delays_s.items()
         ),
     )
 
@@ -104,7 +107,7 @@ def memory(minutes: int) -> None:
 
         def sample(service: Service) -> Iterator[list[object]]:
             for minute in range(1, minutes + 1):
-                threading.Event().wait(60)
+                time.sleep(60)
                 [process] = map(psutil.Process, service.workers())
                 with collection.store.read() as db:
                     segments = db.scalar(sa.text("SELECT count(*) FROM recordings"))

@@ -50,7 +50,8 @@ def watch(collection: Collection, sources: Sequence[str], stop: threading.Event)
             polls.append((partial(_enqueue, collection, arrivals), FOLDER_POLL_S))
 
     log.info("watcher started", extra={"folders": len(polls), "streams": len(supervisors)})
-    for poll, every_s in [*polls, (partial(streams.expire_recordings, store), EXPIRY_POLL_S)]:
+    keep_polling(partial(streams.expire_recordings, store), EXPIRY_POLL_S, stop)
+    for poll, every_s in polls:
         keep_polling(poll, every_s, stop)
     threads = [threading.Thread(target=each.run, args=(stop,)) for each in supervisors]
     for thread in threads:

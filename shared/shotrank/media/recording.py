@@ -44,6 +44,12 @@ class Recorder:
             self._streams = [video, audio] if audio and fits in trial.supported_codecs else [video]
         self._begin()
 
+    def _begin(self) -> None:
+        self.start_s = math.inf
+        self._keyframe_s: float | None = None
+        self._file = io.BytesIO()
+        self._writer = _Writer(self._file, self._streams)
+
     def add(self, packet: "av.Packet[Any]") -> bool:
         """Returns whether the segment is now long enough to `take`."""
         if packet.stream not in self._streams:
@@ -60,12 +66,6 @@ class Recorder:
         segment = Segment(self._file.getvalue(), self.start_s, self._keyframe_s)
         self._begin()
         return segment
-
-    def _begin(self) -> None:
-        self.start_s = math.inf
-        self._keyframe_s: float | None = None
-        self._file = io.BytesIO()
-        self._writer = _Writer(self._file, self._streams)
 
 
 def join(segments: Iterable[bytes], out: BinaryIO) -> float:
