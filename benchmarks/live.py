@@ -97,17 +97,19 @@ def _queue_backlog(collection: Collection, scratch: Path) -> None:
     collection.enqueue([Request(str(path)) for path in paths])
 
 
-def memory(minutes: int) -> None:
-    """The resident memory of a stream's process, in real time, with recordings expiring."""
+def memory(minutes: int, speed: float) -> None:
+    """The resident memory of a stream's process, with its recording expiring."""
     programme = Programme(SHOT_LENGTHS_S, SEGMENT_S)
     with trained_collection() as (collection, scratch), WebServer() as web:
-        web.routes["/live"] = lambda: paced(itertools.cycle(programme.pieces))
-        settings = {"home": collection.settings.home, "recording_hours": 0.1}
+        web.routes["/live"] = lambda: paced(
+            itertools.cycle(programme.pieces), 1 / FRAME_RATE / speed
+        )
+        settings = {"home": collection.settings.home, "recording_hours": 0.1 / speed}
         before = collection.status().shots
 
         def sample(service: Service) -> Iterator[list[object]]:
             for minute in range(1, minutes + 1):
-                time.sleep(60)
+                time.sleep(60 / speed)
                 [process] = map(psutil.Process, service.workers())
                 with collection.store.read() as db:
                     segments = db.scalar(sa.text("SELECT count(*) FROM recordings"))
@@ -166,8 +168,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measure", choices=["latency", "memory", "folder"])
     parser.add_argument("--minutes", type=int, default=30)
+    parser.add_argument("--speed", type=float, default=1, help="as a multiple of real time")
     arguments = parser.parse_args()
-    measures = {"latency": latency, "folder": folder, "memory": lambda: memory(arguments.minutes)}
+    measures = {
+        "latency": latency,
+        "folder": folder,
+        "memory": lambda: memory(arguments.minutes, arguments.speed),
+    }
     measures[arguments.measure]()
 
 

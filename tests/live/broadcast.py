@@ -7,6 +7,7 @@ import math
 import re
 import socket
 import socketserver
+import ssl
 import threading
 import time
 from contextlib import suppress
@@ -25,6 +26,10 @@ TONE_HZ = 440
 
 _TS_PACKET = 188
 _BITS, _BIT_PX = 10, 4
+_IGNORE_CUTS = {
+    "libx264": {"sc_threshold": "0", "preset": "veryfast"},
+    "mpeg2video": {"sc_threshold": "1000000000", "b": "600k"},
+}
 
 
 def number_of(image):
@@ -60,8 +65,7 @@ class Programme:
 
     def _encode(self, images, first_pts_s, codec):
         file, gop = io.BytesIO(), round(self.keyframe_s * FRAME_RATE)
-        options = {"preset": "veryfast", "sc_threshold": "1000000000", "bf": "2", "g": str(gop)}
-        options |= {"sc_threshold": "0"} if codec == "libx264" else {"b": "600k"}
+        options = {"bf": "2", "g": str(gop)} | _IGNORE_CUTS[codec]
         with av.open(file, "w", format="mpegts") as out:
             video = out.add_stream(codec, FRAME_RATE, options, width=WIDTH, height=HEIGHT)
             video.codec_context.thread_count = 1
@@ -121,14 +125,18 @@ class _Server(socketserver.ThreadingTCPServer):
 
 
 class WebServer(_Server):
-    """Serves `routes`: each path gives bytes, or a function that gives bytes, pieces or None."""
+    """Serves `routes`: a path gives bytes, pieces, an address to go to, None, or a function."""
 
-    def __init__(self, routes=()):
+    def __init__(self, certificate=None):
         super().__init__(_WebHandler)
-        self.routes, self.requests = dict(routes), []
+        self.routes, self.requests, self.scheme = {}, [], "https" if certificate else "http"
+        if certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(certificate)
+            self.socket = context.wrap_socket(self.socket, server_side=True)
 
     def url(self, path):
-        return f"http://{self.address}{path}"
+        return f"{self.scheme}://{self.address}{path}"
 
     def add_playlist(self, programme, available=None, window=math.inf):
         """Serve HLS. `available` says how many segments there are so far; by default, all."""
@@ -152,6 +160,13 @@ class _WebHandler(BaseHTTPRequestHandler):
         self.server.requests.append(path)
         body = self.server.routes.get(path)
         body = body() if callable(body) else body
+        if isinstance(body, str):
+            self.send_response(302)
+            self.send_header("Location", body)
+            self.end_headers()
+            return
+        if wanted := re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers.get("Range", "")):
+            body = body[int(wanted[1]) : int(wanted[2]) + 1]
         if body is None:
             self.send_error(404)
             return

@@ -1,6 +1,7 @@
 """Real streams on loopback, followed in the test's own process."""
 
 import io
+import subprocess
 import threading
 import zipfile
 from datetime import UTC, datetime, timedelta
@@ -24,11 +25,12 @@ from tests.live.broadcast import (
     Camera,
     Programme,
     TcpServer,
+    WebServer,
     number_of,
     paced,
     send_datagrams,
 )
-from tests.services import eventually, free_port
+from tests.services import eventually, find_program, free_port
 
 
 @pytest.fixture(autouse=True)
@@ -243,6 +245,41 @@ def test_only_the_first_variant_of_a_playlist_is_downloaded(programme, web, coll
     assert "/other/7.ts" not in web.requests
 
 
+def openssl(command, *arguments, data=None):
+    line = [find_program("openssl"), *command.split(), *arguments]
+    return subprocess.run(line, input=data, capture_output=True, check=True).stdout
+
+
+def test_https_is_read_only_from_a_trusted_server(programme, collection, tmp_path, monkeypatch):
+    pem = tmp_path / "server.pem"
+    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=a -addext subjectAltName=IP:127.0.0.1"
+    pem.write_bytes(openssl(request, "-keyout", "-"))
+    with WebServer(pem) as web:
+        follower(collection, url := web.add_playlist(programme)).to_the_end()
+        assert "certificate" in gaps(collection)[0].cause
+
+        monkeypatch.setenv("SSL_CERT_FILE", str(pem))
+        follower(collection, url).to_the_end()
+    assert first_frames(collection, url) == programme.first_frames
+
+
+def test_playlist_may_be_redirected_encrypted_and_in_byte_ranges(programme, web, collection):
+    key, iv, (first, *others) = bytes(range(16)), "07" * 16, programme.segments
+    lines = ["#EXTM3U", "#EXT-X-TARGETDURATION:1", f'#EXT-X-KEY:METHOD=AES-128,URI="key",IV=0x{iv}']
+    lines += ["#EXTINF:1,\nfirst", "#EXT-X-KEY:METHOD=NONE"]
+    lines += [f"#EXTINF:1,\n#EXT-X-BYTERANGE:{len(data)}\nothers" for data in others]
+    web.routes |= {
+        "/watch": "/cdn/list",
+        "/cdn/list": "\n".join([*lines, "#EXT-X-ENDLIST\n"]).encode(),
+        "/cdn/key": key,
+        "/cdn/first": openssl(f"aes-128-cbc -K {key.hex()} -iv {iv}", data=first),
+        "/cdn/others": b"".join(others),
+    }
+    follower(collection, web.url("/watch")).to_the_end()
+
+    assert first_frames(collection, web.url("/watch")) == programme.first_frames
+
+
 @pytest.mark.parametrize("prefix", ["file://", "concat:", "crypto+file://", "subfile:"])
 def test_playlist_cannot_open_local_files(prefix, programme, web, collection, tmp_path):
     (tmp_path / "private.ts").write_bytes(programme.data)
@@ -251,7 +288,7 @@ def test_playlist_cannot_open_local_files(prefix, programme, web, collection, tm
     follower(collection, web.url("/a.m3u8")).to_the_end()
 
     assert collection.videos.list() == []
-    assert "not a readable" in gaps(collection)[0].cause
+    assert gaps(collection)[0].ended_at is None
 
 
 def test_reading_goes_on_while_storage_is_away(programme, web, ranking):

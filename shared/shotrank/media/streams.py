@@ -1,63 +1,59 @@
 """One connection to a live stream, read on a thread of its own so that it never waits for us."""
 
-import errno
+import os
 import threading
 import time
 import zlib
 from collections import deque
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import av
+import certifi
 from av.container import InputContainer
 from av.stream import Discard
 
 from shotrank.errors import SourceUnavailableError
 from shotrank.media import decode
 from shotrank.media.clock import StreamClock
+from shotrank.media.web import Web
 
 BUFFER_BYTES = 64 << 20
 """How far reading may run ahead of decoding: 100 seconds at 5 Mbit/s."""
 
 OPEN_TIMEOUT_S = 20
+SILENCE_S = 7
+PLAYLIST_SILENCE_S = 30
+"""How long a silence ends the connection. A playlist grows by a whole segment at a time."""
+
 _PACKET_OVERHEAD_BYTES = 1000
 
-
-class _Access(NamedTuple):
-    """What FFmpeg may use for one kind of URL, and how long a silence ends the connection."""
-
-    protocols: str
-    formats: str
-    silence_s: float = 7
-
-
-_WEB = _Access(
-    "http,https,httpproxy,tcp,tls,crypto",
-    "hls,mpegts,flv,mov,aac,ac3,eac3,mp3,webvtt",
-    silence_s=30,  # A playlist grows by a whole segment at a time.
-)
+# The protocols and the formats that FFmpeg may use for each kind of URL.
+_WEB = "none", "hls,mpegts,flv,mov,aac,ac3,eac3,mp3,webvtt"
 _ACCESS = {
     "http": _WEB,
     "https": _WEB,
-    "rtsp": _Access("tcp,udp,rtp", "rtsp"),
-    "rtsps": _Access("tcp,tls", "rtsp"),
-    "rtmp": _Access("rtmp,tcp", "flv"),
-    "rtmps": _Access("rtmps,tcp,tls", "flv"),
-    "srt": _Access("srt", "mpegts"),
-    "tcp": _Access("tcp", "mpegts"),
-    "udp": _Access("udp", "mpegts"),
+    "rtsp": ("tcp,udp,rtp", "rtsp"),
+    "rtsps": ("tcp,tls", "rtsp"),
+    "rtmp": ("rtmp,tcp", "flv"),
+    "rtmps": ("rtmps,tcp,tls", "flv"),
+    "srt": ("srt", "mpegts"),
+    "tcp": ("tcp", "mpegts"),
+    "udp": ("udp", "mpegts"),
 }
 _OPTIONS = {
     "rtsp_flags": "prefer_tcp",
     "overrun_nonfatal": "1",
-    "seg_max_retry": "2",
-    "http_persistent": "0",  # With it, FFmpeg aborts when a playlist's last segment is missing.
+    "tls_verify": "1",
+    "max_pixels": str(decode.MAX_FRAME_PIXELS),
     # Enough to reach the first keyframe, which tells the size of the frames.
     "analyzeduration": str(12 * av.time_base),
     "probesize": str(BUFFER_BYTES // 2),
-    "tls_verify": "1",
-    "max_pixels": str(decode.MAX_FRAME_PIXELS),
+    # `Web` fetches segments, whatever their names, and keeps its own connections.
+    "extension_picky": "0",
+    "http_persistent": "0",
+    "http_multiple": "0",
 }
 
 
@@ -75,13 +71,16 @@ class Connection:
     """
 
     def __init__(self, url: str, stop: threading.Event, known: Collection[int] = ()) -> None:
-        self._container = container = _open(url, stop)
+        self._web: Web | None = None
+        self._is_file = False
+        self._container = container = _unless_stopped(stop, lambda: self._open(url))
         try:
             self.video = decode.main_stream(container)
             if not self.video.codec_context.width:
                 raise SourceUnavailableError("No keyframe of the stream has arrived.")
         except BaseException:
             container.close()
+            self._close_web()
             raise
         sounds = (each for each in container.streams.audio if each.codec_context)
         self.audio = next((each for each in sounds if each.codec_context.sample_rate), None)
@@ -89,8 +88,7 @@ class Connection:
         self.clock = StreamClock(self.frame_rate)
         self.is_playlist = container.format.name == "hls"
         self.length_s = max(container.duration or 0, 0) / av.time_base
-        is_file = not self.is_playlist and (container.size or 0) > 0
-        self.is_finished = is_file or self.length_s > 0
+        self.is_finished = self._is_file or self.length_s > 0
         self.fault: str | None = None
         self.keyframes: deque[tuple[float, int]] = deque()
 
@@ -130,9 +128,8 @@ class Connection:
             try:
                 self._fill_buffer()
             except Exception as error:
-                # This is how FFmpeg reports the end of an HTTP body of unstated length.
-                was_closed = getattr(error, "errno", None) == errno.EIO
-                self.fault = None if was_closed else _explain(error)
+                self.fault = _explain(error)
+            self.fault = self._close_web() or self.fault
             with self._changed:
                 self._has_ended = True
                 self._changed.notify_all()
@@ -167,27 +164,38 @@ class Connection:
         self.keyframes.append((self.clock.end_s, mark))
         return is_admitted
 
+    def _open(self, url: str) -> InputContainer:
+        scheme, _, rest = url.partition("://")
+        url, access = f"{scheme.lower()}://{rest}", _ACCESS[scheme.lower()]
+        options = _OPTIONS | {"protocol_whitelist": access[0], "format_whitelist": access[1]}
+        try:
+            if access is not _WEB:
+                options["ca_file"] = os.environ.get("SSL_CERT_FILE") or certifi.where()
+                return av.open(url, "r", options=options, timeout=(OPEN_TIMEOUT_S, SILENCE_S))
+            self._web = web = Web(SILENCE_S)
+            body = web.open(url)
+            self._is_file = body.has_length and not body.is_playlist
+            form = "hls" if body.is_playlist else None
+            return av.open(body, "r", form, options, timeout=PLAYLIST_SILENCE_S, io_open=web.open)
+        except av.FFmpegError as error:
+            fault = self._close_web()
+            raise SourceUnavailableError(fault or _explain(error)) from None
 
-def _open(url: str, stop: threading.Event) -> InputContainer:
+    def _close_web(self) -> str | None:
+        """Returns the fault that ended the last download, if any."""
+        if self._web:
+            self._web.close()
+        return self._web.fault if self._web else None
+
+
+def _unless_stopped(stop: threading.Event, connect: Callable[[], InputContainer]) -> InputContainer:
     """Connect on another thread, since only a timeout interrupts FFmpeg."""
-    scheme, _, rest = url.partition("://")
-    access = _ACCESS[scheme.lower()]
-    options = _OPTIONS | {
-        "protocol_whitelist": access.protocols,
-        "format_whitelist": access.formats,
-    }
-    timeouts_s = OPEN_TIMEOUT_S, access.silence_s
     pool = ThreadPoolExecutor(1)
-    opening = pool.submit(
-        lambda: av.open(f"{scheme.lower()}://{rest}", "r", options=options, timeout=timeouts_s)
-    )
+    connecting = pool.submit(connect)
     pool.shutdown(wait=False)
     while not stop.is_set():
-        if wait([opening], timeout=0.2).done:
-            try:
-                return opening.result()
-            except av.FFmpegError as error:
-                raise SourceUnavailableError(_explain(error)) from None
+        if wait([connecting], timeout=0.2).done:
+            return connecting.result()
     raise SourceUnavailableError("Stopped while connecting.")
 
 
