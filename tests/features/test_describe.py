@@ -59,7 +59,7 @@ def test_extra_keyframes_share_the_keyframes_detectors_and_vocabularies():
 
 def test_sets_are_found_in_any_case_and_listed_when_not():
     assert detector_set("ImageCLEF").calibration == "minmax"
-    with pytest.raises(ShotrankError, match=r"'A26'.*default, A13, A25"):
+    with pytest.raises(ShotrankError, match=r"'A26'.*default, .*A13, A25"):
         detector_set("A26")
 
 

@@ -184,8 +184,8 @@ def _fisher(
     return Feature(name, view, "local", 2 * words * (dimensions + 2), name, "fisher")
 
 
-# Views of motion keep left and right apart, since a direction can be the concept. Position along
-# their time axis has no weight: when a thing happens says little.
+# Tomographs and flow keep left and right apart, since a direction can be the concept. Position
+# along their time axis has no weight: when a thing happens says little.
 DEFAULT_FEATURES = _add(
     [
         _fisher("keyframe", "sift", "fine", 128, 48, layout=(1, 0.5), mirrored=True),
