@@ -5,6 +5,7 @@ import shutil
 from dataclasses import asdict
 
 import av
+import httpx
 import numpy as np
 import pytest
 from openpyxl import Workbook
@@ -12,6 +13,7 @@ from PIL import Image
 
 from shotrank.formats.exports import EXPORTS
 from shotrank_workers.web import playback
+from tests.serving import served
 
 HOSTILE = '=1+1/../<b>"雪"; x'
 
@@ -27,9 +29,9 @@ def brightness_of_frames(mp4):
 
 
 def test_a_ranking_is_the_collections_own(client, trained):
-    served = client.get("/api/ranking", params={"concept": "SNOW", "n": 5, "offset": 2}).json()
+    ranking = client.get("/api/ranking", params={"concept": "SNOW", "n": 5, "offset": 2}).json()
 
-    assert served == [asdict(shot) for shot in trained.top("snow", 5, offset=2)]
+    assert ranking == [asdict(shot) for shot in trained.top("snow", 5, offset=2)]
 
 
 def test_undoing_a_label_restores_what_it_overruled(client, trained, clips):
@@ -190,3 +192,13 @@ def test_a_photo_has_a_keyframe_and_nothing_to_play(client, trained, tmp_path):
     assert client.get(f"{path}/clip").status_code == 404
     shares = client.get(f"{path}/detectors?concept=snow").json()
     assert sum(each["share"] for each in shares if each["score"] is not None) == pytest.approx(1)
+
+
+def test_with_a_broker_the_server_leaves_jobs_to_the_workers(collection, clips, redis_server):
+    [job_id] = collection.ingest(clips / "snow-0.mp4", wait=False).job_ids
+
+    with served(collection.settings.home, broker_url=redis_server.url) as url:
+        job = httpx.get(f"{url}/api/jobs/{job_id}", trust_env=False).json()
+
+    assert job["state"] == "queued"
+    assert "worker started" not in (collection.settings.home.parent / "serve.log").read_text()

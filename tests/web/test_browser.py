@@ -164,6 +164,10 @@ def test_another_site_cannot_use_a_visitors_browser(browser, trained, tmp_path):
         assert page.evaluate(attempts, [url, shot]) == [False, False, False]
         assert not (trained.settings.home / "uploads").exists()
 
-        page.goto(url)
+        page.goto(f"{url}/#/shots?like={shot.rpartition('/')[2]}")
+        expect(page.get_by_role("button", name="Search")).to_be_visible()
+        assert trained.jobs.list() == []
+        page.keyboard.press("Enter")
+        expect(page.locator(".tile")).to_have_count(26)
         assert page.evaluate(attempts, [url, shot]) == [True, True, True]
         assert (trained.settings.home / "uploads").exists()

@@ -11,7 +11,7 @@ import { videoPage } from "./page-video.js";
 
 const ACTIVITY_POLL_MS = 4000;
 
-/** Each page, and the section it belongs to. A page takes `{page, query, signal}` and gives nodes. */
+/** Each page, and the section it belongs to. A page takes a visit and gives nodes. */
 const PAGES = new Map([
   ["", [conceptsPage, "concepts"]],
   ["concept", [conceptPage, "concepts"]],
@@ -30,6 +30,7 @@ function address() {
 }
 
 async function show() {
+  const linkedTo = !visit && performance.getEntriesByType("navigation")[0].type !== "reload";
   visit?.abort();
   const { signal } = (visit = new AbortController());
   const { page, query } = address();
@@ -38,7 +39,7 @@ async function show() {
     each.ariaCurrent = each.dataset.section === section ? "page" : null;
   search.elements.text.value = query.text ?? "";
   main.ariaBusy = true;
-  const content = await render({ page, query, signal }).catch(explain);
+  const content = await render({ page, query, signal, linkedTo }).catch(explain);
   if (signal.aborted) return;
   fill(main, content).ariaBusy = false;
   document.title = [main.querySelector("h1")?.textContent, "shotrank"].filter(Boolean).join(" · ");

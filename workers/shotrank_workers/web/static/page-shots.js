@@ -5,7 +5,7 @@ import { button, empty, h } from "./dom.js";
 import { newConcept } from "./examples.js";
 import { fileName, link, span, viewUrl } from "./format.js";
 import { freeGrid, pagesOf } from "./grid.js";
-import { follow } from "./tasks.js";
+import { follow, refresh } from "./tasks.js";
 
 const MATCHES = 288;
 const ORDERS = { mixed: "Shuffled", recent: "Newest" };
@@ -14,6 +14,11 @@ let awaited;
 
 export async function shotsPage(visit) {
   const { text, like } = visit.query;
+  // A first search starts a job, which a link on another site must not be able to do.
+  if ((text || like) && visit.linkedTo) {
+    const go = button("button.primary", "Search", refresh, { autofocus: true });
+    return empty(text ? `“${text}”` : "More like this", go);
+  }
   const { title, load, below, refusal, preparing } = await (
     text ? searched : like ? similar : everything
   )(visit.query);
@@ -73,7 +78,7 @@ async function searched({ text }) {
     return {
       refusal: [
         h("header.page", heading),
-        empty("Search by description is not available", h("p", error.message), instead, browse),
+        empty("Cannot search by this description", h("p", error.message), instead, browse),
       ],
     };
   }
