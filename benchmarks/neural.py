@@ -193,8 +193,8 @@ def search(arguments):
         batch_ids = generate_shots(collection.store, shot_id, arguments.shots // SHOTS_A_VIDEO)
 
         def row(title, query):
-            first, *rest = (wall_ms(query) for _ in range(11))
-            return title, f"{first:.0f}", f"{statistics.median(rest):.0f}"
+            first, *rest = (milliseconds(query) for _ in range(11))
+            return title, *(f"{ms:.0f}" for ms in (*first, *np.median(rest, axis=0)))
 
         def rows():
             generate_sketches(collection.store, "default", batch_ids)
@@ -209,13 +209,16 @@ def search(arguments):
             yield row("`search`", lambda: collection.search("a person skating", 100))
             yield row("`similar`, embeddings", lambda: collection.similar(shot_id, 100))
 
-        print_table([f"Top 100 of {arguments.shots:,} shots", "First, ms", "Warm, ms"], rows())
+        print_table(
+            [f"Top 100 of {arguments.shots:,} shots", "First, ms", "CPU", "Warm, ms", "CPU"], rows()
+        )
 
 
-def wall_ms(query) -> float:
-    start = time.perf_counter()
+def milliseconds(query) -> tuple[float, float]:
+    """On the clock, and of this process's CPU, which leaves out a database server's."""
+    start, cpu_start = time.perf_counter(), time.process_time()
     assert len(query()) == 100
-    return (time.perf_counter() - start) * 1e3
+    return (time.perf_counter() - start) * 1e3, (time.process_time() - cpu_start) * 1e3
 
 
 def generate_shots(store, model_shot_id, n_videos) -> list[int]:

@@ -120,9 +120,12 @@ def _read(
 ) -> None:
     inside = np.array([index for index, at in enumerate(pack.positions) if at in rows])
     outside = np.array([rows[at] for at in pack.positions if at in rows])
-    parts = store.blobs.get_parts(pack.blob, [pack.contents[key] for key in keys])
-    for key, part in zip(keys, parts, strict=True):
-        codes[key][outside] = np.frombuffer(part, np.int8).reshape(len(pack.positions), -1)[inside]
+    first, end = int(inside[0]), int(inside[-1]) + 1  # A search wants one shot of the batch.
+    ranges = [
+        [pack.contents[key][0] + at * codes[key].shape[1] for at in (first, end)] for key in keys
+    ]
+    for key, part in zip(keys, store.blobs.get_parts(pack.blob, ranges), strict=True):
+        codes[key][outside] = np.frombuffer(part, np.int8).reshape(end - first, -1)[inside - first]
 
 
 def _compute_and_store(

@@ -24,7 +24,7 @@ Detectors = Annotated[
 Selection = Annotated[str | None, typer.Option(help="genetic, none, or another of the papers'.")]
 Fusion = Annotated[
     str | None,
-    typer.Option(help="harmonic, geometric, arithmetic, dynamic-mean or dynamic-vote."),
+    typer.Option(help="harmonic, geometric, arithmetic, odds, dynamic-mean or dynamic-vote."),
 ]
 Keep = Annotated[
     str | None,
