@@ -17,6 +17,23 @@ from shotrank.store.tables import concepts, jobs, sources
 
 STATES = (*queue.OPEN, "done", "failed")
 
+ACTIVITIES = {
+    "segment": "Finding shots",
+    "segment_part": "Finding shots",
+    "describe": "Describing shots",
+    "score": "Scoring shots",
+    "plan": "Reading labels",
+    "learn_vocabulary": "Learning vocabularies",
+    "backfill_features": "Describing labelled shots",
+    "measure_concept": "Sizing selections",
+    "fit_concept": "Training concepts",
+    "backfill_scores": "Scoring stored shots",
+    "promote": "Switching rankings",
+    "backfill_sketches": "Making shots searchable",
+    "cleanup": "Cleaning up",
+}
+"""What to tell someone who waits for a stage."""
+
 _POLL_S = 0.1
 _FOLLOWED_AT_ONCE = 500
 

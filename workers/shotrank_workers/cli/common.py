@@ -17,21 +17,6 @@ if TYPE_CHECKING:
 
 NoWait = Annotated[bool, typer.Option("--no-wait", help="Queue the work and return at once.")]
 
-_DOING = {
-    "segment": "Finding shots",
-    "segment_part": "Finding shots",
-    "describe": "Describing shots",
-    "score": "Scoring shots",
-    "plan": "Reading labels",
-    "learn_vocabulary": "Learning vocabularies",
-    "backfill_features": "Describing labelled shots",
-    "measure_concept": "Sizing selections",
-    "fit_concept": "Training concepts",
-    "backfill_scores": "Scoring stored shots",
-    "promote": "Switching rankings",
-    "backfill_sketches": "Making shots searchable",
-    "cleanup": "Cleaning up",
-}
 _WORKER_HINT_AFTER_S = 15
 
 
@@ -118,5 +103,7 @@ def finish(collection: "Collection", job_id: int) -> None:
 
 
 def _describe(job: "JobStatus") -> str:
+    from shotrank.api.jobs import ACTIVITIES
+
     name = printable(PurePath(job.source).name)[:40] if job.source else ""
-    return f"{_DOING.get(job.stage, 'Preparing')} {name}".rstrip()
+    return f"{ACTIVITIES.get(job.stage, 'Preparing')} {name}".rstrip()

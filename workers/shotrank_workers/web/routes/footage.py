@@ -8,11 +8,10 @@ from fastapi import APIRouter, Request
 from pydantic import BaseModel
 
 from shotrank.api.browse import Timeline
-from shotrank.api.jobs import JobStatus
+from shotrank.api.jobs import ACTIVITIES, JobStatus
 from shotrank.api.status import Status
 from shotrank.collection import Ingestion
 from shotrank.store.views import VideoStatus
-from shotrank_workers.cli.common import _DOING
 from shotrank_workers.web import uploads
 from shotrank_workers.web.common import Count, Key, Offset, Serial, Served, Text
 from shotrank_workers.web.reach import allowed_requests
@@ -43,7 +42,9 @@ def get_status(collection: Served) -> Status:
 @router.get("/setup")
 def get_setup(collection: Served) -> Setup:
     its = collection.settings
-    return Setup(its.upload_limit_mb, its.ingest_folders, its.ingest_hosts, bool(its.token), _DOING)
+    return Setup(
+        its.upload_limit_mb, its.ingest_folders, its.ingest_hosts, bool(its.token), ACTIVITIES
+    )
 
 
 @router.post("/uploads", status_code=202, openapi_extra=uploads.RAW_BODY)
