@@ -7,8 +7,9 @@ began, and a live stream gets it promptly.
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import islice, pairwise
+from functools import cached_property, lru_cache
+from itertools import islice
+from operator import attrgetter
 from statistics import median
 from typing import NamedTuple, TypeVar
 
@@ -40,6 +41,7 @@ MAX_FRAME_RATE = 120
 Item = TypeVar("Item")
 
 
+@lru_cache
 def frames_in(seconds: float, frame_rate: float) -> int:
     return max(1, round(seconds * min(frame_rate, MAX_FRAME_RATE)))
 
@@ -112,11 +114,13 @@ def _in_context(items: Iterable[Item], reach: int) -> Iterator[tuple[list[Item],
 
 def _is_cut(before: Steps, step: _Step, after: Steps, frame_rate: float) -> bool:
     """A step far more novel than its neighbours, after which the old scene does not return."""
+    if step.distance < CUT_DISTANCE:
+        return False
     adjacent = sorted(other.distance for other in (*before[:1], *after[:1])) or [0]
     # The last step of a fade loses every edge at once, but goes no further than the others.
     is_faint = min(step.previous.contrast, step.frame.contrast) < FAINT_CONTRAST
     least = min(2 * adjacent[-1], MAX_FADE_STEP) if is_faint else 1.2 * adjacent[0]
-    if step.distance < max(least, CUT_DISTANCE) or step.novelty < CUT_NOVELTY:
+    if step.distance < least or step.novelty < CUT_NOVELTY:
         return False
     neighbours = [*_nearest_changes(before, frame_rate), *_nearest_changes(after, frame_rate)]
     usual = min(median(other.novelty for other in neighbours) if neighbours else 0, BUSY_NOVELTY)
@@ -169,23 +173,19 @@ def _blend_strength(before: Steps, step: _Step, after: Steps, frame_rate: float)
         if 2 * leg > min(len(before), len(after)):
             break
         first, last = before[2 * leg - 1].frame, after[2 * leg - 1].frame
-        distance = first.distance(last)
-        if distance < BLEND_DISTANCE:
+        legs = before[leg - 1].frame, step.frame, after[leg - 1].frame
+        distance, path, nearer_end = first.journey(*legs, last)
+        if distance < BLEND_DISTANCE or nearer_end <= 0.3 * distance:
             continue
-        path = first, before[leg - 1].frame, step.frame, after[leg - 1].frame, last
-        straightness = (distance / sum(a.distance(b) for a, b in pairwise(path))) ** 2
-        is_midway = min(first.distance(step.frame), last.distance(step.frame)) > 0.3 * distance
-        span = (*before[: 2 * leg - 1], step, *after[: 2 * leg])
-        if is_midway and straightness > BLEND_STRENGTH and _is_gradual(span, distance):
-            strength = max(strength, straightness * first.novelty(last))
-    is_part_of_fade = strength and any(
-        other.is_blank != step.is_blank for other in (*before, *after)
-    )
+        straightness = (distance / path) ** 2
+        if straightness > BLEND_STRENGTH:
+            span = (*before[: 2 * leg - 1], step, *after[: 2 * leg])
+            if max(map(attrgetter("distance"), span)) < distance / 2:  # No one step does it.
+                strength = max(strength, straightness * first.novelty(last))
+    if strength < BLEND_STRENGTH:
+        return 0.0
+    is_part_of_fade = any(other.is_blank != step.is_blank for other in (*before, *after))
     return 0.0 if is_part_of_fade else strength
-
-
-def _is_gradual(span: Steps, distance: float) -> bool:
-    return all(step.distance < distance / 2 for step in span)
 
 
 def _is_strongest_blend(

@@ -36,6 +36,13 @@ class Signature:
         """The mean difference at each place, summed over Y, U and V."""
         return _distance(self._thumbnail, other._thumbnail)
 
+    def journey(
+        self, early: "Signature", middle: "Signature", late: "Signature", last: "Signature"
+    ) -> tuple[float, float, float]:
+        """Three distances: to `last`, to it by way of the others, and from `middle` to an end."""
+        stops = early._thumbnail, middle._thumbnail, late._thumbnail, last._thumbnail
+        return _journey(self._thumbnail, *stops)
+
     def novelty(self, other: "Signature") -> float:
         """The change that motion does not explain: near 0 in a shot, 0.5 to 1 across a cut."""
         old, new = self._thumbnail, other._thumbnail
@@ -77,6 +84,14 @@ def _distance(old: Thumbnail, new: Thumbnail) -> float:
     for index in range(3 * _CELLS):
         total = np.int32(total + np.uint8(max(a[index], b[index]) - min(a[index], b[index])))
     return float(total / _CELLS)
+
+
+@kernel
+def _journey(
+    a: Thumbnail, b: Thumbnail, c: Thumbnail, d: Thumbnail, e: Thumbnail
+) -> tuple[float, float, float]:
+    path = _distance(a, b) + _distance(b, c) + _distance(c, d) + _distance(d, e)
+    return _distance(a, e), path, min(_distance(a, c), _distance(c, e))
 
 
 @kernel
