@@ -64,6 +64,7 @@ class Recorder:
     def take(self) -> Segment:
         self._writer.close()
         segment = Segment(self._file.getvalue(), self.start_s, self._keyframe_s)
+        self._file.close()  # The muxer refers to it until the garbage collector comes.
         self._begin()
         return segment
 

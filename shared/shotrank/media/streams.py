@@ -1,5 +1,6 @@
 """One connection to a live stream, read on a thread of its own so that it never waits for us."""
 
+import errno
 import os
 import threading
 import time
@@ -49,7 +50,6 @@ _OPTIONS = {
     "max_pixels": str(decode.MAX_FRAME_PIXELS),
     # Enough to reach the first keyframe, which tells the size of the frames.
     "analyzeduration": str(12 * av.time_base),
-    "probesize": str(BUFFER_BYTES // 2),
     # `Web` fetches segments, whatever their names, and keeps its own connections.
     "extension_picky": "0",
     "http_persistent": "0",
@@ -128,7 +128,8 @@ class Connection:
             try:
                 self._fill_buffer()
             except Exception as error:
-                self.fault = _explain(error)
+                if getattr(error, "errno", None) != errno.EIO:  # That is how RTMP ends.
+                    self.fault = _explain(error)
             self.fault = self._close_web() or self.fault
             with self._changed:
                 self._has_ended = True
