@@ -4,7 +4,6 @@ import pytest
 
 from shotrank.errors import NotFoundError, ShotrankError, UnreadableMediaError
 from shotrank.features.catalogue import LANGUAGE, VISION
-from shotrank.learning.few_labels import ENOUGH_GROUPS
 from shotrank.pipeline import planning
 from shotrank.pipeline.judgements import Judgements, is_held_out_by_lot
 from shotrank.store import concepts, jobs
@@ -69,8 +68,8 @@ def test_labels_turn_a_text_concept_into_a_trained_one(embedded, clips, monkeypa
     ranks = {Path(shot.source).stem: shot.rank for shot in embedded.top("snow", 27)}
     assert ranks["snow-0"] <= 9 < ranks["bounce-0"]
 
-    assert ENOUGH_GROUPS > 6
     monkeypatch.setattr(planning, "ENOUGH_GROUPS", 6)
+    monkeypatch.setattr(planning, "ENOUGH_TO_DROP_TEXT", 6)
     embedded.labels.import_file(clips / "labels.csv")
     [third] = embedded.train("snow").models
     assert third.state == "active"

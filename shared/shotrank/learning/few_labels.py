@@ -20,6 +20,9 @@ from shotrank.learning.svm import Plane
 ENOUGH_GROUPS = 10
 """With positives in this many groups, selection takes over."""
 
+ENOUGH_TO_DROP_TEXT = 100
+"""Selection cannot use a text, which is worth keeping until there are this many positives."""
+
 MOST_EXAMPLES = 1000
 """Of the positives, and again of the rest. The cost grows with the square of their number."""
 
@@ -90,10 +93,12 @@ def _regress(products: Floats, said: Floats, positive: Flags, borrowed: Flags) -
     ridges = np.where(borrowed, BORROWED_RIDGE, RIDGE)
     ridges[positive] *= np.sqrt(positive.sum() / (~positive).sum())
     system = products + 1 + np.diag(ridges)  # Adding 1 gives the regression an intercept.
-    errors = positive - said
+    # Borrowed shots only keep the correction small. They are no evidence against the text.
+    targets = np.where(borrowed, said, positive)
+    errors = targets - said
 
     inverse = np.linalg.inv(system)
-    left_out = positive - inverse @ errors / inverse.diagonal()  # What the others say of each.
+    left_out = targets - inverse @ errors / inverse.diagonal()  # What the others say of each.
     suspects = np.argsort(np.where(borrowed, -left_out, np.inf))
     kept = np.sort(suspects[int(SUSPECT_SHARE * borrowed.sum()) :])
     duals = np.zeros(len(positive))

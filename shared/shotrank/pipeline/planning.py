@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from shotrank.errors import ShotrankError
 from shotrank.features.catalogue import LANGUAGE, feature
-from shotrank.learning.few_labels import ENOUGH_GROUPS
+from shotrank.learning.few_labels import ENOUGH_GROUPS, ENOUGH_TO_DROP_TEXT
 from shotrank.pipeline.batches import Place, places_of
 from shotrank.pipeline.codes import ensure_codes, feature_keys
 from shotrank.pipeline.judgements import Examples, Judgements
@@ -139,7 +139,7 @@ def _plan_concept(
 
     first = Method("neural" if text else store.settings.detectors)
     method = (Method(**active.method) if active else first).changed(payload.get("options", {}))
-    few = not payload.get("features") and _has_few_labels(examples, method, started)
+    few = not payload.get("features") and _has_few_labels(examples, method, started, text)
     features: Sequence[str] = payload.get("features") or method.features
     selected_shots, refits = int((~examples.borrowed).sum()), None
     selected: dict[str, Any] = {"selected_digest": digest, "selected_shots": selected_shots}
@@ -174,15 +174,16 @@ def _plan_concept(
     ]
 
 
-def _has_few_labels(examples: Examples, method: Method, started: bool) -> bool:
+def _has_few_labels(examples: Examples, method: Method, started: bool, text: str | None) -> bool:
     """Whether the learner for few labels is to stand in for the method's selection and fusion."""
     try:
         examples.check_trainable()
     except ShotrankError:
         return True
-    groups = len(set(examples.groups[examples.positive & ~examples.held_out]))
+    groups = examples.groups[examples.positive & ~examples.held_out]
+    few = len(set(groups)) < ENOUGH_GROUPS or (bool(text) and len(groups) < ENOUGH_TO_DROP_TEXT)
     left_to_us = not (method.selection or method.fusion or method.keep)
-    return groups < ENOUGH_GROUPS and left_to_us and (started or LANGUAGE in method.features)
+    return few and left_to_us and (started or LANGUAGE in method.features)
 
 
 def _with_sources(names: Iterable[str]) -> list[str]:
