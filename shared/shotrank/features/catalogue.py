@@ -224,7 +224,7 @@ EMPHASIS = {LANGUAGE: 2.0}
 
 DETECTOR_SETS = {
     "default": DetectorSet(DEFAULT_FEATURES, fusion="geometric"),
-    "neural": DetectorSet((*DEFAULT_FEATURES, LANGUAGE, VISION), fusion="geometric"),
+    "neural": DetectorSet((*DEFAULT_FEATURES, LANGUAGE, VISION), fusion="odds"),
     **_published_sets(paper=False),
     **_published_sets(paper=True),
 }
