@@ -87,7 +87,7 @@ class DetectorSet:
 
     features: tuple[str, ...]
     selection: str = "genetic"
-    fusion: str = "harmonic"
+    fusion: str = "geometric"
     calibration: str = "platt"
 
 
@@ -147,12 +147,12 @@ def _published_sets(paper: bool) -> dict[str, DetectorSet]:
         words = Vocabulary(name, "keyframe", CHANNELS[descriptor], "dense", words=2048, group=group)
         words = replace(words, shots=15_000, points_per_word=366)  # 750,000 points, as published.
         photo += _histograms(_as_published(words) if paper else words, "hard")
-    suffix = "-paper" if paper else ""
+    suffix, fusion = ("-paper", "harmonic") if paper else ("", DetectorSet.fusion)
     return {
-        f"A13{suffix}": DetectorSet(a13),
-        f"A25{suffix}": DetectorSet(a25),
-        f"A37{suffix}": DetectorSet(a37),
-        f"A39{suffix}": DetectorSet(a39),
+        f"A13{suffix}": DetectorSet(a13, fusion=fusion),
+        f"A25{suffix}": DetectorSet(a25, fusion=fusion),
+        f"A37{suffix}": DetectorSet(a37, fusion=fusion),
+        f"A39{suffix}": DetectorSet(a39, fusion=fusion),
         f"imageclef{suffix}": DetectorSet(photo, "none", "arithmetic", "minmax"),
     }
 
@@ -223,7 +223,7 @@ EMPHASIS = {LANGUAGE: 2.0}
 """With few labels, these features have so many times the say of another."""
 
 DETECTOR_SETS = {
-    "default": DetectorSet(DEFAULT_FEATURES, fusion="geometric"),
+    "default": DetectorSet(DEFAULT_FEATURES),
     "neural": DetectorSet((*DEFAULT_FEATURES, LANGUAGE, VISION), fusion="odds"),
     **_published_sets(paper=False),
     **_published_sets(paper=True),
