@@ -34,6 +34,7 @@ def test_an_unsupported_database_is_refused(tmp_path):
     ("text", "shown"),
     [
         ("rtsp://me:p@ss@camera/1", "rtsp://camera/1"),
+        ("rtmp://host/live/stream-key failed", "rtmp://host/live/ failed"),
         ("at redis://:secret@host:1/0: refused", "at redis://host:1/0: refused"),
         ("https://h/a.mp4?id=5&X-Amz-Signature=abc", "https://h/a.mp4?id=5&X-Amz-Signature="),
         ("https://h/a@b.mp4?token=abc&v=2", "https://h/a@b.mp4?token=&v=2"),

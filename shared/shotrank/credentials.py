@@ -10,8 +10,9 @@ _SECRET_PARAMETER = re.compile(
     r"[\w.-]*=)[^&\s'\"]*",
     re.IGNORECASE,
 )
+_RTMP_STREAM_KEY = re.compile(r"(rtmps?://[^/\s]+/[^/\s]+/)[^\s'\"]+", re.IGNORECASE)
 
 
 def redact(text: str) -> str:
-    """Drop the user, the password and the values of secret parameters from each URL in text."""
-    return _SECRET_PARAMETER.sub(r"\1", _USER_INFO.sub("", text))
+    """Drop the user, the password, a stream key and secret parameters from each URL in text."""
+    return _RTMP_STREAM_KEY.sub(r"\1", _SECRET_PARAMETER.sub(r"\1", _USER_INFO.sub("", text)))
