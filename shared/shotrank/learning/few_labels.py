@@ -33,6 +33,9 @@ SUSPECT_SHARE = 0.05
 TEXT_GAIN, TEXT_CHANCE = 4.0, 0.03
 """What a description says of a shot is the gain times (their cosine - a chance cosine)."""
 
+MOST_TEXT_SPREAD = 0.2
+"""A text that varies more over the shots is toned down, so that labels can overrule it."""
+
 SLOPE, MIDDLE = 6.0, 0.35
 """The score is the sigmoid of slope * (regression - middle)."""
 
@@ -77,7 +80,9 @@ def train_from_few(
 
     weights = {name: np.zeros_like(centre) for name, centre in centres.items()}
     if description:
-        weights[description.feature] += TEXT_GAIN * description.vector
+        spread = TEXT_GAIN * float((centred[description.feature] @ description.vector).std())
+        gain = TEXT_GAIN / max(spread / MOST_TEXT_SPREAD, 1)
+        weights[description.feature] += gain * description.vector
     said = sum(centred[name] @ own for name, own in weights.items())
     duals = _regress(np.asarray(products, float), np.asarray(said), positive, borrowed)
     for name, rows in centred.items():
