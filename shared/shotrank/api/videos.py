@@ -151,9 +151,8 @@ def find_video(db: sa.Connection, video: Source) -> str:
         _names(video), videos.c.source_id == sources.c.id, shots.c.video_id == videos.c.id
     )
     # A stream's URL names its latest video.
-    video_id = db.scalar(live.order_by(shots.c.batch_id.desc()).limit(1))
-    if video_id:
-        return video_id
+    if latest := db.scalar(live.order_by(shots.c.batch_id.desc()).limit(1)):
+        return str(latest)
     raise NotFoundError(f"No video has the id, source or catalogue key {name!r}.")
 
 

@@ -46,7 +46,7 @@ def require_extra() -> None:
     if not is_installed():
         raise ShotrankError(
             "Text and the `neural` detectors need the `neural` extra. "
-            "Install it with: pip install 'shotrank[neural]'"
+            "In shotrank's folder, run: pip install '.[neural]'"
         )
 
 

@@ -8,8 +8,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
-from shotrank.arrays import Codes, Flags, Floats
+from shotrank.arrays import Codes, Flags, Floats, Integers
+from shotrank.compiled import kernel
 from shotrank.errors import ShotrankError
 from shotrank.learning.calibration import CALIBRATIONS
 from shotrank.learning.fusion import FUSIONS, Opinions
@@ -17,6 +19,9 @@ from shotrank.learning.model import Detector, Model
 
 BATCH_SHOTS = 1024
 """Enough for the matrix products to reach full speed, and few enough to bound memory."""
+
+FEW_DETECTORS = 8
+"""Up to this many on one feature, converting its codes for BLAS costs more than BLAS saves."""
 
 CACHED_VALUES = 2**15
 """The steps after the products run on this many margins at a time, in the processor's cache."""
@@ -90,7 +95,10 @@ class Bank:
             columns[detector.feature].append(column)
         self.features = tuple(sorted(columns))
         self._weights = [
-            np.array([detectors[column].weights for column in columns[feature]], np.float32)
+            np.array(
+                [detectors[column].weights for column in columns[feature]],
+                np.int16 if len(columns[feature]) <= FEW_DETECTORS else np.float32,
+            )
             for feature in self.features
         ]
         sizes = [len(weights) for weights in self._weights]
@@ -126,13 +134,39 @@ class Bank:
                     f"{values.shape[1]}. Train it again."
                 )
             own = products[:, self._edges[at] : self._edges[at + 1]]
-            np.matmul(values.astype(np.float32), weights.T, out=own)
+            if weights.dtype == np.int16:
+                own[:] = _whole_products(np.ascontiguousarray(values), weights)
+            else:
+                np.matmul(values.astype(np.float32), weights.T, out=own)
         return products
+
+
+@kernel
+def _whole_products(codes: Codes, weights: NDArray[np.int16]) -> Integers:
+    products = np.empty((len(codes), len(weights)), np.int32)
+    for shot in range(len(codes)):
+        for detector in range(len(weights)):
+            total = np.int32(0)
+            for at in range(codes.shape[1]):
+                total = np.int32(total + codes[shot, at] * weights[detector, at])
+            products[shot, detector] = total
+    return products
+
+
+@kernel
+def _squared_lengths(codes: Codes) -> Integers:
+    squares = np.empty(len(codes), np.int32)
+    for shot in range(len(codes)):
+        total = np.int32(0)
+        for at in range(codes.shape[1]):
+            total = np.int32(total + codes[shot, at] * codes[shot, at])
+        squares[shot] = total
+    return squares
 
 
 def inverse_lengths(codes: Codes) -> Floats:
     """What scales each row to unit length; NaN for a row of zeros."""
-    squares = np.einsum("ij,ij->i", codes, codes, dtype=np.int32)
+    squares = _squared_lengths(np.ascontiguousarray(codes))
     inverses: Floats = 1 / np.sqrt(np.where(squares > 0, squares, np.nan))
     return inverses
 
