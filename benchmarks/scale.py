@@ -148,10 +148,12 @@ def measure(folder, database_url, n_shots):
     def by_sql(sql):
         return median_ms(lambda n: query(collection, sql, name=f"concept {n}", shot=shot_ids[n]))
 
-    best = "SELECT * FROM ranked_shots WHERE concept = :name"
-    yield "Top 100 by SQL, `ORDER BY rank LIMIT 100`, ms", by_sql(f"{best} ORDER BY rank LIMIT 100")
-    yield "Top 100 by SQL, `rank <= 100`, ms", by_sql(f"{best} AND rank <= 100")
-    yield "One shot's scores by SQL, ms", by_sql("SELECT * FROM shot_scores WHERE shot_id = :shot")
+    best = "SELECT * FROM ranked_shots WHERE concept = :name ORDER BY rank LIMIT 100"
+    for title, sql in [
+        ("Top 100", best),
+        ("One shot's scores", "SELECT * FROM shot_scores WHERE shot_id = :shot"),
+    ]:
+        yield f"{title} by SQL, first and second time, ms", f"{by_sql(sql):.1f}, {by_sql(sql):.1f}"
     yield "Top 100 in Python, ms", median_ms(lambda n: collection.top(f"concept {n}", 100))
 
     port = free_port()
@@ -182,10 +184,9 @@ def measure(folder, database_url, n_shots):
 
     yield "Ingesting a video of 20 shots, ms", ingest_ms(collection, folder)
     version = generated.add_model(collection.store, "concept 0", np.random.default_rng(1)).version
-    yield (
-        "Rescoring a concept and switching, s",
-        median_ms(lambda _: collection.models.promote("concept 0", version), 1) / 1000,
-    )
+    promotion = "models", "promote", "concept 0", version
+    rescoring_ms = median_ms(lambda _: shotrank(*promotion, **settings), 1)
+    yield "Rescoring and switching, by `shotrank models promote`, s", rescoring_ms / 1000
     yield "Rolling back, s", median_ms(lambda _: collection.models.rollback("concept 0"), 1) / 1000
     yield (
         "Removing a video, ms",

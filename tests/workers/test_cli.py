@@ -114,5 +114,5 @@ def test_reading_commands_load_no_heavy_library(trained):
 
     loaded = subprocess.check_output([sys.executable, "-c", program], env=variables, text=True)
 
-    heavy = {"alembic", "av", "celery", "cv2", "fastapi", "numba", "sklearn", "torch"}
+    heavy = {"alembic", "av", "celery", "cv2", "fastapi", "numba", "numpy", "sklearn", "torch"}
     assert heavy.isdisjoint(loaded.splitlines()[-1].split())

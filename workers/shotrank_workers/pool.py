@@ -174,6 +174,7 @@ def settle_in(settings: Settings, *, quiet: bool) -> Store:
     """What a supervised process does first. Waits for the database."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The supervisor decides when to stop.
     threading.Thread(target=_die_with_the_supervisor, daemon=True).start()
+    os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"  # They would break the log's lines.
     if quiet:
         logging.disable()
     log_as_json()

@@ -23,7 +23,7 @@ ACTIVITIES = {
     "describe": "Describing shots",
     "score": "Scoring shots",
     "plan": "Reading labels",
-    "learn_vocabulary": "Learning vocabularies",
+    "learn_vocabulary": "Preparing vocabularies and networks",
     "backfill_features": "Describing labelled shots",
     "measure_concept": "Sizing selections",
     "fit_concept": "Training concepts",

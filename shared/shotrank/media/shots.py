@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import TYPE_CHECKING
 
-from shotrank.arrays import Image
+if TYPE_CHECKING:
+    from shotrank.arrays import Image
 
 VIEWS_VERSION = 1
 """Raise this when boundaries or the pixels of a view change, so that footage is reindexed."""
@@ -27,7 +29,7 @@ class Shot:
     frames: int
     start_s: float
     end_s: float
-    views: dict[str, Image]
+    views: dict[str, "Image"]
 
 
 @dataclass(frozen=True)

@@ -3,15 +3,18 @@
 import fcntl
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
-from typing import Any, Literal, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
 import sqlalchemy as sa
-from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
 from shotrank.errors import ShotrankError
+
+if TYPE_CHECKING:
+    from sqlalchemy.dialects.postgresql import Insert
 
 REVISION = "0001"
 """The newest migration. Knowing it spares most commands the import of Alembic."""
@@ -134,9 +137,10 @@ def _postgresql_now(*_: Any, **__: Any) -> str:
     return "date_part('epoch', statement_timestamp())"
 
 
-def upsert(db: sa.Connection, table: sa.Table) -> postgresql.Insert | sqlite.Insert:
-    """An INSERT that can be given an ON CONFLICT clause."""
-    return sqlite.insert(table) if db.dialect.name == "sqlite" else postgresql.insert(table)
+def upsert(db: sa.Connection, table: sa.Table) -> "Insert":
+    """An INSERT that can be given an ON CONFLICT clause, which both dialects spell alike."""
+    insert: Insert = import_module(f"sqlalchemy.dialects.{db.dialect.name}").insert(table)
+    return insert
 
 
 def chunks(items: Sequence[Item], size: int = 1000) -> Iterator[Sequence[Item]]:

@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs, so that the others start quickly."""
 
+import gc
 import sys
 
 import typer
@@ -44,6 +45,7 @@ for module in (
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # Collecting during imports finds nothing, at a tenth of their time.
     try:
         app(prog_name="shotrank")
     except (ShotrankError, OSError) as error:
