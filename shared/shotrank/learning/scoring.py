@@ -6,6 +6,7 @@ matrix products are exact (see `WEIGHT_BUDGET`) and all that follows is done mod
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -142,7 +143,7 @@ class Bank:
 
 
 @kernel
-def _whole_products(codes: Codes, weights: NDArray[np.int16]) -> Integers:
+def _whole_products(codes: Codes, weights: NDArray[Any]) -> Integers:
     products = np.empty((len(codes), len(weights)), np.int32)
     for shot in range(len(codes)):
         for detector in range(len(weights)):
