@@ -1,8 +1,11 @@
 """How busy the queue and the database keep 64 workers whose heavy stages only sleep.
 
 Each video has five shots, scored and ranked for 100 concepts by the product's own code.
+With the argument `backlog`, it measures a queue of a million jobs instead.
 """
 
+import logging
+import sys
 import tempfile
 import threading
 import time
@@ -13,7 +16,8 @@ import psutil
 from benchmarks import generated
 from benchmarks.measure import print_table
 from shotrank import Collection
-from shotrank.pipeline.runner import STAGES
+from shotrank.pipeline.runner import STAGES, Runner
+from shotrank.store.videos import Request
 from shotrank_workers import broker
 from shotrank_workers.worker import Worker
 from tests.services import Postgres, Redis, eventually
@@ -22,6 +26,7 @@ from tests.sql import query
 WORKERS, SHOTS, CONCEPTS = 64, 5, 100
 JOB_SECONDS = (8, 4, 2, 1, 0.25)
 WINDOW_S = 16
+BACKLOG = 1_000_000
 SCORE = list(STAGES).index("score")
 
 _consume = broker.consume_from_redis
@@ -65,6 +70,39 @@ def _measure(collection, folder, job_s, servers):
     return job_s, f"{job_s / cycle_s:.1%}", rate, f"{load:.0f}%", *per_video_ms
 
 
+def _with_a_backlog(collection):
+    """The files do not exist, but their jobs are real, and are claimed and failed as any are."""
+    start = time.perf_counter()
+    collection.enqueue([Request(f"/backlog/{number}.mp4") for number in range(BACKLOG)])
+    queued_s = time.perf_counter() - start
+    dispatcher = broker.Dispatcher(
+        collection.store, broker.make_app(collection.settings.broker_url)
+    )
+    messages = max(dispatcher.top_up("ingest") for _ in range(100))
+    runner, start = Runner(collection.store), time.perf_counter()
+    for _ in range(200):
+        runner.run_next(["ingest"])
+    job_ms, start = (time.perf_counter() - start) * 5, time.perf_counter()
+    collection.status()
+    return f"{BACKLOG:,}", round(queued_s), messages, job_ms, 1000 * (time.perf_counter() - start)
+
+
+def backlog():
+    logging.disable()
+    with tempfile.TemporaryDirectory() as scratch, Postgres() as postgres, Redis() as redis:
+        collection = Collection(scratch, database_url=postgres.url(), broker_url=redis.url)
+        print_table(
+            [
+                "Jobs",
+                "Queued in, s",
+                "Messages in Redis",
+                "Claiming and ending one, ms",
+                "`status`, ms",
+            ],
+            [_with_a_backlog(collection)],
+        )
+
+
 def main():
     broker.consume_from_redis = sleepy_consumer
     with tempfile.TemporaryDirectory() as scratch, Postgres() as postgres, Redis() as redis:
@@ -95,4 +133,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    backlog() if sys.argv[1:] == ["backlog"] else main()

@@ -40,12 +40,13 @@ class Footage:
 def undisturbed(footage, home):
     """The results of one process on SQLite."""
     with Collection(home) as collection:
-        for videos, labels in zip(footage.videos, footage.labels, strict=True):
-            collection.ingest(videos)
+        collection.ingest(footage.videos[0])
+        for labels in footage.labels:
             collection.labels.import_file(labels)
             with collection.store.write() as db:
                 job_id = jobs.enqueue(db, "train", {"mode": "retrain"})
             collection.jobs.finish(job_id)
+        collection.ingest(footage.videos[1])
         return results(collection)
 
 

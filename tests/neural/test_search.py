@@ -125,7 +125,7 @@ def test_without_the_extra_calls_say_how_to_install_it(trained, without_extra):
         lambda: trained.concepts.add("winter", text="snow"),
         lambda: trained.train(detectors="neural"),
     ]:
-        with pytest.raises(ShotrankError, match=r"pip install 'shotrank\[neural\]'"):
+        with pytest.raises(ShotrankError, match=r"pip install '\.\[neural\]'"):
             call()
     assert trained.jobs.list() == []
     assert len(trained.concepts.list()) == 3

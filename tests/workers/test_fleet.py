@@ -7,6 +7,7 @@ import celery
 import httpx
 import pytest
 
+from shotrank.arrivals import PrefixArrivals
 from shotrank_workers.broker import SENT_AT_ONCE, Dispatcher, make_app
 from tests.footage import CONCEPTS, make_clip, read_rows, write_rows
 from tests.services import S3, Service, eventually, find_program, free_port, shotrank
@@ -121,6 +122,10 @@ def test_sources_and_blobs_on_s3_give_the_same_scores(
         settings = {"home": tmp_path / "home", "storage_url": "s3://footage/blobs"}
 
         shotrank("run", "s3://footage/clips", "--labels", labels, **settings)
+        arrivals = PrefixArrivals("s3://footage/clips")
+        arrivals.taken(arrivals.ready())
+        server.filesystem().pipe_file("footage/clips/new.mp4", b"new")
+        assert arrivals.ready() == ["s3://footage/clips/new.mp4"]
         shotrank("export", "snow", "-n", 2, "-o", tmp_path / "reel.mp4", **settings)
         shotrank("videos", "remove", "s3://footage/clips/snow-2.mp4", **settings)
         n_blobs = len(server.filesystem().find("footage/blobs"))

@@ -3,16 +3,18 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import sqlalchemy as sa
 
-from shotrank.arrays import Image
 from shotrank.errors import NotFoundError
 from shotrank.media.shots import Shot
 from shotrank.store.database import Row, chunks
 from shotrank.store.store import Store
 from shotrank.store.tables import batches, shots
+
+if TYPE_CHECKING:
+    from shotrank.arrays import Image
 
 BATCH_SHOTS = 64
 
@@ -24,7 +26,7 @@ class Place(NamedTuple):
     position: int
 
 
-class StoredViews(Mapping[str, Image]):
+class StoredViews(Mapping[str, "Image"]):
     """A shot's views, decoded on access so that only their JPEGs take up memory."""
 
     def __init__(self) -> None:
@@ -39,7 +41,7 @@ class StoredViews(Mapping[str, Image]):
         views.jpegs = {name: encode_view(view) for name, view in shot.views.items()}
         return views
 
-    def __getitem__(self, name: str) -> Image:
+    def __getitem__(self, name: str) -> "Image":
         from shotrank.media.images import decode_view
 
         return decode_view(self.jpegs[name])
