@@ -5,6 +5,7 @@ With the argument `backlog`, it measures a queue of a million jobs instead.
 """
 
 import logging
+import os
 import sys
 import tempfile
 import threading
@@ -24,7 +25,7 @@ from tests.services import Postgres, Redis, eventually
 from tests.sql import query
 
 WORKERS, SHOTS, CONCEPTS = 64, 5, 100
-JOB_SECONDS = (8, 4, 2, 1, 0.25)
+JOB_SECONDS = (8, 4, 1)
 WINDOW_S = 16
 BACKLOG = 1_000_000
 SCORE = list(STAGES).index("score")
@@ -33,6 +34,7 @@ _consume = broker.consume_from_redis
 
 
 def sleepy_consumer(runner, queues):
+    logging.getLogger().handlers[0].setStream(Path(os.devnull).open("w"))  # noqa: SIM115
     generated.stand_in()
     _consume(runner, queues)
 
