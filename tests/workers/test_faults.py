@@ -7,6 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from shotrank_workers import worker
 from shotrank_workers.pool import Pool, Slot, poll_the_database
 from tests.services import command_line, environment, eventually, shotrank
 from tests.sql import query, results
@@ -66,3 +67,32 @@ def test_a_source_that_crashes_or_hangs_its_worker_fails_alone(
     good, bad = collection.videos.list()
     assert (good.status, bad.status, len(requests)) == ("done", "failed", 3)
     assert cause in bad.error
+
+
+def test_a_worker_that_takes_no_messages_is_replaced_but_not_while_it_starts(
+    open_collection, redis_server, clips, monkeypatch
+):
+    monkeypatch.setattr(worker, "DEAF_AFTER_S", 5)
+    collection = open_collection(broker_url=redis_server.url, concurrency=1)
+    service, stop = worker.Worker(collection.store, ["ingest"]), threading.Event()
+    [slot] = service.slots
+    (thread := threading.Thread(target=service.run, args=[stop])).start()
+    try:
+        eventually(lambda: slot.process.pid, ignoring=AttributeError)
+        first = slot.process
+        os.kill(first.pid, signal.SIGSTOP)
+        job_ids = collection.ingest(clips / "snow-0.mp4", wait=False).job_ids
+        stop.wait(6)
+        assert slot.process is first
+        os.kill(first.pid, signal.SIGCONT)
+        collection.jobs.wait(job_ids)
+
+        eventually(lambda: slot.vitals.idle_since.value)
+        os.kill(first.pid, signal.SIGSTOP)
+        collection.ingest([clips / f"snow-{number}.mp4" for number in (1, 2, 3)])
+    finally:
+        stop.set()
+        thread.join()
+
+    assert slot.process is not first
+    assert collection.status().videos == 4

@@ -43,7 +43,7 @@ class Vitals(Observer):
 
     def __init__(self) -> None:
         self.pulse_at = SPAWN.RawValue("d", 0.0)  # Zero unless it is decoding.
-        self.idle_since = SPAWN.RawValue("d", 0.0)  # Zero while it has a job.
+        self.idle_since = SPAWN.RawValue("d", 0.0)  # Zero while it starts up or has a job.
         self.tallies = {name: SPAWN.RawArray("d", len(STAGES)) for name in TALLIES}
 
     def started(self, job: jobs.Job) -> None:
@@ -71,7 +71,7 @@ class Slot:
 
     def start(self, settings: Settings, loop: Loop, quiet: bool) -> None:
         self.name = f"{socket.gethostname()}-{uuid.uuid4().hex[:8]}"
-        self.vitals.rest()
+        self.vitals.pulse_at.value = self.vitals.idle_since.value = 0
         arguments = (settings, loop, self.name, self.queues, self.vitals, self.niceness, quiet)
         self.process = SPAWN.Process(target=_work, args=arguments)
         self.process.start()
@@ -167,7 +167,9 @@ def _work(
     quiet: bool,
 ) -> None:
     os.nice(niceness)
-    loop(Runner(settle_in(settings, quiet=quiet), name, vitals), queues)
+    runner = Runner(settle_in(settings, quiet=quiet), name, vitals)
+    vitals.rest()
+    loop(runner, queues)
 
 
 def settle_in(settings: Settings, *, quiet: bool) -> Store:
