@@ -7,6 +7,7 @@ import json
 import time
 import uuid
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import sqlalchemy as sa
@@ -27,7 +28,7 @@ VIEW_BYTES = 60_000
 
 def write_video(folder, n_shots, decode_s=0.0):
     path = folder / f"{uuid.uuid4().hex}.mp4"
-    path.write_text(json.dumps({"shots": n_shots, "decode_s": decode_s, "name": path.name}))
+    path.write_text(json.dumps({"shots": n_shots, "decode_s": decode_s, "path": str(path)}))
     return path
 
 
@@ -47,7 +48,9 @@ class _Segmenter:
         return []
 
     def shots(self, part, **options):
-        time.sleep(self._video["decode_s"])
+        if self._video["decode_s"]:
+            Path(self._video["path"]).with_suffix(".began").touch()
+            time.sleep(self._video["decode_s"])
         for at in range(self._video["shots"]):
             yield Shot(100, 4.0 * at, 4.0 * at + 4, {"keyframe": None})
 
@@ -57,12 +60,11 @@ def random_codes(n_shots, name, rng):
     return np.frombuffer(rng.bytes(n_shots * size), np.int8).reshape(n_shots, size)
 
 
-def stand_in(describe_s=0.0):
+def stand_in():
     """Replace this process's decoder and feature extraction."""
     rng = np.random.default_rng()
 
     def compute_codes(store, shots, keys):
-        time.sleep(describe_s * len(shots))
         return {key: random_codes(len(shots), codes.split_key(key)[0], rng) for key in keys}
 
     segment.Segmenter, codes.compute_codes = _Segmenter, compute_codes

@@ -12,6 +12,7 @@ import threading
 import time
 from pathlib import Path
 
+import numpy as np
 import psutil
 
 from benchmarks import generated
@@ -21,12 +22,12 @@ from shotrank.pipeline.runner import STAGES, Runner
 from shotrank.store.videos import Request
 from shotrank_workers import broker
 from shotrank_workers.worker import Worker
-from tests.services import Postgres, Redis, eventually
+from tests.services import Postgres, Redis
 from tests.sql import query
 
 WORKERS, SHOTS, CONCEPTS = 64, 5, 100
 JOB_SECONDS = (8, 4, 1)
-WINDOW_S = 16
+WINDOW_S = 12
 BACKLOG = 1_000_000
 SCORE = list(STAGES).index("score")
 
@@ -45,31 +46,33 @@ def _cpu_seconds(process):
 
 
 def _measure(collection, folder, job_s, servers):
-    """Each worker's cycle is one sleep plus the overhead, so busy = sleep / cycle."""
-    n_videos = int(WORKERS * (3 + (WINDOW_S + 4) / max(job_s, 0.5)))
-    paths = [generated.write_video(folder, SHOTS, job_s) for _ in range(n_videos)]
-    [(first,)] = query(collection, "SELECT coalesce(max(id), 0) FROM jobs")
-    ended = f"SELECT due_at FROM jobs WHERE state = 'done' AND id > {first} ORDER BY due_at"
+    """Busy is the share of a window that the workers spend asleep.
+
+    Sleeps vary by half either way, as videos do. Were they equal, all 64 workers would wake at
+    once and queue for this machine's cores.
+    """
+    n_videos = int(WORKERS * (3 + WINDOW_S / job_s))
+    lengths_s = np.random.default_rng(0).uniform(0.5, 1.5, n_videos) * job_s
+    paths = [generated.write_video(folder, SHOTS, length_s) for length_s in lengths_s]
     collection.ingest(paths, wait=False)
-    eventually(lambda: len(query(collection, ended)) >= WORKERS)
+    time.sleep(1 + job_s)
 
-    before, start = [_cpu_seconds(each) for each in servers], time.monotonic()
+    before, start = [_cpu_seconds(each) for each in servers], time.time()
     psutil.cpu_percent()
-    time.sleep(WINDOW_S + job_s / 2)
-    elapsed_s, load = time.monotonic() - start, psutil.cpu_percent()
-    used = [
-        (_cpu_seconds(each) - was) / elapsed_s for each, was in zip(servers, before, strict=True)
-    ]
-    times = [when for (when,) in query(collection, ended)]
+    time.sleep(WINDOW_S)
+    end, load = time.time(), psutil.cpu_percent()
+    used_s = [_cpu_seconds(each) - was for each, was in zip(servers, before, strict=True)]
+    ended = f"SELECT count(*) FROM jobs WHERE state = 'done' AND due_at BETWEEN {start} AND {end}"
+    [(n_done,)] = query(collection, ended)
     collection.jobs.cancel()
-    time.sleep(job_s + 1)
+    time.sleep(1.5 * job_s + 1)
 
-    # Whole rounds only, since the workers start together and so tend to end together.
-    rounds = len(times) // WORKERS - 1
-    cycle_s = (sum(times[rounds * WORKERS :][:WORKERS]) - sum(times[:WORKERS])) / WORKERS / rounds
-    rate = WORKERS / cycle_s
-    per_video_ms = (1000 * cores / rate for cores in used)
-    return job_s, f"{job_s / cycle_s:.1%}", rate, f"{load:.0f}%", *per_video_ms
+    marks = (path.with_suffix(".began") for path in paths)
+    began = np.array([mark.stat().st_mtime if mark.exists() else end for mark in marks])
+    asleep_s = (np.clip(began + lengths_s, start, end) - np.clip(began, start, end)).sum()
+    busy = asleep_s / WORKERS / (end - start)
+    per_video_ms = (1000 * seconds / n_done for seconds in used_s)
+    return job_s, f"{busy:.1%}", n_done / (end - start), f"{load:.0f}%", *per_video_ms
 
 
 def _with_a_backlog(collection):
