@@ -1,0 +1,40 @@
+"""Run every benchmark behind docs/performance.md, each in a process of its own."""
+
+import os
+import subprocess
+import sys
+
+BENCHMARKS = [
+    "accuracy",
+    "neural test workout",
+    "neural test photos",
+    "few_labels test",
+    "boundaries",
+    "segment",
+    "chain",
+    "sift",
+    "describe",
+    "vocabulary",
+    "neural speed",
+    "selection",
+    "learning",
+    "scale",
+    "neural search",
+    "web",
+    "fleet",
+    "saturation",
+    "saturation backlog",
+    "campaign",
+    "live latency",
+    "live memory --speed 6",
+    "live folder",
+]
+
+one_thread = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+failed = []
+for benchmark in BENCHMARKS:
+    print(f"\n## {benchmark}", flush=True)
+    command = [sys.executable, "-m", *f"benchmarks.{benchmark}".split()]
+    if subprocess.run(command, env=one_thread).returncode:
+        failed.append(benchmark)
+sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)
