@@ -7,8 +7,11 @@ and decoding with one SigLIP-base embedding a second in torch.
 
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
+from unittest.mock import patch
 
 import av
 import cv2
@@ -16,14 +19,14 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import footage, generated, scenedetect_peer
 from benchmarks.measure import cpu_seconds, print_table
-from benchmarks.segment import bare_decode, segment
+from benchmarks.segment import bare_decode
 from shotrank import Collection
-from shotrank.media.images import decode_view, encode_view
-from shotrank.pipeline.codes import compute_codes
-from shotrank.pipeline.planning import current_vocabularies
+from shotrank.learning.scoring import Scorer
+from shotrank.media import images
+from shotrank.media.segment import Segmenter
+from shotrank.pipeline import codes
 from shotrank.pipeline.runner import Runner
-from shotrank.pipeline.scoring import load_scorer
-from shotrank.store.concepts import models_in_force
+from shotrank.pipeline.vocabularies import current_vocabularies
 from shotrank.store.store import Store
 from tests.footage import make_labelled_clips
 
@@ -58,9 +61,15 @@ def prepare(folder, n_concepts=100, **settings):
     return collection
 
 
-def chain_seconds(collection, paths, repeats=4):
-    """From enqueueing to ranked. Returns the CPU time and the number of shots."""
-    runner, times = Runner(Store(collection.settings, redoable=True)), []
+@cache
+def _runner(collection):
+    """With a store of its own, as a worker has."""
+    return Runner(Store(collection.settings, redoable=True))
+
+
+def chain_seconds(collection, paths, repeats=2):
+    """From enqueueing to ranked. Returns each run's CPU time, and the number of shots."""
+    runner, times = _runner(collection), []
     for _ in range(repeats):
         start = time.process_time()
         collection.ingest(paths, wait=False)
@@ -70,20 +79,34 @@ def chain_seconds(collection, paths, repeats=4):
         n_shots = collection.status().shots
         for path in paths:
             collection.videos.remove(path)
-    return min(times), n_shots
+    return times, n_shots
 
 
-def arithmetic(collection, paths):
-    """The chain without its queue, database and storage."""
-    with collection.store.read() as db:
-        scorer = load_scorer(collection.store, models_in_force(db))
-    used = {key.split("-")[0] for key in scorer.features}
-    for path in paths:
-        stored = [
-            {name: encode_view(it) for name, it in shot.views.items()} for shot in segment(path)
-        ]
-        views = [{name: decode_view(own[name]) for name in used} for own in stored]
-        scorer.score(compute_codes(collection.store, views, scorer.features))
+@contextmanager
+def timing_the_arithmetic():
+    """Collects the CPU time of decoding, describing and scoring. The rest is bookkeeping."""
+    spent_s = []
+
+    def timed(work):
+        def run(*arguments, **options):
+            start = time.process_time()
+            result = work(*arguments, **options)
+            result = list(result) if isinstance(result, Iterator) else result
+            spent_s.append(time.process_time() - start)
+            return result
+
+        return run
+
+    with ExitStack() as stack:
+        for owner, name in [
+            (Segmenter, "__init__"),
+            (Segmenter, "shots"),
+            (images, "encode_view"),
+            (codes, "compute_codes"),
+            (Scorer, "score"),
+        ]:
+            stack.enter_context(patch.object(owner, name, timed(getattr(owner, name))))
+        yield spent_s
 
 
 @cache
@@ -103,32 +126,33 @@ def embed_each_second(path):
     with av.open(path) as container, torch.inference_mode():
         stream = container.streams.video[0]
         stream.codec_context.thread_count = 1
-        step = round(stream.average_rate)
-        images = [
+        step = round(float(stream.average_rate))
+        frames = [
             frame.reformat(224, 224, "rgb24").to_image()
             for number, frame in enumerate(container.decode(stream))
             if number % step == 0
         ]
-        network(**processor(images=images, return_tensors="pt"))
+        network(**processor(images=frames, return_tensors="pt"))
 
 
 def _beside_peers(collection, title, path):
-    ours_s, n_shots = chain_seconds(collection, [path])
-    cuts_s = min(
-        scenedetect_peer.detect([path] * 2, backend)[1][1] for backend in ("opencv", "pyav")
-    )
+    times, n_shots = chain_seconds(collection, [path])
+    ours_s = min(times)
+    cuts_s = min(scenedetect_peer.detect([path], backend)[0][1] for backend in ("opencv", "pyav"))
     embedding_s = cpu_seconds(lambda: embed_each_second(path), repeats=1)
     with av.open(path) as container:
         real_time = round(container.duration / 1e6 / ours_s)
-    over_decode = ours_s / cpu_seconds(lambda: bare_decode(path))
+    over_decode = ours_s / cpu_seconds(lambda: bare_decode(path), repeats=1)
     return title, n_shots, real_time, over_decode, cuts_s / ours_s, embedding_s / ours_s
 
 
 def _overhead(collection, height):
     paths = [footage.edited(height, shot_s=5, n_shots=1, take=take) for take in range(3)]
-    ours_s, _ = chain_seconds(collection, paths, repeats=7)
-    spent_s = ours_s - cpu_seconds(lambda: arithmetic(collection, paths), repeats=7)
-    return f"{height}p", 1000 * ours_s / 3, 1000 * spent_s / 3, f"{spent_s / ours_s:.0%}"
+    chain_seconds(collection, paths, repeats=1)
+    with timing_the_arithmetic() as arithmetic_s:
+        times, _ = chain_seconds(collection, paths, repeats=4)
+    total_ms, rest_ms = (1000 * each / 12 for each in (sum(times), sum(times) - sum(arithmetic_s)))
+    return f"{height}p", total_ms, rest_ms, f"{rest_ms / total_ms:.0%}"
 
 
 def main():

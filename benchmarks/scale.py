@@ -184,9 +184,8 @@ def measure(folder, database_url, n_shots):
 
     yield "Ingesting a video of 20 shots, ms", ingest_ms(collection, folder)
     version = generated.add_model(collection.store, "concept 0", np.random.default_rng(1)).version
-    promotion = "models", "promote", "concept 0", version
-    rescoring_ms = median_ms(lambda _: shotrank(*promotion, **settings), 1)
-    yield "Rescoring and switching, by `shotrank models promote`, s", rescoring_ms / 1000
+    rescoring_ms = median_ms(lambda _: collection.models.promote("concept 0", version), 1)
+    yield "Rescoring a concept and switching, in one process, s", rescoring_ms / 1000
     yield "Rolling back, s", median_ms(lambda _: collection.models.rollback("concept 0"), 1) / 1000
     yield (
         "Removing a video, ms",
