@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs, so that the others start quickly."""
 
+import atexit
 import gc
 import sys
 
@@ -46,6 +47,7 @@ for module in (
 
 def main() -> None:
     gc.set_threshold(100_000)  # Collecting during imports finds nothing, at a tenth of their time.
+    atexit.register(gc.freeze)  # Nor need the modules be searched for cycles on the way out.
     try:
         app(prog_name="shotrank")
     except (ShotrankError, OSError) as error:
