@@ -18,7 +18,7 @@ from shotrank.media import images, segment
 from shotrank.media.shots import Shot, VideoInfo
 from shotrank.pipeline import codes
 from shotrank.pipeline.method import Method
-from shotrank.store import concepts, tables
+from shotrank.store import concepts, tables, versions
 
 FEATURES = detector_set("default").features
 VOCABULARIES = {name: name for own in FEATURES if (name := feature(own).vocabulary)}
@@ -89,7 +89,7 @@ def add_model(store, name, rng, vocabularies=VOCABULARIES):
         "method": Method("default").as_json(),
     }
     with store.write("exclusive") as db:
-        return concepts.add_model(db, concepts.ensure(db, name).id, **row)
+        return versions.add_model(db, concepts.ensure(db, name).id, **row)
 
 
 def add_concepts(store, count, vocabularies=VOCABULARIES):

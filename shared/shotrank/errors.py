@@ -17,5 +17,9 @@ class SourceUnavailableError(ShotrankError):
     """A source cannot be read now, but a later try may succeed."""
 
 
+class UnfitWorkerError(ShotrankError):
+    """This machine lacks what a job needs, such as an extra or a mount. Another may have it."""
+
+
 class StorageUnavailableError(ShotrankError):
     """The blob store is full or away. Jobs wait for it, however long that takes."""

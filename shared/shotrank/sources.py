@@ -1,18 +1,16 @@
-"""Find and open the files and URLs that footage comes from."""
+"""Find and name the files and URLs that footage comes from."""
 
 import hashlib
 import os
 import re
-import tempfile
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO, cast
+from typing import Any, BinaryIO
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from shotrank.credentials import redact
-from shotrank.errors import NotFoundError, ShotrankError, SourceUnavailableError
+from shotrank.errors import NotFoundError, ShotrankError
 from shotrank.media.shots import MEDIA_SUFFIXES
 
 Source = str | os.PathLike[str]
@@ -65,7 +63,7 @@ def serves_stream(location: str) -> bool:
 
     try:
         with httpx.stream("GET", location, follow_redirects=True, timeout=10) as response:
-            return _announces_stream(response.headers)
+            return announces_stream(response.headers)
     except (httpx.HTTPError, httpx.InvalidURL):
         return False  # Its job will report this.
 
@@ -81,7 +79,7 @@ def check_stream(url: str) -> None:
         ) from None
 
 
-def _announces_stream(headers: Mapping[str, str]) -> bool:
+def announces_stream(headers: Mapping[str, str]) -> bool:
     kind = headers.get("content-type", "").lower()
     return "mpegurl" in kind or (kind == "video/mp2t" and "content-length" not in headers)
 
@@ -149,47 +147,6 @@ def remote_filesystem(url: str) -> Any:
         return fsspec.filesystem(scheme(url), use_listings_cache=False)
     except ImportError as error:
         raise ShotrankError(f"{redact(url)} needs the s3 extra: pip install '.[s3]'") from error
-
-
-@contextmanager
-def open_source(
-    location: str, *, follow_redirects: bool = True, on_progress: Callable[[], None] = lambda: None
-) -> Iterator[BinaryIO]:
-    """Open a source as a seekable file. HTTP sources are downloaded first."""
-    if scheme(location) in ("http", "https"):
-        with tempfile.TemporaryFile() as download:
-            _download(location, cast(BinaryIO, download), follow_redirects, on_progress)
-            download.seek(0)
-            yield cast(BinaryIO, download)
-    elif scheme(location):
-        with remote_filesystem(location).open(location, "rb") as remote:
-            yield remote
-    else:
-        path = Path(location)
-        if path.exists() and not path.is_file():
-            raise ShotrankError("This is not a regular file.")  # Opening a pipe would block.
-        with path.open("rb") as file:
-            yield file
-
-
-def _download(
-    url: str, out: BinaryIO, follow_redirects: bool, on_progress: Callable[[], None]
-) -> None:
-    import httpx
-
-    try:
-        with httpx.stream("GET", url, follow_redirects=follow_redirects, timeout=30) as response:
-            if not response.is_success:
-                passing = response.is_server_error or response.status_code in (408, 429)
-                kind = SourceUnavailableError if passing else ShotrankError
-                raise kind(f"The server answered {response.status_code} {response.reason_phrase}.")
-            if _announces_stream(response.headers):
-                raise ShotrankError("This is a live stream: follow it with `shotrank watch`.")
-            for chunk in response.iter_bytes():
-                out.write(chunk)
-                on_progress()
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
-        raise SourceUnavailableError(f"The download failed: {error}") from error
 
 
 def content_id(file: BinaryIO, on_progress: Callable[[], None] = lambda: None) -> str:

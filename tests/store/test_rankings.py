@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import sqlalchemy as sa
 
-from shotrank.store import concepts, rankings, tables, videos
+from shotrank.store import concepts, rankings, tables, versions, videos
 from tests.sql import query
 
 NAMES = ("a", "b")
@@ -34,7 +34,7 @@ class World:
             batch = {"video_id": video_id, "spans": [], "blob": "", "contents": {}}
             batch_id = db.scalar(sa.insert(tables.batches).returning(tables.batches.c.id), batch)
             db.execute(sa.insert(tables.shots), videos.shot_rows(video_id, batch_id, spans, 0))
-            rankings.add_scores(db, self.scores(batch_id, size, concepts.models_in_force(db)))
+            rankings.add_scores(db, self.scores(batch_id, size, versions.models_in_force(db)))
             for concept_id in rankings.merge(db, [batch_id]):
                 rankings.trim(db, concept_id)
         self.sizes[video_id, batch_id] = size
@@ -50,11 +50,11 @@ class World:
         with self.store.write("exclusive") as db:
             concept = concepts.ensure(db, str(self.rng.choice(NAMES)))
             empty = {"blob": "", "detectors": [], "vocabularies": {}, "method": {}}
-            model = concepts.add_model(db, concept.id, **empty)
-            concepts.nominate(db, model, job_id=1)
+            model = versions.add_model(db, concept.id, **empty)
+            versions.nominate(db, model, job_id=1)
             for (_, batch_id), size in self.sizes.items():
                 rankings.add_scores(db, self.scores(batch_id, size, [model.id]))
-            concepts.switch(db, model.id, job_id=1, rollback=False)
+            versions.switch(db, model.id, job_id=1, rollback=False)
 
 
 @pytest.mark.parametrize("seed", range(2))

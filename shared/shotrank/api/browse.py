@@ -9,7 +9,7 @@ from typing import Literal
 import sqlalchemy as sa
 
 from shotrank.api.videos import Videos
-from shotrank.store import concepts
+from shotrank.store import concepts, versions
 from shotrank.store.store import Store
 from shotrank.store.tables import batches, labels, shots, sources
 from shotrank.store.views import VideoShot, VideoStatus, records, shot_scores, video_shots
@@ -112,7 +112,7 @@ class Browse:
         from shotrank.pipeline.scoring import load_model
 
         with self._store.read() as db:
-            model_id = concepts.find_model(db, concepts.find(db, concept), None).id
+            model_id = versions.find_model(db, concepts.find(db, concept), None).id
         model = load_model(self._store, model_id)
         codes = load_codes(self._store, [place_of(self._store, shot_id)], model.features)
         scores = {key: float(own[0]) for key, own in detector_scores(model, codes).items()}

@@ -12,7 +12,8 @@ import sqlalchemy as sa
 from shotrank.api.search import Match, check_count, matches
 from shotrank.errors import NotFoundError, ShotrankError
 from shotrank.formats.labels import MAX_REPORTED_ROWS, Label, LabelFile, read_labels, write_labels
-from shotrank.sources import Source, content_id, locate, open_source, public_name, scheme, stamp
+from shotrank.opening import open_source
+from shotrank.sources import Source, content_id, locate, public_name, scheme, stamp
 from shotrank.store import concepts, tables
 from shotrank.store.database import Row, chunks
 from shotrank.store.store import Store

@@ -11,7 +11,7 @@ from shotrank.api.jobs import Jobs
 from shotrank.errors import ShotrankError
 from shotrank.sources import Source
 from shotrank.store import concepts as stored
-from shotrank.store import jobs
+from shotrank.store import jobs, versions
 from shotrank.store.database import Row
 from shotrank.store.store import Store
 from shotrank.store.tables import concepts, models
@@ -73,19 +73,19 @@ class Models:
     def show(self, concept: str, version: int | None = None) -> ModelVersion:
         """A version, or else the active one."""
         with self._store.read() as db:
-            model = stored.find_model(db, stored.find(db, concept), version)
+            model = versions.find_model(db, stored.find(db, concept), version)
             return records(db, ModelVersion, VERSIONS.where(models.c.id == model.id))[0]
 
     def promote(self, concept: str, version: int, *, wait: bool = True) -> int:
         """Make a version active, whatever the promotion check said of it."""
         with self._store.write("exclusive") as db:
-            job_id = _nominate(db, stored.find_model(db, stored.find(db, concept), version))
+            job_id = _nominate(db, versions.find_model(db, stored.find(db, concept), version))
         return self._finish(job_id, wait)
 
     def rollback(self, concept: str, *, wait: bool = True) -> int:
         """Return to the model that the active one replaced. Doing it again goes further back."""
         with self._store.write("exclusive") as db:
-            active = stored.find_model(db, stored.find(db, concept), None)
+            active = versions.find_model(db, stored.find(db, concept), None)
             replaced = sa.select(models).where(models.c.id == active.replaced_model_id)
             if (earlier := db.execute(replaced).first()) is None:
                 raise ShotrankError(f"No model of {concept!r} was active before this one.")
@@ -98,7 +98,7 @@ class Models:
 
         with self._store.read() as db:
             found = stored.find(db, concept)
-            model = stored.find_model(db, found, version)
+            model = versions.find_model(db, found, version)
         write_model(self._store, found.name, model, Path(path))
 
     def import_file(self, path: Source, concept: str | None = None, *, wait: bool = True) -> int:
@@ -108,7 +108,7 @@ class Models:
         name, row = read_model(self._store, Path(path))
         with self._store.write("exclusive") as db:
             concept_id = stored.ensure(db, concept or name).id
-            job_id = _nominate(db, stored.add_model(db, concept_id, **row))
+            job_id = _nominate(db, versions.add_model(db, concept_id, **row))
         return self._finish(job_id, wait)
 
     def _finish(self, job_id: int, wait: bool) -> int:
@@ -119,5 +119,5 @@ class Models:
 
 def _nominate(db: sa.Connection, model: Row, *, rollback: bool = False) -> int:
     job_id = jobs.enqueue(db, "promote", {"rollback": rollback})
-    stored.nominate(db, model, job_id)
+    versions.nominate(db, model, job_id)
     return job_id

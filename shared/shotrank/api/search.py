@@ -12,8 +12,9 @@ import sqlalchemy as sa
 
 from shotrank.api.jobs import Jobs
 from shotrank.errors import NotFoundError, ShotrankError
+from shotrank.opening import open_source
 from shotrank.pipeline.batches import Place, StoredViews, place_of
-from shotrank.sources import Source, locate, open_source
+from shotrank.sources import Source, locate
 from shotrank.store import jobs, tables
 from shotrank.store.database import chunks
 from shotrank.store.store import Store

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from shotrank.api.models import VERSIONS, ModelVersion
 from shotrank.errors import NotFoundError, ShotrankError
-from shotrank.store import concepts, jobs, tables
+from shotrank.store import concepts, jobs, tables, versions
 from shotrank.store.store import Store
 from shotrank.store.tables import models
 from shotrank.store.views import records
@@ -77,7 +77,7 @@ def evaluate(store: Store, names: Sequence[str]) -> list[Evaluation]:
     with store.read() as db:
         chosen = [concepts.find(db, name) for name in names]
         chosen = chosen or [concept for concept in concepts.every(db) if concept.active_model_id]
-        active = [concepts.find_model(db, concept, None) for concept in chosen]
+        active = [versions.find_model(db, concept, None) for concept in chosen]
         judgements = Judgements(db)
     rows = []
     for concept, model in zip(chosen, active, strict=True):

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, BinaryIO
 import sqlalchemy as sa
 
 from shotrank.errors import NotFoundError, SourceUnavailableError
-from shotrank.sources import Source, locate, open_source, public_name
+from shotrank.opening import open_source
+from shotrank.sources import Source, locate, public_name
 from shotrank.store import jobs, tables, views
 from shotrank.store import videos as stored
 from shotrank.store.store import Store

@@ -6,11 +6,12 @@ from itertools import islice
 
 from shotrank.errors import ShotrankError
 from shotrank.media.segment import Segmenter
+from shotrank.opening import open_source
 from shotrank.pipeline.batches import BATCH_SHOTS, StoredViews
 from shotrank.pipeline.codes import compute_codes
 from shotrank.pipeline.scoring import load_model, load_scorer
-from shotrank.sources import open_source, public_name
-from shotrank.store import concepts
+from shotrank.sources import public_name
+from shotrank.store import concepts, versions
 from shotrank.store.store import Store
 
 
@@ -34,7 +35,7 @@ class Annotator:
         with store.read() as db:
             chosen = [concepts.find(db, name) for name in names]
             chosen = chosen or [each for each in concepts.every(db) if each.active_model_id]
-            model_ids = tuple(concepts.find_model(db, each, None).id for each in chosen)
+            model_ids = tuple(versions.find_model(db, each, None).id for each in chosen)
         if not chosen:
             raise ShotrankError("No concept has a model yet. Run `shotrank train`.")
         self._names = [each.name for each in chosen]

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from shotrank.pipeline.codes import split_key
 from shotrank.pipeline.work import Work
-from shotrank.store import concepts, jobs, streams, tables, videos
+from shotrank.store import jobs, streams, tables, versions, videos
 from shotrank.store.database import Now, chunks, upsert
 from shotrank.store.store import Store
 from shotrank.store.tables import batches, feature_packs, models, orphans, scores, vocabularies
@@ -32,7 +32,7 @@ def cleanup(work: Work) -> None:
 def _collect_scores(store: Store, retired_before: datetime) -> None:
     """A model keeps its weights, so it can still be promoted, at the cost of rescoring."""
     with store.write("exclusive") as db:
-        old = models.c.retired_at < retired_before, models.c.id.not_in(concepts.models_in_force(db))
+        old = models.c.retired_at < retired_before, models.c.id.not_in(versions.models_in_force(db))
         db.execute(sa.update(models).where(*old).values(retired_at=None))
         batch_ids = db.scalars(sa.select(scores.c.batch_id).distinct()).all()
     for some in chunks(batch_ids, 200):
@@ -45,7 +45,7 @@ def _collect_scores(store: Store, retired_before: datetime) -> None:
 
 
 def _has_scores(db: sa.Connection) -> sa.ColumnElement[bool]:
-    return models.c.retired_at.is_not(None) | models.c.id.in_(concepts.models_in_force(db))
+    return models.c.retired_at.is_not(None) | models.c.id.in_(versions.models_in_force(db))
 
 
 def _collect_features(store: Store) -> None:

@@ -21,7 +21,7 @@ from shotrank.pipeline.method import Method
 from shotrank.pipeline.planning import check_examples, load_examples
 from shotrank.pipeline.scoring import keyed, load_model
 from shotrank.pipeline.work import Work
-from shotrank.store import concepts, jobs, tables
+from shotrank.store import jobs, tables, versions
 from shotrank.store.store import Store
 from shotrank.store.videos import draw
 
@@ -99,9 +99,9 @@ def fit_concept(work: Work) -> None:
         elif now.active_model_id != active_id:
             jobs.postpone(db, job)  # The check was against a model that has been replaced.
         else:
-            stored = concepts.add_model(db, order["concept_id"], **row)
+            stored = versions.add_model(db, order["concept_id"], **row)
             if not stored.rejection:
-                concepts.nominate(db, stored, job.parent_id or job.id)
+                versions.nominate(db, stored, job.parent_id or job.id)
             jobs.complete(db, job, model_id=stored.id)
 
 

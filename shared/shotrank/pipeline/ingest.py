@@ -6,21 +6,21 @@ see a video whole and ranked, or not at all.
 
 import math
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
-from shotrank.errors import ShotrankError, SourceUnavailableError
+from shotrank.errors import ShotrankError
 from shotrank.media.shots import VIEWS_VERSION, VideoInfo
 from shotrank.pipeline.batches import places_in, store_batches
 from shotrank.pipeline.codes import ensure_codes
+from shotrank.pipeline.reading import reading
 from shotrank.pipeline.scoring import load_scorer, score_batches
 from shotrank.pipeline.work import Work
-from shotrank.sources import content_id, open_source, scheme, stamp
-from shotrank.store import concepts, jobs, rankings, tables, videos
+from shotrank.sources import content_id, scheme, stamp
+from shotrank.store import jobs, rankings, tables, versions, videos
 from shotrank.store.database import Lock, Row, upsert
 from shotrank.store.store import Store
 from shotrank.store.tables import batches, shots, sources
@@ -42,7 +42,7 @@ def segment(work: Work) -> None:
 
     store, job = work.store, work.job
     source = _source(store, job.source_id)
-    with _reading(work, source) as file:
+    with reading(work, source) as file:
         video_id = content_id(file, work.pulse)
         if not job.payload.get("again") and _complete_if_known(work, source, video_id):
             return
@@ -62,7 +62,7 @@ def segment(work: Work) -> None:
     with store.write(_lock(job, source, video_id)) as db:
         if found:
             db.execute(sa.insert(batches), found)
-        if children or concepts.models_in_force(db):
+        if children or versions.models_in_force(db):
             jobs.advance(db, job, children, video=video, in_parts=bool(children))
         else:
             _publish(db, job, source, video, _staged(db, job), [])
@@ -74,7 +74,7 @@ def segment_part(work: Work) -> None:
 
     store, job = work.store, work.job
     source = _source(store, job.payload["source_id"])
-    with _reading(work, source) as file, Segmenter(file) as segmenter:
+    with reading(work, source) as file, Segmenter(file) as segmenter:
         found = _cut(work, segmenter, (job.payload["start_s"], job.payload["end_s"] or math.inf))
     if stamp(os.fsdecode(source.location)) != job.payload["stamp"]:
         raise ShotrankError("The file changed while it was being read. Ingest it again.")
@@ -88,7 +88,7 @@ def describe(work: Work) -> None:
     """Compute the features that the models in force have selected."""
     store, job = work.store, work.job
     with store.read() as db:
-        model_ids, staged = concepts.models_in_force(db), _staged(db, job)
+        model_ids, staged = versions.models_in_force(db), _staged(db, job)
     if model_ids:
         ensure_codes(store, places_in(staged), load_scorer(store, model_ids).features)
     with store.write() as db:
@@ -100,7 +100,7 @@ def score(work: Work) -> None:
     store, job = work.store, work.job
     source, video = _source(store, job.source_id), job.payload["video"]
     with store.read() as db:
-        model_ids, staged = concepts.models_in_force(db), _staged(db, job)
+        model_ids, staged = versions.models_in_force(db), _staged(db, job)
         if job.payload["in_parts"]:
             damages = (part["damage"] for part in jobs.results(db, job.id, "part"))
             video = video | {"damage": " ".join(dict.fromkeys(filter(None, damages))) or None}
@@ -115,7 +115,7 @@ def score(work: Work) -> None:
 
 def covers_models_in_force(db: sa.Connection, model_ids: Sequence[int]) -> bool:
     """Whether shots that these models scored may be shown. Ask under the shared lock."""
-    return set(concepts.models_in_force(db)) <= set(model_ids)
+    return set(versions.models_in_force(db)) <= set(model_ids)
 
 
 def trim_rankings(store: Store, concept_ids: Sequence[int]) -> None:
@@ -127,25 +127,6 @@ def trim_rankings(store: Store, concept_ids: Sequence[int]) -> None:
 def _source(store: Store, source_id: int | None) -> Row:
     with store.read() as db:
         return db.execute(_SOURCE, {"source_id": source_id}).one()
-
-
-@contextmanager
-def _reading(work: Work, source: Row) -> Iterator[BinaryIO]:
-    """Open the source, and sort its faults into those that may pass and those that will not."""
-    location = os.fsdecode(source.location)
-    work.pulse()
-    try:
-        with open_source(
-            location, follow_redirects=source.follow_redirects, on_progress=work.pulse
-        ) as file:
-            yield file
-    except OSError as error:
-        # A file that was there when it was queued may be on a disk that is away for now.
-        never_there = isinstance(error, FileNotFoundError | NotADirectoryError) and not source.stamp
-        lasting = never_there or isinstance(error, PermissionError)
-        kind = ShotrankError if lasting else SourceUnavailableError
-        absent = "No such file" if isinstance(error, FileNotFoundError) else None
-        raise kind(f"Cannot read it: {absent or error.strerror or error}.") from error
 
 
 def _cut(work: Work, segmenter: "Segmenter", part: tuple[float, float]) -> list[dict[str, Any]]:

@@ -34,7 +34,7 @@ from shotrank.pipeline.batches import store_batches
 from shotrank.pipeline.codes import compute_codes
 from shotrank.pipeline.scoring import load_scorer, score_batches
 from shotrank.sources import public_name
-from shotrank.store import concepts, streams, tables, videos
+from shotrank.store import streams, tables, versions, videos
 from shotrank.store.database import OUTAGES, Now, Row
 from shotrank.store.store import Store
 from shotrank.store.tables import batches, recordings
@@ -145,7 +145,7 @@ class LiveVideo:
     def _score_and_publish(self, shot: Shot, batch: Row) -> list[int] | None:
         """Returns the rankings to trim, or None if a model was nominated meanwhile."""
         with self._store.read() as db:
-            model_ids = concepts.models_in_force(db)
+            model_ids = versions.models_in_force(db)
         scores = score_batches(self._store, [batch], model_ids)
         start, end = (
             _moment(self._started_at),
@@ -197,7 +197,7 @@ def warm_up(store: Store) -> None:
     views = [shot.views for shot in cut_into_shots(frames, Fraction(25))]
     with suppress(ShotrankError, *OUTAGES):  # The first shot will meet the fault, and report it.
         with store.read() as db:
-            model_ids = concepts.models_in_force(db)
+            model_ids = versions.models_in_force(db)
         if model_ids:
             scorer = load_scorer(store, model_ids)
             scorer.score(compute_codes(store, views, scorer.features))

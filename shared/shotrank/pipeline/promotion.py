@@ -6,7 +6,7 @@ from shotrank.features.catalogue import NETWORKS, feature
 from shotrank.pipeline.codes import split_key
 from shotrank.pipeline.scoring import load_scorer, score_batches
 from shotrank.pipeline.work import Work
-from shotrank.store import concepts, jobs, rankings
+from shotrank.store import jobs, rankings, versions
 from shotrank.store.database import chunks
 from shotrank.store.tables import batches
 
@@ -17,8 +17,8 @@ def rescore(work: Work) -> None:
     """Share out the batches that the job's nominees have not scored."""
     store, job = work.store, work.job
     with store.read() as db:
-        model_ids = concepts.nominees(db, job.id)
-        batch_ids = sorted(db.scalars(concepts.unscored_batches(model_ids))) if model_ids else []
+        model_ids = versions.nominees(db, job.id)
+        batch_ids = sorted(db.scalars(versions.unscored_batches(model_ids))) if model_ids else []
     per_job = BATCHES_PER_JOB
     if batch_ids and any(map(_uses_a_network, load_scorer(store, tuple(model_ids)).features)):
         # Embedding is so slow that even a small collection is worth sharing out.
@@ -35,7 +35,7 @@ def backfill_scores(work: Work) -> None:
     store, job = work.store, work.job
     with store.read() as db:
         # A nominee may have been replaced since, or its concept removed.
-        model_ids = set(job.payload["model_ids"]) & set(concepts.models_in_force(db))
+        model_ids = set(job.payload["model_ids"]) & set(versions.models_in_force(db))
         chosen = batches.c.id.in_(job.payload["batch_ids"])
         some = db.execute(sa.select(batches.c.id, batches.c.spans).where(chosen)).all()
     rows = score_batches(store, some, tuple(sorted(model_ids)))
@@ -50,7 +50,7 @@ def promote(work: Work) -> None:
     for model_id in job.payload["rescored"]:
         with store.write("exclusive") as db:
             jobs.renew(db, job, store.settings.lease_s)
-            concepts.switch(db, model_id, job.id, rollback=job.payload.get("rollback", False))
+            versions.switch(db, model_id, job.id, rollback=job.payload.get("rollback", False))
     with store.write() as db:
         jobs.complete(db, job)
 

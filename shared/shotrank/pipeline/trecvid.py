@@ -18,7 +18,7 @@ from shotrank.formats import trecvid
 from shotrank.formats.labels import Label, LabelFile, Split
 from shotrank.formats.trecvid import Annotation, Run
 from shotrank.sources import public_name, scheme, stamp
-from shotrank.store import concepts
+from shotrank.store import concepts, versions
 from shotrank.store.store import Store
 from shotrank.store.tables import shots, sources, videos
 from shotrank.store.videos import Request, source_key
@@ -109,7 +109,7 @@ def make_run(
         topics = topics or {own.name: own.name for own in concepts.every(db) if own.active_model_id}
         for topic, name in topics.items():
             concept = concepts.find(db, name)
-            concepts.find_model(db, concept, None)  # Refuses a concept that is not trained.
+            versions.find_model(db, concept, None)  # Refuses a concept that is not trained.
             with db.execute(ranking.where(view.concept == concept.name)) as rows:
                 named = ((own, score) for shot_id, score in rows for own in names.get(shot_id, ()))
                 run[topic] = list(islice(named, depth))

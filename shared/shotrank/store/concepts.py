@@ -1,26 +1,15 @@
-"""Concepts, their models, and the switch from one model to the next."""
+"""Concepts, and the names by which they are found."""
 
 import unicodedata
 from collections.abc import Sequence
-from datetime import UTC, datetime
-from typing import Any
 
 import sqlalchemy as sa
 
 from shotrank.errors import NotFoundError, ShotrankError
-from shotrank.store import rankings
 from shotrank.store.database import Row, upsert
-from shotrank.store.tables import batches, concepts, models, scores
+from shotrank.store.tables import concepts
 
 MAX_NAME_LENGTH = 200
-
-# As one row of text, since each video asks several times and there may be a thousand concepts.
-_IN_FORCE = sa.select(
-    *(
-        sa.func.coalesce(sa.func.aggregate_strings(sa.cast(column, sa.Text), " "), "")
-        for column in concepts.c["active_model_id", "pending_model_id"]
-    )
-)
 
 
 def spell(name: str) -> dict[str, str]:
@@ -53,76 +42,3 @@ def ensure(db: sa.Connection, name: str) -> Row:
     removed = (concepts.c.key == spelling["key"]) & concepts.c.removed
     db.execute(sa.update(concepts).where(removed), present)
     return find(db, name)
-
-
-def find_model(db: sa.Connection, concept: Row, version: int | None) -> Row:
-    """A model by its version, or else the active one."""
-    which = models.c.version == version if version else models.c.id == concept.active_model_id
-    model = db.execute(sa.select(models).where(models.c.concept_id == concept.id, which)).first()
-    if model is None:
-        wanted = f"model {version}" if version else "active model yet"
-        raise NotFoundError(f"{concept.name!r} has no {wanted}. See `shotrank models list`.")
-    return model
-
-
-def models_in_force(db: sa.Connection) -> tuple[int, ...]:
-    """The models that new shots are scored by: the active ones, and those about to be."""
-    return tuple(sorted(map(int, set(" ".join(db.execute(_IN_FORCE).one()).split()))))
-
-
-def add_model(db: sa.Connection, concept_id: int, **values: Any) -> Row:
-    """Store a concept's next version. Needs the exclusive lock."""
-    latest = sa.select(sa.func.max(models.c.version)).where(models.c.concept_id == concept_id)
-    row = values | {"version": (db.scalar(latest) or 0) + 1, "trained_at": datetime.now(UTC)}
-    return db.execute(sa.insert(models).returning(models), row | {"concept_id": concept_id}).one()
-
-
-def nominate(db: sa.Connection, model: Row, job_id: int) -> None:
-    """Have new shots scored by a model too, until the job promotes it. The latest one wins.
-
-    Needs the exclusive lock, so that every shot is either published before this, and is then
-    rescored by the job, or is scored by the model on its way in.
-    """
-    concept = concepts.c.id == model.concept_id
-    db.execute(
-        sa.update(concepts).where(concept).values(pending_model_id=model.id, pending_job_id=job_id)
-    )
-    _mark_retired(db, model.id)  # In case it never becomes active.
-
-
-def nominees(db: sa.Connection, job_id: int) -> list[int]:
-    pending = sa.select(concepts.c.pending_model_id).where(concepts.c.pending_job_id == job_id)
-    return sorted(db.scalars(pending))
-
-
-def unscored_batches(model_ids: list[int]) -> sa.Select[Any]:
-    """The published batches that lack the scores of any of these models."""
-    scored = sa.select(sa.func.count()).where(
-        scores.c.batch_id == batches.c.id, scores.c.model_id.in_(model_ids)
-    )
-    return sa.select(batches.c.id).where(
-        batches.c.video_id.is_not(None), scored.scalar_subquery() < len(model_ids)
-    )
-
-
-def switch(db: sa.Connection, model_id: int, job_id: int, *, rollback: bool) -> None:
-    """Make a fully scored nominee active and rank by it. Needs the exclusive lock."""
-    nominated = (concepts.c.pending_model_id == model_id) & (concepts.c.pending_job_id == job_id)
-    concept = db.execute(sa.select(concepts).where(nominated)).first()
-    if concept is None:
-        return
-    _mark_retired(db, concept.active_model_id)
-    changes: dict[str, Any] = {"retired_at": None, "rejection": None}
-    if not rollback and concept.active_model_id != model_id:
-        changes["replaced_model_id"] = concept.active_model_id
-    db.execute(sa.update(models).where(models.c.id == model_id), changes)
-    db.execute(
-        sa.update(concepts)
-        .where(nominated)
-        .values(active_model_id=model_id, pending_model_id=None, pending_job_id=None)
-    )
-    rankings.rebuild(db, concept.id)
-
-
-def _mark_retired(db: sa.Connection, model_id: int | None) -> None:
-    db.execute(sa.update(models).where(models.c.id == model_id), {"retired_at": datetime.now(UTC)})

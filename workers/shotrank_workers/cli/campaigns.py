@@ -8,7 +8,8 @@ import typer
 
 from shotrank.errors import ShotrankError
 from shotrank_workers.cli.common import NoWait, open_collection
-from shotrank_workers.cli.footage import Sources, follow_ingest, report_import
+from shotrank_workers.cli.footage import Sources, follow_ingest
+from shotrank_workers.cli.labels import report_import
 from shotrank_workers.cli.output import note
 from shotrank_workers.cli.research import Depth, annotated
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from shotrank_workers.cli.common import NoWait, finish, open_collection, waiting
-from shotrank_workers.cli.footage import labels
+from shotrank_workers.cli.labels import labels
 from shotrank_workers.cli.manage import concepts
 from shotrank_workers.cli.output import Format, FormatOption, note, show
 from shotrank_workers.cli.rankings import SHOT_COLUMNS, Count

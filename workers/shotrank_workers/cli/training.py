@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from shotrank_workers.cli.common import NoWait, Waiter, open_collection, waiting
-from shotrank_workers.cli.footage import Sources, report_import, wait_for_ingest
+from shotrank_workers.cli.footage import Sources, wait_for_ingest
+from shotrank_workers.cli.labels import report_import
 from shotrank_workers.cli.output import Format, FormatOption, note, show
 
 if TYPE_CHECKING:

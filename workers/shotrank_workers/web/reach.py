@@ -1,15 +1,12 @@
 """What a caller may have the server read: the operator's folders and hosts, and nothing else."""
 
 import os
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Iterable
 from pathlib import Path, PurePath
 
 import httpx
 
 from shotrank.errors import ShotrankError
-from shotrank.formats.labels import MAX_REPORTED_ROWS, LabelFile
 from shotrank.settings import Settings
 from shotrank.sources import expand, locate, public_name, scheme
 from shotrank.store.videos import Request
@@ -48,37 +45,6 @@ def _in_allowed_folder(source: str, folders: Iterable[str]) -> list[Request]:
     if not files:
         raise ShotrankError(f"{public_name(path)} holds no video or photo.")
     return [Request(file) for file in files]
-
-
-def on_ingested_footage(file: LabelFile, folder: Path, ingested: Mapping[str, str]) -> LabelFile:
-    """Point uploaded labels at sources that are already ingested, without touching the disk.
-
-    Args:
-        folder: Where the upload was read. A path relative to it stands for the one video whose
-            source ends that way.
-        ingested: The video in each source.
-    """
-    by_file_name = defaultdict(list)
-    for name in ingested:
-        by_file_name[PurePath(name).name].append(name)
-    found: dict[str, str] = {}
-    faults: dict[str, str] = {}
-    for label in file.labels:
-        if label.source in found or label.source in faults:
-            continue
-        written = public_name(label.source).removeprefix(f"{folder}/")
-        names = by_file_name[PurePath(written).name]
-        videos = {ingested[it]: it for it in names if it == written or it.endswith(f"/{written}")}
-        if len(videos) == 1:
-            [found[label.source]] = videos.values()
-        else:
-            cause = "names several videos; give its whole path" if videos else "is not ingested"
-            faults[label.source] = f"line {label.line}: {written} {cause}"
-            if len(faults) == MAX_REPORTED_ROWS:
-                break
-    if faults:
-        raise ShotrankError("\n  ".join(["No label was imported:", *faults.values()]))
-    return replace(file, labels=[replace(it, source=found[it.source]) for it in file.labels])
 
 
 def _within(path: str, folders: Iterable[str]) -> bool:

@@ -16,7 +16,7 @@ from shotrank.errors import ShotrankError
 from shotrank.formats.labels import read_labels
 from shotrank_workers.web import uploads
 from shotrank_workers.web.common import MAX_SHOTS_NAMED, Key, Name, Scratch, Serial, Served
-from shotrank_workers.web.reach import on_ingested_footage
+from shotrank_workers.web.label_paths import on_ingested_footage
 
 router = APIRouter(prefix="/labels", tags=["labels"])
 

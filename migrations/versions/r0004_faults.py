@@ -1,0 +1,8 @@
+"""Workers that cannot do a job."""
+
+revision = "0004"
+down_revision = "0003"
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,52 @@
+"""The private tables. The public views over them are declared by the migrations."""
+
+from sqlalchemy import Table
+
+from shotrank.store.tables.base import metadata
+from shotrank.store.tables.of_footage import (
+    batches,
+    collection,
+    feature_packs,
+    gaps,
+    orphans,
+    recordings,
+    shots,
+    sketches,
+    sources,
+    streams,
+    videos,
+)
+from shotrank.store.tables.of_jobs import jobs, schedules
+from shotrank.store.tables.of_labels import concepts, labels
+from shotrank.store.tables.of_models import models, rankings, scores, vocabularies
+from shotrank.store.tables.of_sessions import sessions
+
+__all__ = [
+    "batches",
+    "collection",
+    "concepts",
+    "feature_packs",
+    "gaps",
+    "jobs",
+    "labels",
+    "metadata",
+    "models",
+    "orphans",
+    "rankings",
+    "recordings",
+    "schedules",
+    "scores",
+    "sessions",
+    "shots",
+    "sketches",
+    "sources",
+    "streams",
+    "videos",
+    "vocabularies",
+    "with_blobs",
+]
+
+
+def with_blobs() -> list[Table]:
+    """The tables whose rows keep blobs alive."""
+    return [table for table in metadata.sorted_tables if "blob" in table.c]

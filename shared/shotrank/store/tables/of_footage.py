@@ -1,0 +1,148 @@
+"""Sources, videos, shots and what is stored of them."""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    Table,
+    Text,
+)
+
+from shotrank.store.tables.base import Key, Moment, Serial, metadata
+
+collection = Table(
+    "collection",
+    metadata,
+    # Names the collection's folder in the blob store, so that two can share one safely.
+    Column("id", Text, primary_key=True),
+)
+
+sources = Table(
+    "sources",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("key", Key, nullable=False, unique=True),  # A digest of the location.
+    Column("location", LargeBinary, nullable=False),  # May hold credentials, or not be UTF-8.
+    Column("name", Text, nullable=False),
+    Column("name_key", Key, nullable=False, index=True),  # Names can be too long to index.
+    Column("external_id", Text, index=True),
+    Column("follow_redirects", Boolean, nullable=False),
+    Column("stamp", Text),
+    Column("video_id", Key, index=True),  # Null until the source is ingested.
+    sqlite_autoincrement=True,
+)
+
+videos = Table(
+    "videos",
+    metadata,
+    Column("id", Key, primary_key=True),
+    Column("source_id", BigInteger, nullable=False, index=True),
+    Column("width", Integer, nullable=False),
+    Column("height", Integer, nullable=False),
+    Column("duration_s", Double, nullable=False),
+    Column("rate_numerator", BigInteger),
+    Column("rate_denominator", BigInteger),
+    Column("start_timecode", Text),
+    Column("damage", Text),
+    Column("first_frames", JSON(none_as_null=True)),  # A master shot reference, if one was given.
+    Column("views_version", Integer, nullable=False),
+)
+
+# Consecutive shots of one video: the unit in which views, features and scores are stored.
+batches = Table(
+    "batches",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("job_id", BigInteger, index=True),  # Set until the batch is published.
+    Column("video_id", Key, index=True),  # Set once it is.
+    Column("spans", JSON, nullable=False),  # [frames, start_s, end_s] for each shot.
+    Column("blob", Text, nullable=False),
+    Column("contents", JSON, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+shots = Table(
+    "shots",
+    metadata,
+    Column("id", Key, primary_key=True),
+    Column("video_id", Key, nullable=False, index=True),
+    Column("batch_id", BigInteger, nullable=False, index=True),
+    Column("position", Integer, nullable=False),
+    Column("first_frame", Integer, nullable=False),
+    Column("last_frame", Integer, nullable=False),
+    Column("start_s", Double, nullable=False),
+    Column("end_s", Double, nullable=False),
+    Column("started_at", Moment),
+    Column("draw", BigInteger, nullable=False, index=True),  # A stable random order, for samples.
+)
+
+feature_packs = Table(
+    "feature_packs",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("batch_id", BigInteger, nullable=False, index=True),
+    Column("positions", JSON, nullable=False),
+    Column("blob", Text, nullable=False),
+    Column("contents", JSON, nullable=False),
+)
+
+# What `search` and `similar` scan: a short vector for each shot of a batch.
+sketches = Table(
+    "sketches",
+    metadata,
+    Column("space", Key, primary_key=True),
+    Column("batch_id", BigInteger, primary_key=True, autoincrement=False, index=True),
+    Column("shots", Integer, nullable=False),
+    Column("codes", LargeBinary, nullable=False),
+)
+
+streams = Table(
+    "streams",
+    metadata,
+    Column("source_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("owner", Text),
+    Column("due_at", Double, nullable=False),  # When the owner's lease ends.
+    Column("video_id", Key),  # The video that is growing.
+    Column("batch_id", BigInteger),  # Stored, but not yet published.
+    Column("seen_at", Moment, nullable=False),  # The end of the latest shot.
+    Column("error", Text),  # Why there has been no shot since.
+    Column("caught_up", Boolean, nullable=False),  # Reading it from its start would repeat it.
+    Column("keyframes", JSON(none_as_null=True)),  # Marks of the latest that are in shots.
+)
+
+gaps = Table(
+    "gaps",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("source_id", BigInteger, nullable=False),
+    Column("started_at", Moment, nullable=False),
+    Column("ended_at", Moment, nullable=False),
+    Column("cause", Text, nullable=False),
+)
+
+# The segments of live videos, in order of id.
+recordings = Table(
+    "recordings",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("video_id", Key, nullable=False),
+    Column("start_s", Double, nullable=False),
+    Column("keyframe_s", Double),  # The first, if it holds any.
+    Column("recorded_at", Double, nullable=False, index=True),
+    Column("blob", Text, nullable=False),
+    Index("ix_recordings_time", "video_id", "start_s"),
+    sqlite_autoincrement=True,
+)
+
+# Blobs that no row names. They are deleted once that has held for the whole retention.
+orphans = Table(
+    "orphans",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("noticed_at", Double, nullable=False),
+)
