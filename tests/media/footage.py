@@ -61,6 +61,22 @@ def encode(images, form="mp4", codec="libx264", rate=25, stamps=None, set_up=Non
     return file.getvalue()
 
 
+def photo(image, form, **options):
+    file = io.BytesIO()
+    image.save(file, form, **options)
+    return file.getvalue()
+
+
+def silence(form="wav", codec="pcm_s16le"):
+    file = io.BytesIO()
+    with av.open(file, "w", format=form) as container:
+        stream = container.add_stream(codec, 48_000, layout="mono")
+        frame = av.AudioFrame.from_ndarray(np.zeros((1, 48_000), np.int16), layout="mono")
+        frame.sample_rate, frame.pts = 48_000, 0
+        container.mux(stream.encode(frame) + stream.encode())
+    return file.getvalue()
+
+
 def segment(data, **options):
     with Segmenter(io.BytesIO(data)) as segmenter:
         return segmenter, list(segmenter.shots(**options))

@@ -1,7 +1,6 @@
 import csv
 import errno
 import io
-import wave
 from fractions import Fraction
 
 import numpy as np
@@ -12,15 +11,18 @@ from PIL import ExifTags
 from shotrank.errors import UnreadableMediaError
 from shotrank.media import decode, photos
 from shotrank.media.segment import Segmenter
-from tests.media.footage import boundaries, corners, encode, quarters, scene, segment
+from tests.media.footage import (
+    boundaries,
+    corners,
+    encode,
+    photo,
+    quarters,
+    scene,
+    segment,
+    silence,
+)
 
 FOOTAGE = scene(1, 50) + scene(2, 50) + scene(3, 50)
-
-
-def photo(image, form, **options):
-    file = io.BytesIO()
-    image.save(file, form, **options)
-    return file.getvalue()
 
 
 def keyframe(data):
@@ -139,14 +141,6 @@ def test_random_damage_gives_shots_or_a_plain_error(form, tmp_path):
             continue
         assert shots
         assert all(shot.end_s > shot.start_s or is_photo for shot in shots)
-
-
-def silence():
-    file = io.BytesIO()
-    with wave.open(file, "wb") as sound:
-        sound.setparams((1, 2, 8000, 0, "NONE", ""))
-        sound.writeframes(bytes(8000))
-    return file.getvalue()
 
 
 @pytest.mark.parametrize(

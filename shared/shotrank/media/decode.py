@@ -1,6 +1,6 @@
 """Opening untrusted video files, and decoding whatever is sound in them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import chain
@@ -23,14 +23,21 @@ MAX_FRAME_PIXELS = 8192 * 4352
 # Containers that hold their own media. Playlists and concat scripts name other files.
 _FORMATS = (
     "mov,matroska,avi,mpegts,mpeg,mpegvideo,mxf,asf,flv,ogg,dv,rm,gif,nut,ivf,yuv4mpegpipe,"
-    "h264,hevc,m4v,"
+    "h264,hevc,vvc,m4v,obu,dhav,wtv,gxf,lxf,nuv,ifv,hxvs,"
     "mp3,wav,flac,aac,aiff"  # Opened only to say that they hold no video.
 )
 _PLAYLIST_MARKS = (b"#EXTM3U", b"ffconcat", b"<MPD", b"[playlist]")
 _LIMITS = {"max_pixels": str(MAX_FRAME_PIXELS)}
 
+HEADERS_ONLY = {
+    "codec_whitelist": "none",
+    "probesize": "8192",
+    "skip_estimate_duration_from_pts": "1",
+}
+"""Options that list a file's streams at the least cost. Late ones may be missed."""
 
-def open_container(file: BinaryIO) -> InputContainer:
+
+def open_container(file: BinaryIO, more: Mapping[str, str] | None = None) -> InputContainer:
     """Open a seekable file so that FFmpeg can reach nothing else."""
     file.seek(0)
     head = file.read(512)
@@ -38,7 +45,7 @@ def open_container(file: BinaryIO) -> InputContainer:
         raise UnreadableMediaError("the file is empty")
     options = {"protocol_whitelist": "none", "format_whitelist": _FORMATS, **_LIMITS}
     try:
-        return av.open(WatchedFile(file), "r", options=options)
+        return av.open(WatchedFile(file), "r", options={**options, **(more or {})})
     except av.FFmpegError as error:
         if any(mark in head for mark in _PLAYLIST_MARKS):
             cause = "the file is a playlist, not a video; ingest the files that it names"
@@ -49,11 +56,15 @@ def open_container(file: BinaryIO) -> InputContainer:
         raise UnreadableMediaError(cause) from error
 
 
+def picture_streams(container: InputContainer) -> list[VideoStream]:
+    """The video streams that are not cover art."""
+    streams = container.streams.video
+    return [stream for stream in streams if not stream.disposition & Disposition.attached_pic]
+
+
 def main_stream(container: InputContainer) -> VideoStream:
     """The first video stream that is not cover art, set to decode on one thread."""
-    for stream in container.streams.video:
-        if stream.disposition & Disposition.attached_pic:
-            continue
+    for stream in picture_streams(container):
         decoder = stream.codec_context
         if decoder is None:
             raise UnreadableMediaError("the video's codec is not known; convert it to H.264")

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import Any, BinaryIO
 
 import av
-from av.container import OutputContainer
+from av.container import InputContainer, OutputContainer
 from av.stream import Stream
 
 from shotrank.errors import UnreadableMediaError
@@ -67,6 +67,16 @@ class Recorder:
         self._file.close()  # The muxer refers to it until the garbage collector comes.
         self._begin()
         return segment
+
+
+def is_segment(container: InputContainer) -> bool:
+    """Whether a `Recorder` wrote this. Other NUT files start near zero."""
+    start_s = (container.start_time or 0) / av.time_base
+    return (
+        container.format.name == "nut"
+        and start_s > _LEAD_S / 2
+        and any(decode.fraction(each.time_base) == TICK_S for each in container.streams.video)
+    )
 
 
 def join(segments: Iterable[bytes], out: BinaryIO) -> float:
