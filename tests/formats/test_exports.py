@@ -11,7 +11,6 @@ from urllib.parse import unquote, urlsplit
 
 import av
 import numpy as np
-import opentimelineio as otio
 import PIL.Image
 import pyarrow.parquet
 import pytest
@@ -23,6 +22,8 @@ from shotrank.formats.excerpts import FileNames
 from shotrank.formats.exports import EXPORTS
 from shotrank.formats.timecode import Timecode
 from tests.formats.footage import BEEP_S, beep_time_s, excerpt, read_numbered, write_numbered
+
+otio = pytest.importorskip("opentimelineio", reason="it has no wheel for this Python")
 
 FILM, NTSC = Fraction(24000, 1001), Fraction(30000, 1001)
 HOSTILE = '=cmd|"/c x"!A1 <b>&\n\n002  AX V C --> ../../犬\u2028x'

@@ -51,7 +51,7 @@ EXPORTS = {
     ),
     "vtt": Export(".vtt", "text/vtt", _writer("captions:write_vtt")),
     "edl": Export(".edl", "text/plain", _writer("timelines:write_edl")),
-    "otio": Export(".otio", "application/json", _writer("timelines:write_otio")),
+    "otio": Export(".otio", "application/json", _writer("otio:write_otio")),
     "sheet": Export(".jpg", "image/jpeg", _writer("sheet:write_sheet")),
     "clips": Export(".zip", "application/zip", _writer("footage:write_clips")),
     "reel": Export(".mp4", "video/mp4", _writer("footage:write_reel")),

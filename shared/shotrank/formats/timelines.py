@@ -1,12 +1,11 @@
-"""Rankings as an editor's timeline, best shot first: CMX 3600 EDL and OpenTimelineIO."""
+"""Rankings as an editor's timeline, best shot first: CMX 3600 EDL."""
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
 
 from shotrank.errors import ShotrankError
-from shotrank.formats.excerpts import Excerpt, group_by, one_line
+from shotrank.formats.excerpts import Excerpt, one_line
 from shotrank.formats.timecode import Timecode, source_range
 
 _RATE_FOR_PHOTOS = Fraction(25)
@@ -19,45 +18,12 @@ def write_edl(excerpts: Sequence[Excerpt], path: Path) -> None:
     path.write_text("\r\n".join([*_edl_lines(excerpts), ""]), encoding="utf-8", newline="")
 
 
-def write_otio(excerpts: Sequence[Excerpt], path: Path) -> None:
-    import opentimelineio as otio
-
-    def time(timecode: Timecode) -> Any:
-        return otio.opentime.RationalTime(timecode.frame, float(timecode.rate))
-
-    def between(first: Timecode, after: Timecode) -> Any:
-        return otio.opentime.range_from_start_end_time(time(first), time(after))
-
-    start = _record_start(excerpts)
-    known = {
-        source: max(shots, key=lambda shot: shot.end_s)
-        for source, shots in group_by(excerpts, lambda excerpt: excerpt.source).items()
-    }
-    track = otio.schema.Track("Ranking")
-    for excerpt in excerpts:
-        rate = excerpt.frame_rate or start.rate
-        # Readers learn the embedded timecode from where the available range starts.
-        origin = Timecode.parse(excerpt.start_timecode, rate)
-        available = between(origin, source_range(known[excerpt.source], rate)[1])
-        url = excerpt.source if excerpt.is_remote else Path(excerpt.source).absolute().as_uri()
-        facts = ("concept", "rank", "score", "shot_id", "model_version")
-        clip = otio.schema.Clip(
-            name=one_line(excerpt.file_name),
-            media_reference=otio.schema.ExternalReference(url, available),
-            source_range=between(*source_range(excerpt, rate)),
-            metadata={"shotrank": {fact: getattr(excerpt, fact) for fact in facts}},
-        )
-        track.append(clip)
-    timeline = otio.schema.Timeline(_title(excerpts), [track], time(start))
-    path.write_text(timeline.to_json_string(), encoding="utf-8")
-
-
-def _title(excerpts: Sequence[Excerpt]) -> str:
+def title(excerpts: Sequence[Excerpt]) -> str:
     concepts = ", ".join(dict.fromkeys(excerpt.concept for excerpt in excerpts))
     return one_line(concepts)[:_MAX_TITLE_LENGTH] or "shotrank"
 
 
-def _record_start(excerpts: Sequence[Excerpt]) -> Timecode:
+def record_start(excerpts: Sequence[Excerpt]) -> Timecode:
     """Hour one at the fastest source's rate, at which every source's timecodes are valid."""
     origins = (
         Timecode.parse(excerpt.start_timecode, excerpt.frame_rate)
@@ -69,9 +35,9 @@ def _record_start(excerpts: Sequence[Excerpt]) -> Timecode:
 
 
 def _edl_lines(excerpts: Sequence[Excerpt]) -> Iterator[str]:
-    record_in = _record_start(excerpts)
+    record_in = record_start(excerpts)
     drop_frame = record_in.drop_frame
-    yield f"TITLE: {_title(excerpts)}"
+    yield f"TITLE: {title(excerpts)}"
     yield _frame_count_mode(drop_frame)
     # CMX 3600 has three digits. Wider numbers are better than leaving shots out.
     digits = 3 if len(excerpts) <= 999 else 6
