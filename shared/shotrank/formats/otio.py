@@ -59,8 +59,8 @@ def _clip(excerpt: Excerpt, latest: Excerpt, start: Timecode) -> Node:
 
 
 def _item(schema: str, name: str, **fields: Any) -> Node:
-    plain = {"metadata": {}, "source_range": None, "effects": [], "markers": [], "enabled": True}
-    return _node(schema, name=name, **plain | fields)
+    plain = _node(schema, name=name, metadata={}, source_range=None, effects=[], markers=[])
+    return plain | fields
 
 
 def _range(first: Timecode, after: Timecode) -> Node:
