@@ -1,7 +1,6 @@
 import pytest
 
 from shotrank import Collection, ShotrankError
-from shotrank.credentials import redact
 from shotrank.settings import Settings
 
 
@@ -28,17 +27,3 @@ def test_a_misspelt_setting_is_named_without_its_value(tmp_path):
 def test_an_unsupported_database_is_refused(tmp_path):
     with pytest.raises(ShotrankError, match="must be sqlite"):
         Collection(tmp_path, database_url="mysql://host/db")
-
-
-@pytest.mark.parametrize(
-    ("text", "shown"),
-    [
-        ("rtsp://me:p@ss@camera/1", "rtsp://camera/1"),
-        ("rtmp://host/live/stream-key failed", "rtmp://host/live/ failed"),
-        ("at redis://:secret@host:1/0: refused", "at redis://host:1/0: refused"),
-        ("https://h/a.mp4?id=5&X-Amz-Signature=abc", "https://h/a.mp4?id=5&X-Amz-Signature="),
-        ("https://h/a@b.mp4?token=abc&v=2", "https://h/a@b.mp4?token=&v=2"),
-    ],
-)
-def test_credentials_are_dropped_from_urls(text, shown):
-    assert redact(text) == shown

@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from shotrank.credentials import redact
+from shotrank.credentials import public_url
 from shotrank.errors import NotFoundError, ShotrankError
 from shotrank.media.shots import MEDIA_SUFFIXES
 
@@ -39,10 +39,12 @@ def locate(source: Source) -> str:
 
 
 def public_name(location: str) -> str:
-    """How a location appears in views and messages: valid text, without credentials."""
-    if scheme(location):
-        return redact(location)
-    return os.fsencode(location).decode(errors="replace")
+    """How a location appears in views and messages: valid text, without credentials.
+
+    Different locations may look alike, so this identifies none.
+    """
+    name = os.fsencode(location).decode(errors="replace")
+    return public_url(name) if scheme(location) else name
 
 
 def is_stream(location: str) -> bool:
@@ -128,12 +130,14 @@ def expand(source: Source) -> list[str]:
         found = [str(path) for path in media_files(Path(location))]
     elif is_stream(location):
         raise ShotrankError(
-            f"{redact(location)} is a live stream: follow it with `shotrank watch`."
+            f"{public_name(location)} is a live stream: follow it with `shotrank watch`."
         )
     elif scheme(location) in ("", "http", "https", "s3"):
         return [location]
     else:
-        raise ShotrankError(f"Cannot read {redact(location)}: URLs start with http, https or s3.")
+        raise ShotrankError(
+            f"Cannot read {public_name(location)}: URLs start with http, https or s3."
+        )
     if not found:
         raise NotFoundError(f"{public_name(location)} holds no video or photo.")
     return found
@@ -146,7 +150,9 @@ def remote_filesystem(url: str) -> Any:
     try:
         return fsspec.filesystem(scheme(url), use_listings_cache=False)
     except ImportError as error:
-        raise ShotrankError(f"{redact(url)} needs the s3 extra: pip install '.[s3]'") from error
+        raise ShotrankError(
+            f"{public_name(url)} needs the s3 extra: pip install '.[s3]'"
+        ) from error
 
 
 def content_id(file: BinaryIO, on_progress: Callable[[], None] = lambda: None) -> str:
