@@ -1,8 +1,12 @@
 import socket
+from http.cookies import SimpleCookie
 
+import psycopg
 import pytest
+import sqlalchemy as sa
 
 from shotrank.errors import ShotrankError
+from shotrank.store.tables import sessions
 from shotrank_workers.web import guard
 from shotrank_workers.web.server import listen
 from tests.services import shotrank
@@ -80,17 +84,81 @@ def test_a_browser_signs_in_once_and_never_holds_the_token(locked):
     assert locked.get("/api/setup").status_code == 401
 
 
-def test_sessions_that_are_old_altered_or_of_another_token_are_refused(locked, monkeypatch):
-    good = guard.new_session(TOKEN)
-    sessions = [good, f"9{good}", guard.new_session("another"), "", "."]
+def sign_in(client):
+    """A new session's cookie, which the client does not keep."""
+    header = client.post("/api/session", json={"token": TOKEN}).headers["Set-Cookie"]
+    client.cookies.clear()
+    return SimpleCookie(header)[guard.COOKIE].value
+
+
+def holding(cookie):
+    return {"Cookie": f"{guard.COOKIE}={cookie}"}
+
+
+def answer_to(client, cookie):
+    return client.get("/api/status", headers=holding(cookie)).status_code
+
+
+def test_signing_out_ends_that_session_on_every_server(connect, open_collection, database_url):
+    one, other = (connect(open_collection(token=TOKEN, database_url=database_url)) for _ in "12")
+    mine, yours = sign_in(one), sign_in(one)
+    assert answer_to(other, mine) == 200
+
+    for _ in range(2):
+        one.delete("/api/session", headers=holding(mine)).raise_for_status()
+
+    assert [answer_to(one, mine), answer_to(other, mine), answer_to(one, yours)] == [401, 401, 200]
+
+
+def test_signing_in_again_ends_the_session_that_it_replaces(locked):
+    first = sign_in(locked)
+
+    locked.post("/api/session", json={"token": TOKEN}, headers=holding(first))
+
+    assert answer_to(locked, first) == 401
+
+
+def test_sessions_that_are_old_altered_or_of_another_token_are_refused(
+    locked, connect, open_collection, monkeypatch
+):
+    good = sign_in(locked)
     monkeypatch.setattr(guard, "SESSION_S", -1)
-    sessions.append(guard.new_session(TOKEN))
+    cookies = [good, f"9{good}", guard.session_key(good, TOKEN), "", sign_in(locked)]
 
-    answers = [
-        locked.get("/api/status", headers={"Cookie": f"{guard.COOKIE}={it}"}) for it in sessions
-    ]
+    assert [answer_to(locked, cookie) for cookie in cookies] == [200, 401, 401, 401, 401]
+    assert answer_to(connect(open_collection(token=TOKEN[::-1])), good) == 401
 
-    assert [answer.status_code for answer in answers] == [200, 401, 401, 401, 401, 401]
+
+def test_expired_sessions_are_deleted(locked, collection, monkeypatch):
+    monkeypatch.setattr(guard, "SESSION_S", -1)
+
+    *_, last = (sign_in(locked) for _ in range(3))
+
+    with collection.store.read() as db:
+        assert db.scalars(sa.select(sessions.c.key)).all() == [guard.session_key(last, TOKEN)]
+
+
+def test_a_session_outlasts_an_outage_of_the_database(connect, open_collection, postgres):
+    url = postgres.new_database()
+    client, name = connect(open_collection(token=TOKEN, database_url=url)), url.rpartition("/")[2]
+    cookie, answers = sign_in(client), []
+
+    with psycopg.connect(postgres.url(), autocommit=True) as db:
+        for allowed in (False, True):
+            db.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS {allowed}")
+            connected = "FROM pg_stat_activity WHERE datname = %s"
+            db.execute(f"SELECT pg_terminate_backend(pid, 60000) {connected}", [name])
+            answers.append(answer_to(client, cookie))
+
+    assert answers == [503, 200]
+
+
+def test_a_browser_may_keep_nothing_of_the_collection(connect, collection, clips):
+    collection.ingest(clips / "snow-0.mp4")
+    client, shot = connect(collection), f"/api/shots/{collection.browse.shots()[0].shot_id}"
+
+    for path in (shot, f"{shot}/views/keyframe", f"{shot}/clip", "/api/labels/file"):
+        assert client.get(path).raise_for_status().headers["Cache-Control"] == "no-store"
 
 
 @pytest.mark.parametrize("chunked", [False, True])

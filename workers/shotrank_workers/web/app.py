@@ -72,7 +72,7 @@ def create_app(collection: Collection) -> FastAPI:
         "/api/uploads": settings.upload_limit_mb * 2**20,
         "/api/labels/file": tables.MAX_BYTES,
     }
-    app.add_middleware(Guard, token=settings.token, body_limits=limits)
+    app.add_middleware(Guard, store=collection.store, body_limits=limits)
     return app
 
 

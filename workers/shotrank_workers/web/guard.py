@@ -1,15 +1,19 @@
 """What stands between the network and the routes: who may ask, from where, and how much."""
 
 import hmac
-import time
 from collections.abc import Mapping
 from ipaddress import ip_address
 
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from shotrank.store import sessions
+from shotrank.store.database import OUTAGES
+from shotrank.store.store import Store
 
 COOKIE = "shotrank_session"
 SESSION_S = 30 * 24 * 3600
@@ -27,7 +31,6 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
     "X-Frame-Options": "DENY",
-    "Cache-Control": "private, no-cache",
 }
 
 
@@ -35,12 +38,14 @@ class Guard:
     """ASGI middleware that refuses a request before any route sees it.
 
     Args:
-        token: Without one, only requests addressed to this machine's own names are served.
+        store: Holds the sessions. If its settings have no token, only requests addressed to this
+            machine's own names are served.
         body_limits: The most bytes that each path takes, where that is not `MAX_JSON_BYTES`.
     """
 
-    def __init__(self, app: ASGIApp, token: str | None, body_limits: Mapping[str, int]) -> None:
-        self._app, self._token, self._body_limits = app, token, body_limits
+    def __init__(self, app: ASGIApp, store: Store, body_limits: Mapping[str, int]) -> None:
+        self._app, self._store, self._body_limits = app, store, body_limits
+        self._token = store.settings.token
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -48,6 +53,8 @@ class Guard:
                 headers = MutableHeaders(scope=message)
                 for name, value in _HEADERS.items():
                     headers.setdefault(name, value)
+                # A browser's copy of footage would outlast the session, and the video's erasure.
+                headers["Cache-Control"] = "no-cache" if _is_static(scope["path"]) else "no-store"
             await send(message)
 
         if scope["type"] != "http":
@@ -56,7 +63,7 @@ class Guard:
         request = HTTPConnection(scope)
         limit = self._body_limits.get(scope["path"], MAX_JSON_BYTES)
         try:
-            self._check(request)
+            await self._check(request)
             _check_size(int(request.headers.get("content-length", 0)), limit)
         except HTTPException as refusal:
             response = JSONResponse(
@@ -66,7 +73,7 @@ class Guard:
         else:
             await self._app(scope, _limited(receive, limit), send_with_headers)
 
-    def _check(self, request: HTTPConnection) -> None:
+    async def _check(self, request: HTTPConnection) -> None:
         path = request.scope["path"]
         # Another site can point its own name at 127.0.0.1. That gets it no session cookie.
         if not self._token and not is_loopback(_host_name(request.headers.get("host", ""))):
@@ -75,9 +82,25 @@ class Guard:
             )
         if path != "/" and _is_cross_origin(request):
             raise HTTPException(403, "Other sites may not use this server.")
-        public = path in _PUBLIC or path.startswith("/static/")
-        if self._token and not public and not _is_signed_in(request, self._token):
+        public = path in _PUBLIC or _is_static(path)
+        if self._token and not public and not await self._is_signed_in(request, self._token):
             raise unauthorised("Sign in, or send the header `Authorization: Bearer TOKEN`.")
+
+    async def _is_signed_in(self, request: HTTPConnection, token: str) -> bool:
+        kind, _, credentials = request.headers.get("authorization", "").partition(" ")
+        if kind.lower() == "bearer":
+            return same_secret(credentials, token)
+        cookie = request.cookies.get(COOKIE)
+        return cookie is not None and await run_in_threadpool(
+            self._is_open, session_key(cookie, token)
+        )
+
+    def _is_open(self, key: str) -> bool:
+        try:
+            with self._store.read() as db:
+                return sessions.is_open(db, key)
+        except OUTAGES:  # The app's own handlers lie inside this middleware.
+            raise HTTPException(503, "The database is unavailable. Try again shortly.") from None
 
 
 def unauthorised(remedy: str) -> HTTPException:
@@ -95,22 +118,13 @@ def same_secret(given: str, expected: str) -> bool:
     return hmac.compare_digest(given.encode(), expected.encode())
 
 
-def new_session(token: str) -> str:
-    """A cookie that proves knowledge of the token for a time, and does not hold it."""
-    return _signed(token, str(int(time.time()) + SESSION_S))
+def session_key(cookie: str, token: str) -> str:
+    """What is stored of a cookie. It cannot be used as one, and a new token matches none."""
+    return hmac.digest(token.encode(), cookie.encode(), "sha256").hex()
 
 
-def _signed(token: str, expiry: str) -> str:
-    return f"{expiry}.{hmac.digest(token.encode(), expiry.encode(), 'sha256').hex()}"
-
-
-def _is_signed_in(request: HTTPConnection, token: str) -> bool:
-    kind, _, credentials = request.headers.get("authorization", "").partition(" ")
-    if kind.lower() == "bearer":
-        return same_secret(credentials, token)
-    session = request.cookies.get(COOKIE, "")
-    expiry = session.partition(".")[0]
-    return same_secret(session, _signed(token, expiry)) and int(expiry) > time.time()
+def _is_static(path: str) -> bool:
+    return path.startswith("/static/")
 
 
 def _host_name(authority: str) -> str:

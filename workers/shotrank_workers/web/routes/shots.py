@@ -14,8 +14,6 @@ from shotrank_workers.web.playback import count_parts
 
 router = APIRouter(tags=["shots"])
 
-_CACHED = {"Cache-Control": "private, max-age=86400"}
-
 
 @dataclass(frozen=True)
 class ShotDetail:
@@ -72,7 +70,7 @@ def get_view(collection: Served, shot_id: Key, view: Key) -> Response:
     """A stored view as JPEG, such as `keyframe` or the tomographs `ch` and `cv`."""
     if (jpeg := collection.videos.view(shot_id, view)) is None:
         raise NotFoundError(f"Shot {shot_id} has no view {view!r}.")
-    return Response(jpeg, media_type="image/jpeg", headers=_CACHED)
+    return Response(jpeg, media_type="image/jpeg")
 
 
 @router.get("/shots/{shot_id}/clip", response_class=FileResponse)
@@ -80,5 +78,5 @@ def get_clip(request: Request, shot_id: Key, part: Offset = 0) -> FileResponse:
     """The shot's own time range as MP4, whatever its source's codec. Takes range requests."""
     path = request.app.state.clips.get(shot_id, part)
     # The file's time marks its last use, so it cannot vouch for the content.
-    headers = _CACHED | {"ETag": f'"{path.stem}"'}
+    headers = {"ETag": f'"{path.stem}"'}
     return FileResponse(path, media_type="video/mp4", headers=headers)
