@@ -16,7 +16,7 @@ from shotrank.api.labels import Labels
 from shotrank.api.models import Models
 from shotrank.api.search import Discovery, Match
 from shotrank.api.status import Status
-from shotrank.api.training import Evaluation, Training
+from shotrank.api.training import Evaluation, OpenTraining, Training
 from shotrank.api.videos import Videos
 from shotrank.errors import ShotrankError
 from shotrank.formats.exports import EXPORTS
@@ -149,6 +149,10 @@ class Collection:
         """What a training job has come to so far."""
         return training.report(self.store, job_id)
 
+    def trainings(self) -> list[OpenTraining]:
+        """The trainings that are queued or running, oldest first, without scheduled ones."""
+        return training.under_way(self.store)
+
     def top(self, concept: str, n: int = 20, *, offset: int = 0) -> list[RankedShot]:
         """A concept's best shots, after the first `offset`. A ranking has at most 2,000."""
         if n < 0 or offset < 0:
@@ -189,9 +193,13 @@ class Collection:
         EXPORTS[format].writer(self.videos.excerpts(ranked), Path(path))
         return len(ranked)
 
-    def evaluate(self, *concepts: str) -> list[Evaluation]:
-        """The AP of the named concepts, or of all that have a model, on the hold-out labels."""
-        return training.evaluate(self.store, concepts)
+    def evaluate(self, *concepts: str, version: int | None = None) -> list[Evaluation]:
+        """The AP of the named concepts, or of all that have a model, on the hold-out labels.
+
+        Args:
+            version: The model to measure, if not the active one.
+        """
+        return training.evaluate(self.store, concepts, version)
 
     def status(self) -> Status:
         return status.status(self.store)

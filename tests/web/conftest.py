@@ -5,6 +5,8 @@ from shotrank.features import neural
 from shotrank_workers.web.app import create_app
 from tests.serving import chromium
 
+PATIENCE_MS = 120_000
+
 
 @pytest.fixture
 def without_neural(monkeypatch):
@@ -24,6 +26,9 @@ def client(connect, trained):
 
 @pytest.fixture(scope="module")
 def browser():
+    from playwright.sync_api import expect
+
+    expect.set_options(timeout=PATIENCE_MS)
     with chromium() as browser:
         yield browser
 
@@ -32,7 +37,7 @@ def browser():
 def page(browser):
     """A page on which any script error, or breach of the content policy, fails the test."""
     page, faults = browser.new_page(viewport={"width": 1100, "height": 700}), []
-    page.set_default_timeout(120_000)
+    page.set_default_timeout(PATIENCE_MS)
     page.on("pageerror", faults.append)
     page.on("console", lambda said: "Security Policy" in said.text and faults.append(said.text))
     yield page

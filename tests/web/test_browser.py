@@ -15,8 +15,6 @@ from tests.serving import served
 MARKUP = "<img src=x onerror=alert(1)>\"'&amp;#?%2F"
 TOKEN = "correct-horse-battery-staple"
 
-expect.set_options(timeout=120_000)
-
 
 def shown(page):
     """What a screen reader says of each shot, in order."""
@@ -73,6 +71,8 @@ def test_from_an_empty_collection_to_an_export(page, clips, tmp_path):
         for _ in range(16):
             page.keyboard.press("y" if is_right(current(page)) else "n")
         page.keyboard.press("r")
+        page.get_by_role("button", name="Show the result").click()
+        expect(page.locator("main")).to_have_attribute("aria-busy", "false")
         await_version(2)
         assert ap() > first_ap
         assert sum(name.endswith(("right", "wrong")) for name in shown(page)) == 3 + 16

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from shotrank.api.models import VERSIONS, ModelVersion
 from shotrank.errors import NotFoundError, ShotrankError
-from shotrank.store import concepts, jobs, tables, versions
+from shotrank.store import concepts, jobs, rankings, tables, trainings, versions
 from shotrank.store.store import Store
 from shotrank.store.tables import models
 from shotrank.store.views import records
@@ -24,8 +24,16 @@ class Training:
 
 
 @dataclass(frozen=True)
+class OpenTraining:
+    """A training that someone asked for and that has not ended. No `concepts` means all."""
+
+    job_id: int
+    concepts: list[str]
+
+
+@dataclass(frozen=True)
 class Evaluation:
-    """The active model's AP on today's hold-out shots, from groups that it did not train on."""
+    """A model's AP on today's hold-out shots, from groups that it did not train on."""
 
     concept: str
     model_version: int
@@ -69,7 +77,22 @@ def report(store: Store, job_id: int) -> Training:
     return Training(job_id, versions, payload.get("skipped", {}) | skipped)
 
 
-def evaluate(store: Store, names: Sequence[str]) -> list[Evaluation]:
+def under_way(store: Store) -> list[OpenTraining]:
+    with store.read() as db:
+        payloads = trainings.requested(db)
+        names = {it.id: it.name for it in concepts.every(db)} if payloads else {}
+    found = []
+    for job_id, payload in payloads.items():
+        chosen = payload.get("concept_ids") or []
+        if (left := [names[key] for key in chosen if key in names]) or not chosen:
+            found.append(OpenTraining(job_id, left))
+    return found
+
+
+def evaluate(store: Store, names: Sequence[str], version: int | None = None) -> list[Evaluation]:
+    import numpy as np
+
+    from shotrank.evaluation.measures import average_precision
     from shotrank.pipeline.holdout import holdout_ap, unseen
     from shotrank.pipeline.judgements import Judgements
     from shotrank.pipeline.scoring import load_model
@@ -77,12 +100,19 @@ def evaluate(store: Store, names: Sequence[str]) -> list[Evaluation]:
     with store.read() as db:
         chosen = [concepts.find(db, name) for name in names]
         chosen = chosen or [concept for concept in concepts.every(db) if concept.active_model_id]
-        active = [versions.find_model(db, concept, None) for concept in chosen]
+        measured = [versions.find_model(db, concept, version) for concept in chosen]
         judgements = Judgements(db)
     rows = []
-    for concept, model in zip(chosen, active, strict=True):
+    for concept, model in zip(chosen, measured, strict=True):
         fair = unseen(store, model.id, judgements.examples(concept.id))
+        # A page asks for many concepts, and stored scores spare reading every shot's features.
+        with store.read() as db:
+            stored = rankings.stored_scores(db, model.id, fair.shot_ids.tolist())
+        if fair.has_both_classes and len(stored) == len(fair):
+            scores = np.array([stored[shot_id] for shot_id in fair.shot_ids.tolist()])
+            ap: float | None = average_precision(fair.positive, scores)
+        else:
+            ap = holdout_ap(store, load_model(store, model.id), fair)
         counts = len(model.detectors), int(fair.positive.sum()), len(fair)
-        ap = holdout_ap(store, load_model(store, model.id), fair)
         rows.append(Evaluation(concept.name, model.version, *counts, ap))
     return rows

@@ -64,6 +64,18 @@ def score_rows(batch_id: int, model_ids: Sequence[int], values: "Floats") -> lis
     ]
 
 
+def stored_scores(db: sa.Connection, model_id: int, shot_ids: Sequence[str]) -> dict[str, float]:
+    """A model's scores for those of the shots that it has scored: all, if it is active."""
+    own = sa.select(shots.c.id, _points).where(
+        scores.c.batch_id == shots.c.batch_id, scores.c.model_id == model_id
+    )
+    return {
+        shot_id: points / 10**_DIGITS
+        for some in chunks(shot_ids)
+        for shot_id, points in db.execute(own.where(shots.c.id.in_(some)))
+    }
+
+
 def add_scores(db: sa.Connection, rows: Sequence[dict[str, Any]]) -> None:
     if rows:
         db.execute(upsert(db, scores).on_conflict_do_nothing(), rows)

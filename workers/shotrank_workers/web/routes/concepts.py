@@ -3,13 +3,14 @@
 from pathlib import PurePath
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, HTTPException, Query
 from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 
+from shotrank import Collection
 from shotrank.api.concepts import Concept
 from shotrank.api.models import ModelVersion
-from shotrank.api.training import Evaluation, Training
+from shotrank.api.training import Evaluation, OpenTraining, Training
 from shotrank.formats.excerpts import FileNames
 from shotrank.formats.exports import EXPORTS
 from shotrank.store.views import RankedShot
@@ -97,9 +98,15 @@ def export_rankings(
     concept: Annotated[list[Name], Query(min_length=1, max_length=1000)],
     format: Format = "csv",
     n: Count = 100,
+    model_version: Serial | None = None,
 ) -> FileResponse:
-    """Download the best `n` shots of each concept."""
+    """Download the best `n` shots of each concept.
+
+    Given the `model_version` of a ranking that was seen, answers 409 if another has replaced it.
+    """
+    _check_active(collection, concept, model_version)
     collection.export(list(dict.fromkeys(concept)), format, scratch / "export", n)
+    _check_active(collection, concept, model_version)  # A training may have ended meanwhile.
     suffix, media_type, _ = EXPORTS[format]
     safe = FileNames().new(concept[0] if len(concept) == 1 else "rankings", suffix=format)
     name = PurePath(safe).stem + suffix
@@ -112,9 +119,9 @@ def list_models(collection: Served, concept: Name) -> list[ModelVersion]:
 
 
 @router.get("/evaluation")
-def evaluate(collection: Served, concept: Name) -> Evaluation:
-    """The active model's AP on today's hold-out labels."""
-    return collection.evaluate(concept)[0]
+def evaluate(collection: Served, concept: Name, version: Serial | None = None) -> Evaluation:
+    """The AP on today's hold-out labels of a version, or else of the active model."""
+    return collection.evaluate(concept, version=version)[0]
 
 
 @router.post("/models/promote", status_code=202)
@@ -132,7 +139,23 @@ def train(collection: Served, chosen: ToTrain) -> Started:
     return Started(collection.train(*chosen.concepts, wait=False).job_id)
 
 
+@router.get("/training")
+def list_trainings(collection: Served) -> list[OpenTraining]:
+    """The trainings that are queued or running, oldest first, without scheduled ones."""
+    return collection.trainings()
+
+
 @router.get("/training/{job_id}")
 def get_training(collection: Served, job_id: Serial) -> Training:
     """The models that a training job has made, and why it skipped any concept."""
     return collection.training(job_id)
+
+
+def _check_active(collection: Collection, concepts: list[str], version: int | None) -> None:
+    for concept in concepts if version else ():
+        if (active := collection.models.show(concept).version) != version:
+            raise HTTPException(
+                409,
+                f"{concept!r} now ranks by version {active}, not {version}. "
+                "Show the new ranking, and export that.",
+            )

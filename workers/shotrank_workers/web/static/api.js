@@ -7,25 +7,29 @@ export class Refusal extends Error {
   constructor(status, detail) {
     super(detail ?? (status ? `The server answered ${status}.` : "The server cannot be reached."));
     this.status = status;
+    /** The same request may succeed later. */
+    this.mayPass = [0, 401, 408, 429].includes(status) || status >= 500;
   }
 }
 
-async function request(method, path, query, body) {
+const unreachable = () => Promise.reject(new Refusal(0));
+
+async function request(method, path, query, body, signal) {
   const options = {
     method,
+    signal,
     body: JSON.stringify(body),
     headers: body && { "Content-Type": "application/json" },
   };
-  const response = await fetch(withQuery(`api/${path}`, query), options).catch(() => {
-    throw new Refusal(0);
-  });
+  const response = await fetch(withQuery(`api/${path}`, query), options).catch(unreachable);
   if (response.ok) return response;
   throw new Refusal(response.status, (await response.json().catch(() => ({}))).detail);
 }
 
-const read = (response) => (response.status === 204 ? null : response.json());
+const read = (response) => (response.status === 204 ? null : response.json().catch(unreachable));
 
-export const get = (path, query) => request("GET", path, query).then(read);
+export const get = (path, query, signal) =>
+  request("GET", path, query, undefined, signal).then(read);
 export const post = (path, body) => request("POST", path, {}, body).then(read);
 export const patch = (path, body) => request("PATCH", path, {}, body).then(read);
 export const remove = (path, query) => request("DELETE", path, query).then(read);
@@ -40,13 +44,20 @@ export async function download(path, query) {
   const [, name] = response.headers
     .get("Content-Disposition")
     .match(/filename(?:="|\*=utf-8'')([^"]*)/);
-  const href = URL.createObjectURL(await response.blob());
+  const href = URL.createObjectURL(await response.blob().catch(unreachable));
   h("a", { href, download: decodeURIComponent(name) }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
 /** `fetch` reports no progress on what it sends. */
-export function upload(path, query, file, onProgress = () => {}) {
+export async function upload(path, query, file, onProgress = () => {}) {
+  // Once it is sent, a file that cannot be read looks just like a server that cannot be reached.
+  await file
+    .slice(0, 1)
+    .arrayBuffer()
+    .catch(() => {
+      throw new Error("The browser cannot read this. It may have been moved or changed.");
+    });
   return new Promise((resolve, reject) => {
     const xhr = new XMLHttpRequest();
     xhr.open("POST", withQuery(`api/${path}`, query));

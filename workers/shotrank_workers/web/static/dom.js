@@ -45,6 +45,8 @@ export function form(selector, action, ...children) {
 
 export const field = (label, control, hint) =>
   h("label.field", h("span", label), control, hint && h("small", hint));
+export const checkbox = (name, label, hint) =>
+  h("label.check", h("input", { type: "checkbox", name }), label, hint && h("small", hint));
 export const empty = (title, ...children) => h("div.empty", h("h2", title), children);
 export const meter = (share) => h("span.meter", { "--share": share ?? 0, "aria-hidden": "true" });
 export const key = (name) => h("kbd", { "aria-hidden": "true" }, name);
@@ -106,13 +108,18 @@ export function toast(message) {
   setTimeout(() => note.remove(), 3000 + 50 * message.length);
 }
 
+export const isTyping = () =>
+  document.activeElement.matches("input, select, textarea") ||
+  Boolean(document.querySelector("dialog.ask[open]"));
+
 /** Single-key shortcuts, which give way to typing, to forms in dialogs and to the browser's own. */
 export function onKeys(actions, signal) {
   const listener = (event) => {
     const name = event.key?.toLowerCase();
-    if (event.ctrlKey || event.metaKey || event.altKey || !Object.hasOwn(actions, name)) return;
-    if (event.target.closest("input, select, textarea") || document.querySelector("dialog.ask"))
-      return;
+    // Some layouts need AltGr for "/", and Windows reports that as Ctrl with Alt.
+    const chord = (event.ctrlKey || event.altKey) && !event.getModifierState("AltGraph");
+    if (chord || event.metaKey || !Object.hasOwn(actions, name)) return;
+    if (isTyping()) return;
     if (["enter", " "].includes(name) && event.target.closest("a, button, summary, video")) return;
     event.preventDefault();
     if (!event.repeat || name.startsWith("arrow")) actions[name]();

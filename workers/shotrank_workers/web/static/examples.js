@@ -1,9 +1,9 @@
 // Starting a concept: from a description, from shots picked on any page, or from labels alone.
 
 import * as api from "./api.js";
-import { ask, button, field, fill, h } from "./dom.js";
+import { ask, button, checkbox, field, fill, h } from "./dom.js";
 import { count, link, viewUrl } from "./format.js";
-import { follow, trainingOutcome } from "./tasks.js";
+import { followTraining } from "./tasks.js";
 
 export const picked = new Map();
 export const tray = h("div.tray");
@@ -13,17 +13,32 @@ export function togglePicked(shot) {
   show();
 }
 
+export function unpick(shots) {
+  for (const { shot_id } of shots) picked.delete(shot_id);
+  show();
+}
+
 export function newConcept(text) {
-  const create = async ({ concept, text }) => {
+  const question = h("div");
+  const create = async ({ concept, text, extend }) => {
+    const existing = !extend && (await api.get("concept", { concept }).catch(api.ifMissing()));
+    if (existing) {
+      const replaced = existing.text && `A description replaces its own, “${existing.text}”.`;
+      fill(question, checkbox("extend", `Add to ${existing.name}`, replaced));
+      throw new Error(
+        `There is a concept “${existing.name}” already. Choose another name, or add to it.`,
+      );
+    }
     if (!text && !picked.size) return void (location.hash = link("shots", { concept }));
-    const started = await api.post("concepts", {
+    const { job_id } = await api.post("concepts", {
       concept,
       text: text || null,
       examples: [...picked.keys()],
+      extend: Boolean(extend),
     });
     clear();
     location.hash = link("concept", { concept });
-    follow(`Starting ${concept}`, () => started, trainingOutcome);
+    followTraining({ job_id, concepts: [concept] });
   };
   ask(
     "New concept",
@@ -37,6 +52,7 @@ export function newConcept(text) {
         maxlength: 200,
         autocomplete: "off",
         value: text,
+        oninput: () => fill(question),
       }),
     ),
     field(
@@ -55,6 +71,7 @@ export function newConcept(text) {
           "p.muted",
           "To start from examples, first pick a few shots with X. With neither, you begin by labelling.",
         ),
+    question,
   );
 }
 

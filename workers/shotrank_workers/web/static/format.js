@@ -18,6 +18,19 @@ export function span({ start_s, end_s }, places = 0) {
   return end_s > start_s ? `${clock(start_s, places)}–${clock(end_s, places)}` : "Photo";
 }
 
+const FEWEST_TO_TRUST = 10;
+
+/** The counts behind an evaluation's AP, which is never shown without them. */
+export function evidence({ ap, positives, shots }) {
+  const counts = `${positives.toLocaleString("en")} right of ${count(shots, "hold-out shot")}`;
+  return ap != null && positives < FEWEST_TO_TRUST ? `${counts}, too few to trust` : counts;
+}
+
+export function measured(result) {
+  if (result.ap != null) return `AP ${decimal(result.ap)} on ${evidence(result)}`;
+  return `No AP yet: ${result.shots ? evidence(result) : "no hold-out labels"}`;
+}
+
 /** A path with a query. An array repeats its name, and what is missing is left out. */
 export function withQuery(path, values = {}) {
   const pairs = Object.entries(values).flatMap(([name, value]) =>

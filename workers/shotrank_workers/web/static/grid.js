@@ -1,18 +1,19 @@
 // Shots as keyframes with a cursor. Every page that shows shots labels them through this.
 
 import * as api from "./api.js";
-import { button, fill, h, key, onKeys, toast } from "./dom.js";
+import { ask, button, fill, h, key, onKeys, toast } from "./dom.js";
 import { picked, togglePicked, tray } from "./examples.js";
 import { decimal, fileName, link, span, viewUrl } from "./format.js";
 import * as labels from "./labels.js";
 import { train } from "./tasks.js";
 import { Viewer } from "./viewer.js";
+import { watch } from "./watch.js";
 
 const PAGE = 96;
 const LEGEND = [
-  ["← ↑ ↓ →", "Move"],
   ["Y", "Right"],
   ["N", "Wrong"],
+  ["← ↑ ↓ →", "Move"],
   ["U", "Undo"],
   ["R", "Retrain"],
   ["Space", "Play"],
@@ -25,35 +26,49 @@ const LEGEND = [
 export const pagesOf = (shots) => (n, offset) => shots.slice(offset, offset + n);
 
 export class Grid {
+  tiles = new Map();
+  shots = [];
+  offset = 0;
+  at = 0;
+  /** The cursor's shot has just been labelled, and there was none to go on to. */
+  atEnd = false;
+
   /**
    * @param load Gives up to `n` shots after the first `offset`.
-   * @param concept What Y and N label. Without one, `onNoConcept` is called instead.
+   * @param labeller What Y and N label. Without one, `onNoConcept` is called instead.
+   * @param onEnd Called when the last shot has been labelled.
    */
-  constructor({ load, concept, signal, onNoConcept }) {
-    Object.assign(this, {
-      load,
-      concept,
-      onNoConcept,
-      tiles: new Map(),
-      shots: [],
-      offset: 0,
-      at: 0,
-    });
-    this.verdicts = new Map();
+  constructor({ load, labeller, signal, onNoConcept, onEnd }) {
+    Object.assign(this, { load, labeller, onNoConcept, onEnd });
     this.list = h("ol.grid", { "aria-label": "Shots" });
     this.viewer = new Viewer(this);
+    this.subject = h("strong.purpose");
     const end = h("div");
-    const keys = h(
-      "div.keys",
-      LEGEND.map(([name, text]) => h("span", h("kbd", name), text)),
-    );
-    const undo = button("button.touch", "Undo last label", labels.undo);
-    this.element = h("section.shots", this.list, end, h("footer.legend", tray, keys, undo));
+    const entry = ([name, text]) => h("span", h("kbd", name), text);
+    const keys = h("div.keys", LEGEND.map(entry));
+    const undo = button("button.touch", "Undo last label", () => this.undo());
+    this.legend = h("footer.legend", tray, this.subject, keys, undo);
+    this.element = h("section.shots", this.list, end, this.legend);
     this.nearEnd = new IntersectionObserver((seen) => seen.at(-1).isIntersecting && this.more(), {
       rootMargin: "900px",
     });
     this.watchEnd = () => (this.nearEnd.disconnect(), this.nearEnd.observe(end));
     this.listen(signal);
+    this.repaint();
+  }
+
+  get concept() {
+    return this.labeller?.name;
+  }
+
+  /** In words, what Y and N label. */
+  get purpose() {
+    if (!this.labeller) return "Not labelling";
+    return `Labelling ${this.labeller.isNew ? "a new concept, " : ""}${this.concept}`;
+  }
+
+  verdict(shot) {
+    return this.labeller?.verdict(shot) ?? {};
   }
 
   get shot() {
@@ -68,7 +83,7 @@ export class Grid {
   async addPage() {
     if (this.exhausted) return;
     const page = await this.load(PAGE, this.offset);
-    await this.readVerdicts(page);
+    await this.labeller?.read(page);
     this.offset += page.length;
     this.exhausted = page.length < PAGE;
     // A ranking may have gained shots since the last page was read.
@@ -82,16 +97,8 @@ export class Grid {
     this.watchEnd();
   }
 
-  async readVerdicts(shots) {
-    if (!this.concept || !shots.length) return;
-    await labels.sent();
-    const query = { concept: this.concept, shot: shots.map((shot) => shot.shot_id) };
-    const said = await api.get("labels", query).catch(api.ifMissing({}));
-    Object.entries(said).forEach(([id, positive]) => this.verdicts.set(id, positive));
-  }
-
   tile(shot, at) {
-    const act = (action) => () => (this.moveTo(at), action());
+    const act = (action) => () => (this.moveTo(at, { scroll: false }), action());
     const tool = (name, symbol, title, action) =>
       h(
         `button.${name}`,
@@ -106,8 +113,8 @@ export class Grid {
       h(
         "div.tools",
         tool("pick", "+", "Pick as example", () => togglePicked(shot)),
-        tool("yes", "✓", "Right", () => this.judge(true)),
-        tool("no", "✕", "Wrong", () => this.judge(false)),
+        tool("yes", "✓", "Right", () => this.judge(true, { scroll: false })),
+        tool("no", "✕", "Wrong", () => this.judge(false, { scroll: false })),
       ),
       h(
         "div.caption",
@@ -119,13 +126,26 @@ export class Grid {
     );
   }
 
+  repaint() {
+    if (this.subject.textContent !== this.purpose) fill(this.subject, this.purpose);
+    this.shots.forEach((shot) => this.paint(shot));
+  }
+
   paint(shot) {
-    const tile = shot && this.tiles.get(shot.shot_id);
-    if (!tile) return;
-    const verdict = { true: "right", false: "wrong" }[this.verdicts.get(shot.shot_id)];
-    const [current, example] = [shot.shot_id === this.shot.shot_id, picked.has(shot.shot_id)];
-    const states = [verdict, current && "current", example && "picked"].filter(Boolean);
-    tile.className = ["tile", ...states].join(" ");
+    const tile = this.tiles.get(shot.shot_id);
+    const { positive, saving } = this.verdict(shot);
+    const verdict = { true: "right", false: "wrong" }[positive];
+    const [current, example] = [shot === this.shot, picked.has(shot.shot_id)];
+    if (current) this.viewer.update();
+    const states = [
+      verdict,
+      saving && "saving",
+      current && (this.atEnd ? "left" : "current"),
+      example && "picked",
+    ];
+    const className = ["tile", ...states].filter(Boolean).join(" ");
+    if (tile.className === className && tile.firstChild.ariaLabel) return;
+    Object.assign(tile, { className, ariaBusy: saving });
     tile.firstChild.tabIndex = current ? 0 : -1;
     const said = [
       shot.rank && `Rank ${shot.rank}`,
@@ -135,17 +155,27 @@ export class Grid {
       example && "example",
     ];
     tile.firstChild.ariaLabel = said.filter(Boolean).join(", ");
-    if (current) this.viewer.update();
   }
 
-  moveTo(at) {
+  /** Move the cursor, or show it where it is if there is no such shot. */
+  moveTo(at, { scroll = true } = {}) {
     const left = this.shot;
-    if (!this.shots[at]) return;
-    this.at = at;
+    if (!left) return;
+    if (this.shots[at]) this.at = at;
+    this.atEnd = false;
     [left, this.shot].forEach((shot) => this.paint(shot));
+    this.focus(scroll);
+  }
+
+  /** From past the end, one step back is the shot that was just labelled. */
+  back() {
+    this.moveTo(this.atEnd ? this.at : this.at - 1);
+  }
+
+  focus(scroll = true) {
     const tile = this.tiles.get(this.shot.shot_id);
     tile.firstChild.focus({ preventScroll: true });
-    tile.scrollIntoView({ block: "nearest" });
+    if (scroll) tile.scrollIntoView({ block: "nearest" });
   }
 
   /** Go to a shot that may be on a page not yet added. */
@@ -154,23 +184,54 @@ export class Grid {
     this.moveTo(this.shots.findIndex((shot) => shot.shot_id === shotId));
   }
 
-  /** Label the current shot and move on: past labelled ones, unless this was a correction. */
-  judge(positive) {
-    if (!this.shot) return;
-    if (!this.concept) return (this.viewer.close(), this.onNoConcept());
-    const before = this.verdicts.get(this.shot.shot_id);
-    if (before !== positive) labels.add(this.concept, this.shot, positive, before);
-    const due = (shot, at) =>
-      at > this.at && (before != null || this.verdicts.get(shot.shot_id) == null);
-    this.moveTo(this.shots.findIndex(due));
+  /** Those of these shots whose middles are in the window, and behind neither bar. */
+  inSight(shots) {
+    const top = Math.max(document.querySelector(".top").getBoundingClientRect().bottom, 0);
+    const bottom = Math.min(this.legend.getBoundingClientRect().top, innerHeight);
+    return shots.filter(({ shot_id }) => {
+      const { y, height } = this.tiles.get(shot_id).firstChild.getBoundingClientRect();
+      return top < y + height / 2 && y + height / 2 < bottom;
+    });
   }
 
-  onVerdict({ concept, shot, positive, undone }) {
-    const shown = concept === this.concept && this.tiles.has(shot.shot_id);
-    if (concept === this.concept) this.verdicts.set(shot.shot_id, positive);
-    this.paint(shot);
-    if (undone && shown) this.reveal(shot.shot_id);
-    else if (undone) toast(`Took back the ${concept} label on ${fileName(shot.source)}.`);
+  /** For a key: where the cursor has been scrolled away from, only bring it back. */
+  ifSeen(action) {
+    if (this.viewer.isOpen || this.inSight([this.shot]).length) return action();
+    this.focus();
+    toast("The cursor was out of sight, so nothing was done. Here it is.");
+  }
+
+  /** Label the current shot and move on: past labelled ones, unless this was a correction. */
+  judge(positive, options) {
+    if (!this.labeller) return (this.viewer.close(), this.onNoConcept());
+    const corrected = !this.atEnd && this.verdict(this.shot).positive != null;
+    const wasAtEnd = this.atEnd;
+    if (!wasAtEnd) this.labeller.add(this.shot, positive);
+    const due = (shot, at) => at > this.at && (corrected || this.verdict(shot).positive == null);
+    const next = this.shots.findIndex(due);
+    if (next >= 0) return this.moveTo(next, options);
+    this.atEnd = true;
+    this.paint(this.shot);
+    if (!this.exhausted) return this.more();
+    if (wasAtEnd) toast("No unlabelled shot follows. To change a label, go back to its shot.");
+    this.onEnd?.();
+  }
+
+  /** Take back this concept's last label, and show its shot. */
+  undo() {
+    const label = this.labeller?.last;
+    if (!label)
+      return toast(`There is no ${this.concept ? `${this.concept} ` : ""}label to undo here.`);
+    const { shot, positive } = label;
+    if (this.tiles.has(shot.shot_id)) return (this.labeller.undo(), this.reveal(shot.shot_id));
+    const said = `${fileName(shot.source)}, ${span(shot)}, is marked ${positive ? "right" : "wrong"} for ${this.concept}.`;
+    ask(
+      "Undo a label from another list?",
+      "Undo",
+      () => this.labeller.last === label && this.labeller.undo(),
+      h("img.preview", { src: viewUrl(shot), alt: "" }),
+      h("p", said),
+    );
   }
 
   similarLink() {
@@ -183,33 +244,52 @@ export class Grid {
 
   listen(signal) {
     const columns = () => getComputedStyle(this.list).gridTemplateColumns.split(" ").length;
-    const ifShot = (action) => () => this.shot && action();
-    const play = ifShot(() => this.viewer.open());
+    const play = () => this.viewer.open();
+    const seen = (action) => () => this.ifSeen(action);
     const actions = {
-      arrowleft: () => this.moveTo(this.at - 1),
+      arrowleft: () => this.back(),
       arrowright: () => this.moveTo(this.at + 1),
       arrowup: () => this.moveTo(this.at - columns()),
       arrowdown: () => this.moveTo(Math.min(this.at + columns(), this.shots.length - 1)),
-      y: () => this.judge(true),
-      n: () => this.judge(false),
-      u: labels.undo,
-      r: () => (this.concept ? train(this.concept) : this.onNoConcept()),
+      y: seen(() => this.judge(true)),
+      n: seen(() => this.judge(false)),
+      u: () => this.undo(),
       " ": play,
       enter: play,
-      m: ifShot(() => (location.hash = this.similarLink())),
-      x: ifShot(() => togglePicked(this.shot)),
-      v: ifShot(() => (location.hash = this.videoLink())),
+      m: seen(() => (location.hash = this.similarLink())),
+      x: seen(() => togglePicked(this.shot)),
+      v: seen(() => (location.hash = this.videoLink())),
     };
-    onKeys(actions, signal);
-    labels.events.addEventListener("verdict", ({ detail }) => this.onVerdict(detail), { signal });
-    addEventListener("picked", () => this.shots.forEach((shot) => this.paint(shot)), { signal });
+    // A grid is made before its page is shown, and may never be.
+    const isShown = () => this.element.isConnected && !this.element.closest("[inert]");
+    const ifShown = ([name, action]) => [name, () => isShown() && this.shot && action()];
+    onKeys(Object.fromEntries(Object.entries(actions).map(ifShown)), signal);
+    this.labeller?.addEventListener("change", () => this.repaint(), { signal });
+    addEventListener("picked", () => this.repaint(), { signal });
     signal.addEventListener("abort", () => (this.nearEnd.disconnect(), this.viewer.close()));
+    // Labels also come from other tabs, and from imports.
+    const reread = async () =>
+      isShown() && this.labeller?.read(this.inSight(this.shots).slice(0, PAGE));
+    watch(reread, { signal });
   }
 }
 
+/** Keep the address on a concept's present name, which a rename elsewhere changes. */
+export function followName(labeller, { page, query, signal }, onRename) {
+  const adopt = () => {
+    if (query.concept === labeller.name || signal.aborted) return;
+    query.concept = labeller.name;
+    history.replaceState(null, "", link(page, query));
+    onRename();
+  };
+  labeller.addEventListener("change", adopt, { signal });
+  adopt();
+}
+
 /** A grid for a page that belongs to no concept, with the controls that choose one. */
-export function freeGrid(load, { page, query, signal }) {
-  const { concept } = query;
+export async function freeGrid(load, visit) {
+  const { page, query, signal } = visit;
+  const labeller = query.concept ? (await labels.find(query.concept)).labeller : undefined;
   const names = h("datalist", { id: "concept-names" });
   api.get("concepts").then((all) =>
     fill(
@@ -218,12 +298,15 @@ export function freeGrid(load, { page, query, signal }) {
     ),
   );
   const onchange = ({ target }) => {
-    const chosen = { ...query, concept: target.value.trim() || null, at: grid.shot?.shot_id };
-    location.replace(link(page, chosen));
+    const concept = target.value.trim() || undefined;
+    target.blur();
+    if (concept === labeller?.name) return;
+    grid.element.inert = true; // The click that ended the typing must not label the old concept.
+    location.replace(link(page, { ...query, concept, at: grid.shot?.shot_id }));
   };
   const attributes = {
     list: names.id,
-    value: concept,
+    value: labeller?.name,
     placeholder: "Any name",
     maxlength: 200,
     autocomplete: "off",
@@ -233,8 +316,19 @@ export function freeGrid(load, { page, query, signal }) {
     input.focus(),
     toast("First name the concept that you are labelling.")
   );
-  const grid = new Grid({ load, concept, signal, onNoConcept });
-  const retrain =
-    concept && button("button.primary", ["Retrain now", key("R")], () => train(concept));
-  return [grid, h("div.actions", h("label.inline", "Label as", input), names, retrain)];
+  const grid = new Grid({ load, labeller, signal, onNoConcept });
+  const retrain = () => (labeller ? train(labeller.name) : (grid.viewer.close(), onNoConcept()));
+  onKeys({ r: () => input.isConnected && retrain() }, signal);
+  if (labeller) {
+    followName(labeller, visit, () => (input.value = labeller.name));
+    const check = () => labeller.concept().catch(labeller.isNew && api.ifMissing());
+    watch(check, { signal });
+  }
+  const controls = h(
+    "div.actions",
+    h("label.inline", "Label as", input),
+    names,
+    labeller && button("button.primary", ["Retrain now", key("R")], retrain),
+  );
+  return [grid, controls];
 }

@@ -1,51 +1,135 @@
-// Labels given in this tab. They show at once, and are sent one by one so that undo keeps its order.
+// A concept's labels as this tab knows them: what the server said, and what is on its way there.
 
 import * as api from "./api.js";
-import { toast } from "./dom.js";
+import { h, toast } from "./dom.js";
+import { fileName, span } from "./format.js";
+import { announce } from "./notices.js";
 
-const history = [];
-let sending = Promise.resolve();
+const READ_TIMEOUT_MS = 20_000;
 
-/** Sends "verdict" events, with `{concept, shot, positive, undone}` as their detail. */
-export const events = new EventTarget();
+const labellers = new Map();
+const failures = h("div");
+let queue = Promise.resolve();
 
-/** Resolves once the server has everything given so far. */
-export const sent = () => sending;
-
-export function add(concept, shot, positive, before) {
-  const label = { concept, shot, before };
-  history.push(label);
-  announce({ concept, shot, positive });
-  send(
-    async () =>
-      (label.id = (
-        await api.post("labels", { concept, shot_id: shot.shot_id, positive })
-      ).label_id),
-    () => announce({ concept, shot, positive: before }),
-  );
+/** Reads and writes go one by one, so that undo keeps its order and no read undoes a newer label. */
+function inTurn(request) {
+  const answer = queue.then(request);
+  queue = answer.catch(() => {});
+  return answer;
 }
 
-export function undo() {
-  const label = history.pop();
-  if (!label) return toast("There is no label to undo.");
-  const { concept, shot, before } = label;
-  announce({ concept, shot, positive: before, undone: true });
-  send(
-    () => label.id && api.remove(`labels/${label.id}`).catch(api.ifMissing()),
-    () => history.push(label),
-  );
+/** Resolves once the server has answered everything given so far. */
+export const sent = () => queue;
+
+addEventListener("beforeunload", (event) => {
+  if ([...labellers.values()].some(({ unsaved }) => unsaved.length)) event.preventDefault();
+});
+
+/** The labeller of the concept that has, or once had, a name, and that concept if there is one. */
+export async function find(name) {
+  await sent();
+  const concept = await api.get("concept", { concept: name }).catch(api.ifMissing(null));
+  const labeller = labellers.get(concept?.name) ?? labellers.get(name) ?? new Labeller();
+  labeller.isNew = !concept;
+  labeller.adopt(concept?.name ?? name);
+  return { labeller, concept };
 }
 
-function announce(detail) {
-  events.dispatchEvent(new CustomEvent("verdict", { detail }));
+/** Sends "change" when a verdict or the name may have changed, and "saved" after each write. */
+class Labeller extends EventTarget {
+  verdicts = new Map();
+  unsaved = [];
+  history = [];
+
+  /** Read the concept again, following a rename. */
+  async concept() {
+    const concept = await api.get("concept", { concept: this.name });
+    this.isNew = false;
+    this.adopt(concept.name);
+    return concept;
+  }
+
+  adopt(name) {
+    if (name === this.name) return;
+    labellers.delete(this.name);
+    labellers.set((this.name = name), this);
+    this.dispatchEvent(new Event("change"));
+  }
+
+  /** `{positive, saving}`, where `positive` is missing for a shot with no label. */
+  verdict({ shot_id }) {
+    const change = this.unsaved.findLast(({ shot }) => shot.shot_id === shot_id);
+    return change
+      ? { positive: change.positive, saving: true }
+      : { positive: this.verdicts.get(shot_id), saving: false };
+  }
+
+  async read(shots) {
+    if (!shots.length) return;
+    await inTurn(() => this.#read(shots));
+    this.dispatchEvent(new Event("change"));
+  }
+
+  add(shot, positive) {
+    const label = { shot, positive, before: this.verdict(shot).positive, stands: true };
+    this.history.push(label);
+    const save = async () => {
+      // Only a name that the page shows as new makes a concept.
+      const body = { concept: this.name, shot_id: shot.shot_id, positive, create: this.isNew };
+      label.id = (await api.post("labels", body)).label_id;
+      this.isNew = false;
+      this.verdicts.set(shot.shot_id, positive);
+    };
+    this.#write({ shot, positive }, save, () => ((label.stands = false), "was not saved"));
+  }
+
+  /** The label that `undo` would take back. */
+  get last() {
+    return this.history.findLast(({ stands }) => stands);
+  }
+
+  undo() {
+    const label = this.last;
+    const { shot, before } = label;
+    label.stands = false;
+    const save = async () => {
+      if (!label.id) return;
+      await api.remove(`labels/${label.id}`).catch(api.ifMissing());
+      await this.#read([shot]).catch(() => this.verdicts.set(shot.shot_id, before));
+    };
+    this.#write({ shot, positive: before }, save, () => ((label.stands = true), "was not undone"));
+  }
+
+  async #read(shots) {
+    const ids = shots.map((shot) => shot.shot_id);
+    const said = await api
+      .get("labels", { concept: this.name, shot: ids }, AbortSignal.timeout(READ_TIMEOUT_MS))
+      .catch(api.ifMissing({}));
+    for (const id of ids) this.verdicts.set(id, said[id]);
+  }
+
+  /** Show a change as unsaved until `save` ends. `onFailure` gives the words for a failure. */
+  #write(change, save, onFailure) {
+    this.unsaved.push(change);
+    this.dispatchEvent(new Event("change"));
+    inTurn(async () => {
+      try {
+        await save();
+      } catch (error) {
+        const { shot } = change;
+        const label = `The ${this.name} label on ${fileName(shot.source)}, ${span(shot)},`;
+        report(`${label} ${onFailure()}. ${error.message}`);
+        // It may have been only the answer that was lost.
+        await this.#read([shot]).catch(() => {});
+      }
+      this.unsaved.shift();
+      for (const type of ["change", "saved"]) this.dispatchEvent(new Event(type));
+    });
+  }
 }
 
-function send(request, onFailure) {
-  sending = sending.then(request).then(
-    () => events.dispatchEvent(new Event("saved")),
-    (error) => {
-      onFailure();
-      toast(`That was not saved. ${error.message}`);
-    },
-  );
+function report(message) {
+  const earlier = failures.isConnected ? [...failures.querySelectorAll("p")] : [];
+  announce("failed", [h("p", message), earlier], failures);
+  if (document.querySelector("dialog[open]")) toast(message); // The notice is behind it.
 }

@@ -1,15 +1,16 @@
 // Shows the page that the address names, and keeps the bar above it up to date.
 
 import * as api from "./api.js";
-import { button, empty, field, fill, form, h, onKeys, toast } from "./dom.js";
+import { button, empty, fill, form, h, isTyping, onKeys, toast } from "./dom.js";
 import { link } from "./format.js";
 import { conceptPage } from "./page-concept.js";
 import { conceptsPage } from "./page-concepts.js";
 import { footagePage } from "./page-footage.js";
 import { shotsPage } from "./page-shots.js";
 import { videoPage } from "./page-video.js";
-
-const ACTIVITY_POLL_MS = 4000;
+import { signIn, signOut, tokenField } from "./session.js";
+import { adoptTrainings } from "./tasks.js";
+import { watch } from "./watch.js";
 
 /** Each page, and the section it belongs to. A page takes a visit and gives nodes. */
 const PAGES = new Map([
@@ -22,6 +23,7 @@ const PAGES = new Map([
 
 const main = document.querySelector("main");
 const search = document.getElementById("search");
+const leave = button("button.quiet", "Sign out", signOut, { hidden: true });
 let visit;
 
 function address() {
@@ -37,14 +39,22 @@ async function show() {
   const [render, section] = PAGES.get(page) ?? PAGES.get("");
   for (const each of document.querySelectorAll("[data-section]"))
     each.ariaCurrent = each.dataset.section === section ? "page" : null;
-  search.elements.text.value = query.text ?? "";
-  main.ariaBusy = true;
+  // The page that is being left stays in sight for a while, but must take no label.
+  main.inert = main.ariaBusy = true;
   const content = await render({ page, query, signal, linkedTo }).catch(explain);
   if (signal.aborted) return;
-  fill(main, content).ariaBusy = false;
+  fill(main, content);
+  main.inert = main.ariaBusy = false;
   document.title = [main.querySelector("h1")?.textContent, "shotrank"].filter(Boolean).join(" · ");
-  (main.querySelector("[autofocus]") ?? main).focus({ preventScroll: true });
+  // The rest of a word that is being typed would become labels.
+  if (!isTyping()) (main.querySelector("[autofocus]") ?? main).focus({ preventScroll: true });
   scrollTo(0, 0);
+  main.querySelector(".current:not(:first-child)")?.scrollIntoView({ block: "nearest" });
+}
+
+function arrive() {
+  search.elements.text.value = address().query.text ?? "";
+  show();
 }
 
 function explain(error) {
@@ -54,26 +64,18 @@ function explain(error) {
       h("p", error.message),
       button("button", "Try again", show),
     );
-  const signIn = async (given) => (await api.post("session", given), location.reload());
-  const token = h("input", {
-    name: "token",
-    type: "password",
-    required: true,
-    autofocus: true,
-    autocomplete: "current-password",
-  });
-  const hint = "The SHOTRANK_TOKEN that this server was started with.";
   return form(
     "form.panel.stack.sign-in",
-    signIn,
+    async (given) => (await signIn(given), location.reload()),
     h("h1", "Sign in"),
-    field("Token", token, hint),
+    tokenField(),
     h("button.primary", "Sign in"),
   );
 }
 
 async function showActivity() {
-  const { queues } = await api.get("status");
+  const [{ queues }, setup] = await Promise.all([api.get("status"), api.setup(), adoptTrainings()]);
+  leave.hidden = !setup.needs_token;
   const total = (...names) =>
     queues.reduce((sum, queue) => names.reduce((more, name) => more + queue[name], sum), 0);
   const [busy, failed] = [total("queued", "running"), total("failed")];
@@ -87,23 +89,22 @@ async function showActivity() {
   });
 }
 
-async function startBar() {
-  const signOut = async () => (await api.remove("session"), location.reload());
-  if ((await api.setup()).needs_token) search.after(button("button.quiet", "Sign out", signOut));
-  for (; ; await api.pause(ACTIVITY_POLL_MS))
-    if (!document.hidden) await showActivity().catch(() => {});
-}
-
+search.after(leave);
 search.addEventListener("submit", (event) => {
   event.preventDefault();
-  location.hash = link("shots", {
-    text: search.elements.text.value,
-    concept: address().query.concept,
-  });
+  search.elements.text.blur();
+  // A search has a subject of its own, so it does not go on labelling this page's concept.
+  location.hash = link("shots", { text: search.elements.text.value });
 });
-onKeys({ "/": () => search.elements.text.select() });
+onKeys({
+  "/": () => {
+    document.querySelector("dialog[open]")?.close(); // Nothing behind the viewer takes the focus.
+    search.elements.text.focus();
+    search.elements.text.select();
+  },
+});
 addEventListener("unhandledrejection", ({ reason }) => toast(reason.message));
-addEventListener("hashchange", show);
+addEventListener("hashchange", arrive);
 addEventListener("refresh", show);
-show();
-startBar().catch(() => {}); // The page itself says why.
+arrive();
+watch(showActivity)();

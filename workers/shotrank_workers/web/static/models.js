@@ -2,26 +2,68 @@
 
 import * as api from "./api.js";
 import { ask, button, empty, field, h, table } from "./dom.js";
-import { decimal, link, moment } from "./format.js";
+import { decimal, evidence, link, moment } from "./format.js";
 import { promote, rollBack } from "./tasks.js";
+import { changed, redraw, watch } from "./watch.js";
 
-export async function modelsTab({ name: concept }) {
-  const models = await api.get("models", { concept });
+// An old version may need features computed again, so only the newest are measured unasked.
+const MEASURED = 8;
+
+export async function modelsTab(labeller, signal) {
+  const place = h("div.stack");
+  const [results, asked] = [{}, new Set()];
+  let models;
+  const measure = (version) => (asked.add(version), measureNext());
+  const render = () => versions(labeller, models, results, measure);
+  const draw = () => redraw(place, render, labeller.name, models, results);
+  const update = async () => {
+    models = await api.get("models", { concept: labeller.name });
+    for (const [age, { version, state }] of models.toReversed().entries())
+      if (age < MEASURED || state === "active") asked.add(version);
+    draw();
+    measureNext();
+  };
+  let measuring;
+  const measureNext = async () => {
+    if (measuring) return;
+    measuring = true;
+    for (const version of asked) {
+      if (signal.aborted || (results[version] && !results[version].mayPass)) continue;
+      const query = { concept: labeller.name, version };
+      results[version] = await api
+        .get("evaluation", query)
+        .catch(({ message, mayPass }) => ({ message, mayPass }));
+      draw();
+    }
+    measuring = false;
+  };
+  await update();
+  watch(update, { signal });
+  return place;
+}
+
+function versions(labeller, models, results, measure) {
+  const concept = labeller.name;
   const manage = h(
     "div.actions",
-    button("button", "Rename", () => askRename(concept)),
+    button("button", "Rename", () => askRename(labeller)),
     button("button.danger", "Remove", () => askRemove(concept)),
   );
   if (!models.length)
     return empty("No model yet", h("p", "Each training adds a version here."), manage);
 
-  const row = ({ version, state, reason, detectors, holdout_ap, trained_at }) => [
+  const accuracy = (version) => {
+    const result = results[version];
+    if (!result) return button("button.link", "Measure", () => measure(version));
+    return [decimal(result.ap, 3), h("p.muted", result.message ?? evidence(result))];
+  };
+  const row = ({ version, state, reason, detectors, trained_at }) => [
     h("strong", version),
     [
       h(`span.state.${state}`, state === "rejected" ? "set aside" : state),
       reason && h("p.muted", reason),
     ],
-    decimal(holdout_ap, 3),
+    accuracy(version),
     h(
       "ul.chips",
       detectors.map((name) => h("li", name)),
@@ -36,7 +78,7 @@ export async function modelsTab({ name: concept }) {
       title: "Return to the model that the active one replaced",
     });
   return [
-    models.some((model) => model.holdout_ap != null) && chart(models),
+    chart(models, results),
     h(
       "section.panel.versions",
       h("div.row", h("h2.grow", "Versions"), back),
@@ -49,31 +91,36 @@ export async function modelsTab({ name: concept }) {
   ];
 }
 
-function chart(models) {
-  const bar = ({ version, state, holdout_ap }) =>
-    h(
+function chart(models, results) {
+  const bar = ({ version, state }) => {
+    const { ap, positives, shots } = results[version] ?? {};
+    return h(
       `li.${state}`,
-      { "--share": holdout_ap ?? 0 },
-      h("strong", decimal(holdout_ap)),
+      { "--share": ap ?? 0 },
+      h("strong", decimal(ap)),
       h("span.bar"),
-      h("span.muted", `v${version}`),
+      h("span", `v${version}`),
+      h("small.accuracy.nowrap", shots != null && `${positives} of ${shots}`),
     );
+  };
   const note = h(
     "p.muted",
-    "Each version is measured on the labels that were held out when it was trained.",
+    "Each version is measured on today's hold-out shots, less any that it trained on. Below it is how many of those are right.",
   );
   return h(
     "section.panel",
     h("h2", "Hold-out AP by version"),
     note,
-    h("ol.chart", models.slice(-24).map(bar)),
+    h("ol.chart", models.slice(-MEASURED).map(bar)),
   );
 }
 
-function askRename(concept) {
+function askRename(labeller) {
+  const concept = labeller.name;
   const rename = async ({ new_name }) => {
     const { name } = await api.patch("concept", { concept, new_name });
-    location.replace(link("concept", { concept: name, tab: "models" }));
+    labeller.adopt(name);
+    changed();
   };
   ask(
     `Rename ${concept}`,

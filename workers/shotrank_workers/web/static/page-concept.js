@@ -1,13 +1,15 @@
 // One concept: its ranking, the shots worth labelling next, and its models.
 
 import * as api from "./api.js";
-import { ask, button, empty, field, fill, h, key } from "./dom.js";
-import { count, decimal, link } from "./format.js";
-import { Grid, pagesOf } from "./grid.js";
+import { ask, button, empty, field, fill, h, key, onKeys } from "./dom.js";
+import { link, measured } from "./format.js";
+import { followName, Grid, pagesOf } from "./grid.js";
 import * as labels from "./labels.js";
 import { modelsTab } from "./models.js";
-import { labelCounts } from "./page-concepts.js";
-import { isBusy, train } from "./tasks.js";
+import { offering, refresh } from "./notices.js";
+import { describeConcept } from "./page-concepts.js";
+import { train } from "./tasks.js";
+import { redraw, watch } from "./watch.js";
 
 const SUGGESTIONS = 24;
 const TABS = {
@@ -32,84 +34,134 @@ const FORMATS = {
   Pictures: { sheet: "Contact sheet", clips: "Clips, in a zip", reel: "Highlight reel" },
 };
 
-export async function conceptPage({ query, signal }) {
-  await labels.sent();
-  const concept = await api.get("concept", { concept: query.concept });
-  const { name, model_version } = concept;
+export async function conceptPage(visit) {
+  const { query, signal } = visit;
+  let { labeller, concept } = await labels.find(query.concept);
+  concept ??= await labeller.concept(); // For the server's own refusal.
   const tab = Object.hasOwn(TABS, query.tab) ? query.tab : "ranking";
+  const offer = offering(signal);
+  const [title, facts, accuracy] = [h("h1", concept.name), h("p.muted"), h("p.muted.accuracy")];
+  followName(labeller, visit, () => {
+    fill(title, labeller.name);
+    document.title = `${labeller.name} · shotrank`;
+  });
 
-  const facts = h("p.muted", summary(concept));
-  const recount = async () => fill(facts, summary(await api.get("concept", { concept: name })));
-  labels.events.addEventListener("saved", recount, { signal });
+  const grid = tab === "models" ? null : await shotsOf(labeller, tab, offer, signal);
+  // The version behind the shots on screen, which stay as they are until the user asks.
+  const shown = grid?.shot?.model_version ?? concept.model_version;
+  const exportable = () => (tab === "ranking" ? shown : concept.model_version);
+  const exporter = button("button", "Export", () => askExport(labeller.name, exportable()));
+  const verb = h("span");
+  const describe = () => {
+    const { text, model_version } = concept;
+    fill(facts, text && `“${text}” · `, describeConcept(concept));
+    fill(verb, model_version ? "Retrain now" : "Train now");
+    exporter.hidden = !model_version;
+  };
+
+  let measuredFor;
+  const measure = async () => {
+    const state = JSON.stringify(concept);
+    if (!concept.model_version || state === measuredFor) return;
+    fill(accuracy, measured(await api.get("evaluation", { concept: labeller.name })));
+    measuredFor = state;
+  };
+  const update = async () => {
+    const before = concept.model_version;
+    concept = await labeller.concept();
+    if (signal.aborted) return;
+    describe();
+    const active = concept.model_version;
+    if (active !== before) (fill(accuracy), remeasure());
+    if (!grid || tab === "holdout") return;
+    if (active === shown) return active !== before && offer(null);
+    if (!grid.shot) return refresh(); // There is nothing here that a key could be meant for.
+    const from = shown ? `are from version ${shown}` : "were drawn before any training";
+    offer(`These shots ${from}. Version ${active} is now active.`, "Show the result");
+  };
+  const remeasure = watch(measure, { signal });
+  labeller.addEventListener("saved", watch(update, { signal }), { signal });
+  describe();
+  remeasure();
+
+  const retrain = () => train(labeller.name);
+  if (grid) onKeys({ r: () => title.isConnected && retrain() }, signal);
   const actions = h(
     "div.actions",
-    model_version && button("button", "Export", () => askExport(name)),
-    button(
-      "button.primary",
-      [model_version ? "Retrain now" : "Train now", tab !== "models" && key("R")],
-      () => train(name),
-    ),
+    exporter,
+    button("button.primary", [verb, grid && key("R")], retrain),
   );
   const tabs = Object.entries(TABS).map(([each, label]) =>
     h(
       "a",
       {
-        href: link("concept", { concept: name, tab: each }),
+        href: link("concept", { concept: concept.name, tab: each }),
         "aria-current": each === tab && "page",
       },
       label,
     ),
   );
+  const content = () => {
+    if (!grid) return modelsTab(labeller, signal);
+    if (!grid.shot) return noShots(labeller, tab, grid.refusal, signal);
+    return [HINTS[tab] && h("p.muted", HINTS[tab]), grid.element];
+  };
   return [
-    h("header.page", h("div.grow", h("h1", name), facts), actions),
+    h("header.page", h("div.grow", title, facts, accuracy), actions),
     h("nav.tabs", { "aria-label": "Views of the concept" }, tabs),
-    await (tab === "models" ? modelsTab(concept) : shotsTab(name, tab, signal)),
+    await content(),
   ];
 }
 
-function summary(concept) {
-  const { text, model_version, holdout_ap, detectors } = concept;
-  const model = model_version
-    ? `version ${model_version}, ${count(detectors, "detector")}`
-    : "not trained yet";
-  const ap = holdout_ap != null && `hold-out AP ${decimal(holdout_ap)}`;
-  return [text && `“${text}”`, labelCounts(concept), model, ap].filter(Boolean).join(" · ");
-}
-
-async function shotsTab(concept, tab, signal) {
-  const browse = h(
-    "a.button",
-    { href: link("shots", { concept }) },
-    "Label shots from the whole collection",
-  );
-  let load = (n, offset) => api.get("ranking", { concept, n, offset });
-  let advice = "Mark right shots in three videos or more, then train.";
+/** The tab's grid, with its first page added. Its `refusal` says why there are no suggestions. */
+async function shotsOf(labeller, tab, offer, signal) {
+  let load = rankingOf(labeller);
+  let refusal, onEnd;
   if (tab !== "ranking") {
-    advice = "Every shot that would do has a label.";
+    const query = { concept: labeller.name, n: SUGGESTIONS, holdout: tab === "holdout" };
     const refused = (error) =>
-      error.status === 400 || error.status === 404
-        ? ((advice = error.message), [])
-        : Promise.reject(error);
-    load = pagesOf(
-      await api
-        .get("labels/suggestions", { concept, n: SUGGESTIONS, holdout: tab === "holdout" })
-        .catch(refused),
-    );
+      [400, 404].includes(error.status) ? ((refusal = error.message), []) : Promise.reject(error);
+    load = pagesOf(await api.get("labels/suggestions", query).catch(refused));
+    onEnd = () => offer("That was the last of these shots.", "Show more");
   }
-  const grid = new Grid({ load, concept, signal });
+  const grid = Object.assign(new Grid({ load, labeller, signal, onEnd }), { refusal });
   await grid.more();
-  if (!grid.shot && isBusy())
-    return empty("No ranking yet", h("p", "It will appear here when training ends."));
-  if (!grid.shot)
-    return empty(
-      tab === "ranking" ? "No ranking yet" : "Nothing to suggest",
-      h("p", advice),
-      browse,
-    );
-  return [HINTS[tab] && h("p.muted", HINTS[tab]), grid.element];
+  return grid;
 }
 
-function askExport(concept) {
+/** Pages of one model's ranking. It ends where a newer model would have to continue it. */
+function rankingOf(labeller) {
+  let version;
+  return async (n, offset) => {
+    const page = await api.get("ranking", { concept: labeller.name, n, offset });
+    version ??= page[0]?.model_version;
+    return page.filter(({ model_version }) => model_version === version);
+  };
+}
+
+async function noShots(labeller, tab, refusal, signal) {
+  const href = link("shots", { concept: labeller.name });
+  const browse = h("a.button", { href }, "Label shots from the whole collection");
+  if (tab !== "ranking") {
+    const advice = refusal ?? "Every shot that would do has a label.";
+    return empty("Nothing to suggest", h("p", advice), browse);
+  }
+  const place = h("div");
+  const render = (inTraining) =>
+    inTraining
+      ? empty("No ranking yet", h("p.live", "It will appear here when training ends."))
+      : empty(
+          "No ranking yet",
+          h("p", "Mark right shots in three videos or more, then train."),
+          browse,
+        );
+  const own = ({ concepts }) => !concepts.length || concepts.includes(labeller.name);
+  const update = async () => redraw(place, render, (await api.get("training")).some(own));
+  watch(update, { signal, everyMs: 1000 });
+  return update();
+}
+
+function askExport(concept, model_version) {
   const options = (formats) =>
     Object.entries(formats).map(([value, label]) => h("option", { value }, label));
   const groups = Object.entries(FORMATS).map(([label, formats]) =>
@@ -118,7 +170,7 @@ function askExport(concept) {
   ask(
     `Export ${concept}`,
     "Download",
-    (chosen) => api.download("export", { concept, ...chosen }),
+    (chosen) => api.download("export", { concept, model_version, ...chosen }),
     field(
       "Format",
       h("select", { name: "format" }, groups),

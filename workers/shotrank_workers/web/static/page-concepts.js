@@ -3,29 +3,46 @@
 import * as api from "./api.js";
 import { button, fill, h } from "./dom.js";
 import { newConcept } from "./examples.js";
-import { count, decimal, link, viewUrl } from "./format.js";
+import { count, link, measured, viewUrl } from "./format.js";
+import { offering } from "./notices.js";
 import { train } from "./tasks.js";
+import { redraw, watch } from "./watch.js";
 
 const BEST_SHOWN = 3;
 const FILTER_FROM = 12;
+const UPDATE_MS = 15_000;
 
 export async function conceptsPage({ signal }) {
   const [concepts, status] = await Promise.all([api.get("concepts"), api.get("status")]);
-  if (!concepts.length) return welcome(status);
+  if (!concepts.length) return beginning(status, signal);
 
-  // With hundreds of concepts, only those in sight fetch their shots.
+  const cards = new Map(concepts.map(({ name }) => [name, h("li", { "data-concept": name })]));
+  const offer = offering(signal);
+  // With hundreds of concepts, only those in sight fetch their shots, and are measured in turn.
+  let measuring = Promise.resolve();
   const inSight = new IntersectionObserver((entries) => {
     for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
       inSight.unobserve(target);
       showBest(target);
+      measuring = measuring.then(() => signal.aborted || showAccuracy(target));
     }
   });
   signal.addEventListener("abort", () => inSight.disconnect());
-  const cards = concepts.map(card);
-  cards.filter((_, at) => concepts[at].model_version).forEach((each) => inSight.observe(each));
+  const render = (concept) => {
+    if (concept.model_version) inSight.observe(cards.get(concept.name));
+    return card(concept);
+  };
+  const draw = (all) => {
+    const known = all.filter(({ name }) => cards.has(name));
+    for (const concept of known) redraw(cards.get(concept.name), render, concept);
+    const same = known.length === cards.size && all.length === cards.size;
+    offer(!same && "Concepts have been added, renamed or removed.", "Show them");
+  };
+  draw(concepts);
+  watch(async () => draw(await api.get("concepts")), { signal, everyMs: UPDATE_MS });
 
   const oninput = ({ target }) => {
-    for (const each of cards)
+    for (const each of cards.values())
       each.hidden = !each.dataset.concept.toLowerCase().includes(target.value.toLowerCase());
   };
   const actions = h(
@@ -43,36 +60,32 @@ export async function conceptsPage({ signal }) {
   const summary = `${count(concepts.length, "concept")} over ${count(status.shots, "shot")} of ${count(status.videos, "video")}`;
   return [
     h("header.page", h("div.grow", h("h1", "Concepts"), h("p.muted", summary)), actions),
-    h("ul.cards", cards),
+    h("ul.cards", [...cards.values()]),
   ];
 }
 
-export const labelCounts = ({ positives, negatives }) =>
-  `${positives.toLocaleString("en")} right, ${negatives.toLocaleString("en")} wrong`;
-
-function card(concept) {
-  const { name, model_version, holdout_ap, detectors } = concept;
-  const ap =
-    holdout_ap != null &&
-    h(
-      "span.ap",
-      { title: "Average precision on hold-out labels" },
-      h("small", "AP "),
-      decimal(holdout_ap),
-    );
+export function describeConcept({ positives, negatives, model_version, detectors }) {
   const model = model_version
     ? `version ${model_version}, ${count(detectors, "detector")}`
     : "not trained yet";
-  const content = [
-    h("div.best"),
-    h("div.row", h("h2.grow", name), ap),
-    h("p.muted", `${labelCounts(concept)} · ${model}`),
-  ];
+  return `${positives.toLocaleString("en")} right, ${negatives.toLocaleString("en")} wrong · ${model}`;
+}
+
+function card(concept) {
   return h(
-    "li",
-    { "data-concept": name },
-    h("a.card", { href: link("concept", { concept: name }) }, content),
+    "a.card",
+    { href: link("concept", { concept: concept.name }) },
+    h("div.best"),
+    h("h2", concept.name),
+    h("p.muted", describeConcept(concept)),
+    h("p.muted.accuracy"),
   );
+}
+
+async function showAccuracy(card) {
+  const place = card.querySelector(".accuracy");
+  const evaluation = api.get("evaluation", { concept: card.dataset.concept });
+  fill(place, await evaluation.then(measured, ({ message }) => `Not measured. ${message}`));
 }
 
 async function showBest(card) {
@@ -83,7 +96,20 @@ async function showBest(card) {
   );
 }
 
-function welcome({ shots, videos }) {
+function beginning(status, signal) {
+  const place = h("div");
+  const draw = ({ shots, videos }) => redraw(place, welcome, shots, videos);
+  const offer = offering(signal);
+  const update = async () => {
+    const now = await api.get("status");
+    draw(now);
+    offer(now.concepts && "There are concepts now.", "Show them");
+  };
+  watch(update, { signal });
+  return draw(status);
+}
+
+function welcome(shots, videos) {
   const step = (title, text, ...actions) =>
     h("li", h("h2", title), h("p.muted", text), h("div.actions", actions));
   const go = (page, label, next) =>

@@ -1,13 +1,17 @@
 // Footage: ways to add it, the queue, failures, and the videos so far.
 
 import * as api from "./api.js";
-import { button, fill, form, h, table, toast } from "./dom.js";
+import { button, form, h, table } from "./dom.js";
 import { clock, count, fileName, link, size } from "./format.js";
+import { announce } from "./notices.js";
 import { describeJob, jobProgress } from "./tasks.js";
+import { changed, redraw, watch } from "./watch.js";
 
 const POLL_MS = 1000;
 const JOBS_SHOWN = 6;
 const VIDEOS_A_PAGE = 50;
+
+const lastImport = h("div");
 
 // Uploads go on while other pages are shown.
 const uploads = h("ul.uploads");
@@ -20,46 +24,29 @@ addEventListener(
 export async function footagePage({ query, signal }) {
   const setup = await api.setup();
   const offset = Number(query.offset ?? 0);
-  const [summary, queue, failures, videos] = [h("p.muted"), h("div"), h("div"), h("div")];
-  const shown = new Map();
-  let listed;
-  /** Leaves alone what has not changed, so that focus and selections last. */
-  const show = (place, render, ...data) => {
-    if (shown.get(place) !== JSON.stringify(data)) fill(place, render(...data));
-    shown.set(place, JSON.stringify(data));
+  const [summary, queue, failures, videos] = [h("p.muted"), h("div.live"), h("div"), h("div")];
+  const list = async () => {
+    const page = await api.get("videos", { status: "done", n: VIDEOS_A_PAGE + 1, offset });
+    redraw(videos, videosPanel, page, offset);
   };
+  const relist = watch(list, { signal });
+  let listed;
   const update = async () => {
     const [status, failed, ...open] = await Promise.all([
       api.get("status"),
       api.get("jobs", { state: "failed" }),
       ...["running", "waiting", "queued"].map((state) => api.get("jobs", { state, n: JOBS_SHOWN })),
     ]);
-    fill(
-      summary,
-      `${count(status.videos, "video")} · ${count(status.shots, "shot")} · ${clock(status.hours * 3600)} in all`,
-    );
-    show(
-      queue,
-      queuePanel,
-      open.flat().slice(0, JOBS_SHOWN),
-      status.queues.map(({ oldest_s, ...counts }) => counts),
-      setup.stages,
-    );
-    show(failures, failuresPanel, failed);
-    if (listed === status.videos) return;
-    show(
-      videos,
-      videosPanel,
-      await api.get("videos", { status: "done", n: VIDEOS_A_PAGE + 1, offset }),
-      offset,
-    );
+    redraw(summary, totals, status.videos, status.shots, status.hours);
+    const queues = status.queues.map(({ oldest_s, ...counts }) => counts);
+    redraw(queue, queuePanel, open.flat().slice(0, JOBS_SHOWN), queues, setup.stages);
+    redraw(failures, failuresPanel, failed);
+    // The list costs more than the queue, so it is read less often while the count stays.
+    if ((listed ??= status.videos) !== status.videos) relist();
     listed = status.videos;
   };
-  await update();
-  (async () => {
-    while ((await api.pause(POLL_MS), !signal.aborted))
-      if (!document.hidden) await update().catch(() => {});
-  })();
+  await Promise.all([update(), list()]);
+  watch(update, { signal, everyMs: POLL_MS });
   const labels = h(
     "div.actions",
     picker("button", "Import labels", { accept: ".csv,.tsv,.txt,.xlsx" }, importLabels),
@@ -74,6 +61,9 @@ export async function footagePage({ query, signal }) {
     videos,
   ];
 }
+
+const totals = (videos, shots, hours) =>
+  `${count(videos, "video")} · ${count(shots, "shot")} · ${clock(hours * 3600)} in all`;
 
 function picker(selector, label, attributes, onFiles) {
   const onchange = () => (onFiles([...input.files]), (input.value = ""));
@@ -90,7 +80,11 @@ function picker(selector, label, attributes, onFiles) {
 function adding({ upload_limit_mb, ingest_folders, ingest_hosts }) {
   const send = (files) => files.forEach((file) => queueUpload(file, upload_limit_mb));
   const hover = (over) => (event) => (event.preventDefault(), zone.classList.toggle("over", over));
-  const ondrop = (event) => (hover(false)(event), send([...event.dataTransfer.files]));
+  const ondrop = (event) => {
+    hover(false)(event);
+    for (const item of [...event.dataTransfer.items].filter(({ kind }) => kind === "file"))
+      queueUpload(item.getAsFile(), upload_limit_mb, item.webkitGetAsEntry()?.isDirectory);
+  };
   const zone = h(
     "div.drop",
     { ondragover: hover(true), ondragleave: hover(false), ondrop },
@@ -100,7 +94,8 @@ function adding({ upload_limit_mb, ingest_folders, ingest_hosts }) {
   const allowed = [...ingest_folders, ...ingest_hosts];
   const ingest = async (given, fields) => {
     const { job_ids } = await api.post("ingest", given);
-    toast(
+    announce(
+      "done",
       job_ids.length ? `Queued ${count(job_ids.length, "file")}.` : "That is already ingested.",
     );
     fields.reset();
@@ -127,27 +122,42 @@ function adding({ upload_limit_mb, ingest_folders, ingest_hosts }) {
   return h("div.adding", zone, h("section.panel.stack", h("h2", "Add without copying"), inPlace));
 }
 
-function queueUpload(file, limitMb) {
+function queueUpload(file, limitMb, isFolder) {
   const progress = h("progress", { value: 0, "aria-label": "Uploaded" });
   const row = uploads.appendChild(h("li.row", h("span.grow", file.name), progress));
-  const send = () => {
-    if (file.size > limitMb * 2 ** 20)
-      throw new Error(`This is larger than the limit of ${size(limitMb)}.`);
-    return api.upload("uploads", { name: file.name }, file, (share) => (progress.value = share));
-  };
-  const refused = (error) =>
+  const remark = (selector, text) =>
     progress.replaceWith(
-      h("span.fault", error.message),
+      h(selector, text),
       button("button.quiet", "Dismiss", () => row.remove()),
     );
-  sending = sending.then(send).then(() => row.remove(), refused);
+  const send = async () => {
+    if (isFolder) throw new Error("This is a folder. Open it, and drop the files that are in it.");
+    if (file.size > limitMb * 2 ** 20)
+      throw new Error(`This is larger than the limit of ${size(limitMb)}.`);
+    const onProgress = (share) => (progress.value = share);
+    const { duplicate_of } = await api.upload("uploads", { name: file.name }, file, onProgress);
+    if (duplicate_of) remark("span.muted", `Here already, as ${fileName(duplicate_of)}.`);
+    else row.remove();
+  };
+  sending = sending.then(send).catch((error) => remark("span.fault", error.message));
 }
 
 async function importLabels([file]) {
-  const { labels, concepts } = await api.upload("labels/file", {}, file);
-  toast(
-    `Imported ${count(labels, "label")} of ${count(concepts, "concept")}. Retrain to use them.`,
-  );
+  try {
+    const imported = await api.upload("labels/file", { name: file.name }, file);
+    announce(...importOutcome(imported), lastImport);
+  } catch (error) {
+    announce(
+      "failed",
+      h("p", h("strong", `${file.name} was not imported. `), error.message),
+      lastImport,
+    );
+  }
+}
+
+function importOutcome({ labels, concepts }) {
+  const read = `Read ${count(labels, "label")} of ${count(concepts, "concept")}.`;
+  return ["done", `${read} Retrain to use them.`];
 }
 
 const jobName = ({ source, kind, id }) =>
@@ -162,7 +172,7 @@ function queuePanel(jobs, queues, stages) {
     jobName(job),
     job.state === "queued" && !job.error ? "Waiting for a worker" : describeJob(job, stages),
     job.state !== "queued" && jobProgress(job),
-    button("button.quiet", "Cancel", () => api.post(`jobs/${job.id}/cancel`)),
+    button("button.quiet", "Cancel", () => api.post(`jobs/${job.id}/cancel`).then(changed)),
   ];
   const heading = h("div.row", h("h2.grow", "Queue"), h("span.muted", counts.join(" · ")));
   return (
@@ -176,14 +186,14 @@ function failuresPanel(jobs) {
     job.error,
     h(
       "div.actions",
-      button("button", "Retry", () => api.post(`jobs/${job.id}/retry`)),
-      button("button.quiet", "Dismiss", () => api.remove(`jobs/${job.id}`)),
+      button("button", "Retry", () => api.post(`jobs/${job.id}/retry`).then(changed)),
+      button("button.quiet", "Dismiss", () => api.remove(`jobs/${job.id}`).then(changed)),
     ),
   ];
   const heading = h(
     "div.row",
     h("h2.grow.fault", "Failed"),
-    jobs.length > 1 && button("button", "Retry all", () => api.post("jobs/retry")),
+    jobs.length > 1 && button("button", "Retry all", () => api.post("jobs/retry").then(changed)),
   );
   return (
     jobs.length > 0 &&

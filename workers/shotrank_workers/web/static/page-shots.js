@@ -1,16 +1,15 @@
 // Shots outside any ranking: the whole collection, a search, or those like one shot.
 
 import * as api from "./api.js";
-import { button, empty, h } from "./dom.js";
+import { button, empty, fill, h } from "./dom.js";
 import { newConcept } from "./examples.js";
 import { fileName, link, span, viewUrl } from "./format.js";
 import { freeGrid, pagesOf } from "./grid.js";
-import { follow, refresh } from "./tasks.js";
+import { offering, refresh } from "./notices.js";
+import { follow } from "./tasks.js";
 
 const MATCHES = 288;
 const ORDERS = { mixed: "Shuffled", recent: "Newest" };
-
-let awaited;
 
 export async function shotsPage(visit) {
   const { text, like } = visit.query;
@@ -19,21 +18,13 @@ export async function shotsPage(visit) {
     const go = button("button.primary", "Search", refresh, { autofocus: true });
     return empty(text ? `“${text}”` : "More like this", go);
   }
-  const { title, load, below, refusal, preparing } = await (
+  const { title, load, below, refusal, jobId } = await (
     text ? searched : like ? similar : everything
   )(visit.query);
   if (refusal) return refusal;
-  const [grid, controls] = freeGrid(load, visit);
+  const [grid, controls] = await freeGrid(load, visit);
   await grid.more();
-  if (!grid.shot && preparing) {
-    return [
-      h("header.page", title),
-      empty(
-        "One moment",
-        h("p", "The first search describes every shot. Later ones answer at once."),
-      ),
-    ];
-  }
+  if (!grid.shot && jobId) return [h("header.page", title), oneMoment(jobId, visit.signal)];
   if (!grid.shot) {
     const add = h("a.button.primary", { href: link("footage") }, "Add footage");
     return [
@@ -41,8 +32,29 @@ export async function shotsPage(visit) {
       empty("No shots yet", h("p", "Shots appear here as videos are ingested."), add),
     ];
   }
-  if (visit.query.at) requestAnimationFrame(() => grid.reveal(visit.query.at));
-  return [h("header.page", title, controls), below, grid.element];
+  if (visit.query.at) await grid.reveal(visit.query.at);
+  if (jobId) {
+    const offer = offering(visit.signal);
+    prepare(jobId).then(
+      (cause) => cause || offer("More shots are searchable now.", "Search again"),
+    );
+  }
+  const partial = jobId && h("p.muted", "This search leaves out shots that were not ready for it.");
+  return [h("header.page", title, controls), below, partial, grid.element];
+}
+
+const prepare = (jobId) => follow("Preparing to search", jobId);
+
+function oneMoment(jobId, signal) {
+  const why = h("p", "The first search describes every shot. Later ones answer at once.");
+  const place = h("div", empty("One moment", why));
+  prepare(jobId).then((cause) => {
+    if (signal.aborted) return;
+    if (!cause) return refresh();
+    const again = button("button", "Try again", refresh);
+    fill(place, empty("The search could not be prepared", h("p", cause), again));
+  });
+  return place;
 }
 
 function everything({ order = "mixed", concept }) {
@@ -98,12 +110,8 @@ async function similar({ like }) {
   };
 }
 
-/** Shots are made searchable when first searched. The page is read again after that, but once. */
+/** Shots are made searchable when first searched, by the job `jobId`. */
 async function found(path, query) {
   const { job_id, matches } = await api.get(path, { ...query, n: MATCHES });
-  if (job_id && (awaited !== location.hash || !matches.length))
-    follow("Preparing to search", () => ({ job_id }));
-  awaited = location.hash;
-  const below = job_id && h("p.muted", "Some shots are not searchable yet.");
-  return { load: pagesOf(matches), below, preparing: Boolean(job_id) };
+  return { load: pagesOf(matches), jobId: job_id };
 }

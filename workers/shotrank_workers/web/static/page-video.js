@@ -9,9 +9,9 @@ export async function videoPage(visit) {
   const { id, shot, at = shot } = visit.query;
   const videoId = id ?? (await api.get(`shots/${encodeURIComponent(shot)}`)).shot.video_id;
   const { video, shots, tracks } = await api.get(`videos/${encodeURIComponent(videoId)}`);
-  const [grid, controls] = freeGrid(pagesOf(shots), visit);
+  const [grid, controls] = await freeGrid(pagesOf(shots), visit);
   await grid.more();
-  if (at) requestAnimationFrame(() => grid.reveal(at));
+  if (at) await grid.reveal(at);
 
   const facts = [
     count(shots.length, "shot"),

@@ -1,7 +1,7 @@
 // The grid's current shot, large: its clip, its tomographs, and how its score came about.
 
 import * as api from "./api.js";
-import { fill, h, key, meter, openDialog } from "./dom.js";
+import { fill, h, isTyping, key, meter, openDialog } from "./dom.js";
 import { decimal, fileName, link, span, viewUrl, withQuery } from "./format.js";
 
 const TOMOGRAPHS = { ch: "Middle row through time", cv: "Middle column through time" };
@@ -15,14 +15,17 @@ export class Viewer {
     this.grid = grid;
   }
 
+  get isOpen() {
+    return Boolean(this.dialog?.open);
+  }
+
   open() {
-    if (this.dialog) return;
+    if (this.isOpen) return;
+    this.shot = null;
     this.content = h("div.viewer-content", { tabindex: -1, autofocus: true });
     this.dialog = openDialog(h("dialog.viewer", { "aria-label": "Shot" }, this.content));
-    this.dialog.addEventListener("close", () => {
-      this.dialog = this.shot = null;
-      this.grid.moveTo(this.grid.at);
-    });
+    // This event comes late, when the focus may have gone to a field on purpose.
+    this.dialog.addEventListener("close", () => isTyping() || this.isOpen || this.grid.focus());
     this.update();
   }
 
@@ -32,11 +35,15 @@ export class Viewer {
 
   /** Follow the grid's cursor and verdicts. */
   update() {
-    if (!this.dialog) return;
-    if (this.shot !== this.grid.shot) this.show((this.shot = this.grid.shot));
-    const verdict = this.grid.verdicts.get(this.shot.shot_id);
-    this.content.querySelector(".yes").ariaPressed = verdict === true;
-    this.content.querySelector(".no").ariaPressed = verdict === false;
+    if (!this.isOpen) return;
+    const { grid, content } = this;
+    if (this.shot !== grid.shot) this.show((this.shot = grid.shot));
+    const { positive, saving } = grid.verdict(this.shot);
+    content.classList.toggle("saving", Boolean(saving));
+    content.querySelector(".yes").ariaPressed = positive === true;
+    content.querySelector(".no").ariaPressed = positive === false;
+    const ended = grid.atEnd && grid.exhausted ? ". No unlabelled shot follows." : "";
+    content.querySelector(".purpose").textContent = grid.purpose + ended;
   }
 
   async show(shot) {
@@ -59,7 +66,7 @@ export class Viewer {
       h("a.button", { href: grid.similarLink() }, "More like this", key("M")),
       h("a.button", { href: grid.videoLink() }, "Video", key("V")),
       h("span.grow"),
-      press("button.quiet", () => grid.moveTo(grid.at - 1), "Previous", key("←")),
+      press("button.quiet", () => grid.back(), "Previous", key("←")),
       press("button.quiet", () => grid.moveTo(grid.at + 1), "Next", key("→")),
     );
     const header = h(
@@ -67,11 +74,16 @@ export class Viewer {
       title,
       press("button.quiet", () => this.close(), "Close", key("Esc")),
     );
-    fill(this.content, header, h("div.stage", screen, actions, tomographs), facts).focus();
+    fill(
+      this.content,
+      header,
+      h("div.stage", screen, h("strong.purpose"), actions, tomographs),
+      facts,
+    ).focus();
 
     // Shots that the cursor only passes over are not worth encoding.
     const [detail] = await Promise.all([api.get(`shots/${shot.shot_id}`), api.pause(SETTLE_MS)]);
-    if (this.shot !== shot) return;
+    if (this.shot !== shot || !this.isOpen) return;
     if (detail.parts) fill(screen, player(shot, detail.parts));
     const figure = ([view, text]) =>
       h("figure", h("img", { src: viewUrl(shot, view), alt: "" }), h("figcaption", text));
