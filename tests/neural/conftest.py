@@ -21,12 +21,12 @@ def extra():
 
 @pytest.fixture(scope="session")
 def save_network(extra, tmp_path_factory):
-    """Saves a SigLIP, or else a DINOv2, and returns its folder."""
+    """Saves a SigLIP, a DINOv2, or a ViT classifier with no pooler, and returns its folder."""
     import tokenizers
     import torch
     import transformers
 
-    def save(reads_text=True, size=48, seed=0):
+    def save(reads_text=True, size=48, seed=0, classifier=False):
         folder = tmp_path_factory.mktemp("network")
         torch.manual_seed(seed)
         shape = LAYERS | {"hidden_size": size, "intermediate_size": 2 * size}
@@ -42,8 +42,11 @@ def save_network(extra, tmp_path_factory):
             )
             wrapped.save_pretrained(folder)
         else:
-            config = transformers.Dinov2Config(**vision)
-        transformers.AutoModel.from_config(config).save_pretrained(folder)
+            config = (transformers.ViTConfig if classifier else transformers.Dinov2Config)(**vision)
+        kind = (
+            transformers.AutoModelForImageClassification if classifier else transformers.AutoModel
+        )
+        kind.from_config(config).save_pretrained(folder)
         image = {
             "size": {"height": 32, "width": 32},
             "image_mean": [0.5] * 3,

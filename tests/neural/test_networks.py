@@ -1,11 +1,16 @@
 import json
 import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from shotrank.errors import ShotrankError
+from shotrank.errors import ShotrankError, UnfitWorkerError
 from shotrank.features import neural
 from shotrank.features.catalogue import LANGUAGE, VISION
 from shotrank.features.describe import describe
@@ -75,6 +80,99 @@ def test_changed_weights_are_never_used_under_the_old_name(networks, pinned):
 
     with pytest.raises(ShotrankError, match="has changed since"):
         neural.embed_text(stale, "snow")
+
+
+@pytest.fixture
+def new_machine(monkeypatch, tmp_path):
+    """Call it to go on with an empty cache of converted networks."""
+
+    def move():
+        cache = tempfile.mkdtemp(dir=tmp_path)
+        monkeypatch.setattr("huggingface_hub.cached_assets_path", lambda *_: Path(cache))
+        neural._network.cache_clear()
+        return Path(cache)
+
+    yield move
+    neural._network.cache_clear()
+
+
+def embed(network):
+    return describe([{"keyframe": IMAGES[0]}], [VISION], {"image_model": network})[VISION][0]
+
+
+def test_a_classifier_without_a_pooler_embeds_alike_on_every_machine(save_network, new_machine):
+    network = neural.pin(str(save_network(False, 32, classifier=True)), for_text=False)
+    here = embed(network)
+
+    new_machine()
+
+    assert here.any()
+    assert np.array_equal(embed(network), here)
+    assert not neural.is_made_up(network)
+
+
+def test_a_pooler_that_was_made_up_is_kept_where_it_is_and_never_made_again(
+    save_network, pinned, new_machine, caplog
+):
+    folder = save_network(False, 32, classifier=True)
+    digest = neural._digest(folder)
+    old = {"weights": np.array([str(folder), "", digest]), "size": np.array([32])}
+    expected = embed(pinned["image_model"])
+    stand_in = neural._network(neural._weights(pinned["image_model"])).converted("image.onnx")
+
+    shutil.copytree(stand_in.parent, new_machine() / digest)
+    assert np.array_equal(embed(old), expected)
+    assert neural.is_made_up(old)
+
+    new_machine()
+    assert not embed(old).any()
+    assert "shotrank train --force" in caplog.text
+
+
+def test_other_missing_or_damaged_weights_are_refused(networks, tmp_path):
+    from safetensors.numpy import load_file, save_file
+
+    folder = shutil.copytree(networks["image_model"], tmp_path / "partial")
+    weights = load_file(path := folder / "model.safetensors")
+    del weights["layernorm.weight"]
+    save_file(weights, path)
+    with pytest.raises(ShotrankError, match=r"lacks weights .* layernorm\.weight"):
+        neural.pin(str(folder), for_text=False)
+
+    path.write_bytes(path.read_bytes()[:-100])
+    with pytest.raises(ShotrankError, match="not an image model that can be loaded"):
+        neural.pin(str(folder), for_text=False)
+
+
+def test_a_machine_without_the_networks_folder_is_unfit(extra, tmp_path):
+    with pytest.raises(UnfitWorkerError, match="lacks the network's folder"):
+        neural.embed_text({"weights": np.array([str(tmp_path / "away"), "", "1" * 24])}, "snow")
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [("GatedRepo", "is gated. Accept its terms"), ("RepoNotFound", "neither a folder nor a model")],
+)
+def test_the_hubs_refusals_are_told_apart(extra, tmp_path, code, message):
+    class Hub(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(401)
+            self.send_header("X-Error-Code", code)
+            self.end_headers()
+
+        do_HEAD = do_GET  # noqa: N815
+
+    # The hub's client reads its address once, on import.
+    pin = "from shotrank.features.neural import pin; pin('owner/model', for_text=False)"
+    with HTTPServer(("127.0.0.1", 0), Hub) as hub:
+        threading.Thread(target=hub.serve_forever, args=(0.02,), daemon=True).start()
+        local = {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "HF_HOME": str(tmp_path)}
+        done = subprocess.run(
+            [sys.executable, "-c", pin], env=local, capture_output=True, text=True
+        )
+        hub.shutdown()
+
+    assert message in done.stderr.splitlines()[-1]
 
 
 def test_pickled_weights_are_refused(networks, tmp_path):

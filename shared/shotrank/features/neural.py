@@ -6,9 +6,12 @@ ONNX Runtime, and torch is imported only to convert them.
 """
 
 import hashlib
+import json
+import logging
 import os
 import shutil
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import cache, cached_property, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -18,13 +21,18 @@ import numpy as np
 from filelock import FileLock
 
 from shotrank.arrays import Arrays, Floats, Image
-from shotrank.errors import ShotrankError, SourceUnavailableError
+from shotrank.errors import ShotrankError, SourceUnavailableError, UnfitWorkerError
 from shotrank.features.catalogue import Feature
+
+log = logging.getLogger(__name__)
 
 MAX_TEXT_LENGTH = 1000
 
-_EXTRA = ("torch", "transformers", "onnx", "onnxruntime")
+_EXTRA = ("torch", "transformers", "onnx", "onnxruntime", "onnxscript")
 _FILES = ["*.json", "*.safetensors"]  # Neither pickles nor code.
+_UNPOOLED = "cls"
+"""Ends the digest of a model that has no pooler. Without it, the digest names the network that
+0.1.0 made of the same files, whose missing weights were random."""
 
 Tower = Callable[[np.ndarray], Floats]
 """From images (n, side_px, side_px, 3) or tokens (n, length) to embeddings (n, size)."""
@@ -44,7 +52,7 @@ def is_installed() -> bool:
 
 def require_extra() -> None:
     if not is_installed():
-        raise ShotrankError(
+        raise UnfitWorkerError(
             "Text and the `neural` detectors need the `neural` extra. "
             "In shotrank's folder, run: pip install '.[neural]'"
         )
@@ -66,24 +74,40 @@ def pin(model: str, *, for_text: bool) -> Arrays:
     require_extra()
     folder = _fetch(model, None)
     weights = Weights(model, "" if Path(model).is_absolute() else folder.name, _digest(folder))
+    if _network(weights).missing_weights():
+        weights = weights._replace(digest=weights.digest + _UNPOOLED)
     network = _network(weights)
-    if for_text and not (network.converted / "text.onnx").exists():
+    if for_text and not network.converted("text.onnx").exists():
         raise ShotrankError(f"{model} cannot read text. Set `text_model` to one such as SigLIP.")
-    size = network.embed_images([np.zeros((8, 8, 3), np.uint8)]).shape[1]
-    return {"weights": np.array(weights), "size": np.array([size])}
+    [embedding] = network.embed_images([np.zeros((8, 8, 3), np.uint8)])
+    if not np.isfinite(embedding).all():
+        raise ShotrankError(f"{model} gives embeddings that are not numbers. Choose another model.")
+    return {"weights": np.array(weights), "size": np.array([len(embedding)])}
 
 
 def model_name(network: Arrays) -> str:
     return _weights(network).model
 
 
+def is_made_up(network: Arrays) -> bool:
+    """Whether it is known to have been pinned with random weights in place of missing ones."""
+    loaded = _network(_weights(network))
+    with suppress(ShotrankError):  # A network that is converted works without its original.
+        return loaded.is_made_up
+    return False
+
+
 def encode(
     images: Sequence[Image], features: Sequence[Feature], vocabularies: Mapping[str, Arrays]
 ) -> dict[str, Floats]:
-    return {
-        each.name: _network(_weights(vocabularies[str(each.vocabulary)])).embed_images(images)
-        for each in features
-    }
+    return {each.name: _embed(vocabularies[str(each.vocabulary)], images) for each in features}
+
+
+def _embed(pinned: Arrays, images: Sequence[Image]) -> Floats:
+    network = _network(_weights(pinned))
+    if network.is_gone:  # Its detector abstains, as on a shot that lacks the view.
+        return np.zeros((len(images), int(pinned["size"].item())), np.float32)
+    return network.embed_images(images)
 
 
 def embed_text(network: Arrays, text: str) -> Floats:
@@ -99,12 +123,34 @@ class Network:
         from huggingface_hub import cached_assets_path
 
         self._weights = weights
-        home = cached_assets_path("shotrank", "networks", "int8")
-        self.converted = home / weights.digest
-        if not self.converted.exists():
-            with FileLock(home / "lock"):
-                if not self.converted.exists():
-                    self._convert(home / "unfinished")
+        self._home = cached_assets_path("shotrank", "networks", "int8")
+        self._folder = self._home / weights.digest
+
+    def converted(self, name: str) -> Path:
+        """A file of the converted network. The cache that holds it may be deleted at any time."""
+        return self._cached(self._folder / name, self._convert)
+
+    def missing_weights(self) -> list[str]:
+        """The answer is kept on disk, since finding it takes the import of torch."""
+        note = self._cached(self._home / f"{self._weights.digest}.json", self._inspect)
+        missing: list[str] = json.loads(note.read_text())
+        return missing
+
+    @cached_property
+    def is_made_up(self) -> bool:
+        return not self._weights.digest.endswith(_UNPOOLED) and bool(self.missing_weights())
+
+    @cached_property
+    def is_gone(self) -> bool:
+        """Whether it had random weights, and this machine lacks the conversion that holds them."""
+        gone = not (self._folder / "image.onnx").exists() and self.is_made_up
+        if gone:
+            log.warning(
+                "%s was first used with random weights in place of missing ones, so new shots "
+                "are scored without it. Run `shotrank train --force`.",
+                self._weights.model,
+            )
+        return gone
 
     def embed_images(self, images: Sequence[Image]) -> Floats:
         """Each whole image is squeezed into the network's square, so that nothing is cropped."""
@@ -119,33 +165,52 @@ class Network:
 
     @cached_property
     def _image_tower(self) -> tuple[Tower, int]:
-        if _has_gpu():
+        if _has_gpu() and not self.is_made_up:
             from shotrank.features.neural_torch import ImageTower, load, run_in_batches
 
             tower = ImageTower(*load(self._original()))
             return run_in_batches(tower, "cuda"), tower.side_px
-        return _open(self.converted / "image.onnx")
+        return _open(self.converted("image.onnx"))
 
     @cached_property
     def _text_tower(self) -> tuple[Tower, Any]:
         from tokenizers import Tokenizer
 
-        tokenizer = Tokenizer.from_file(str(self.converted / "tokenizer.json"))
-        return _open(self.converted / "text.onnx")[0], tokenizer
+        tokenizer = Tokenizer.from_file(str(self.converted("tokenizer.json")))
+        return _open(self.converted("text.onnx"))[0], tokenizer
 
-    def _convert(self, scratch: Path) -> None:
+    def _cached(self, path: Path, write: Callable[[Path], None]) -> Path:
+        """Have `write` fill a folder, whose files then go beside `path`, unless that exists."""
+        if not path.exists():
+            with FileLock(self._home / "lock"):
+                if not path.exists():
+                    shutil.rmtree(scratch := self._home / "unfinished", ignore_errors=True)
+                    scratch.mkdir()
+                    write(scratch)
+                    path.parent.mkdir(exist_ok=True)
+                    for written in scratch.iterdir():
+                        written.replace(path.parent / written.name)
+        return path
+
+    def _convert(self, folder: Path) -> None:
         from shotrank.features.neural_onnx import convert
 
-        shutil.rmtree(scratch, ignore_errors=True)
-        scratch.mkdir()
-        convert(self._original(), scratch)
-        scratch.rename(self.converted)
+        convert(self._original(), folder)
+
+    def _inspect(self, folder: Path) -> None:
+        from shotrank.features.neural_torch import missing_weights
+
+        missing = missing_weights(self._original())
+        (folder / f"{self._weights.digest}.json").write_text(json.dumps(missing))
 
     def _original(self) -> Path:
-        folder = _fetch(self._weights.model, self._weights.revision)
-        if _digest(folder) != self._weights.digest:
+        model, revision, digest = self._weights
+        if Path(model).is_absolute() and not Path(model).is_dir():
+            raise UnfitWorkerError(f"This machine lacks the network's folder, {model}.")
+        folder = _fetch(model, revision)
+        if _digest(folder) != digest.removesuffix(_UNPOOLED):
             raise ShotrankError(
-                f"{self._weights.model} has changed since this collection first used it. "
+                f"{model} has changed since this collection first used it. "
                 "Restore it, or run `shotrank train --new-vocabularies --force`."
             )
         return folder
@@ -169,13 +234,22 @@ def _fetch(model: str, revision: str | None) -> Path:
         folder = Path(
             model if local else snapshot_download(model, revision=revision, allow_patterns=_FILES)
         )
+    except errors.GatedRepoError as error:
+        raise ShotrankError(
+            f"{model} is gated. Accept its terms on the hub, and set HF_TOKEN to a token of that "
+            "account."
+        ) from error
     except (errors.HFValidationError, errors.RepositoryNotFoundError) as error:
-        raise ShotrankError(f"{model!r} is neither a folder nor a model on the hub.") from error
+        raise ShotrankError(
+            f"{model!r} is neither a folder nor a model on the hub. A private one needs HF_TOKEN."
+        ) from error
     except (errors.HfHubHTTPError, errors.LocalEntryNotFoundError) as error:
         raise SourceUnavailableError(
             f"Cannot download {model}. Without a network, set `text_model` and `image_model` "
             f"to folders. {error}"
         ) from error
+    if not folder.is_dir():
+        raise ShotrankError(f"There is no folder {model}.")
     if not any(folder.glob("*.safetensors")):
         raise ShotrankError(f"{model} has no .safetensors weights, and no other kind is loaded.")
     return folder

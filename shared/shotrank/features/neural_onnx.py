@@ -1,5 +1,6 @@
 """Convert a pretrained model to ONNX graphs whose linear layers multiply in 8 bits."""
 
+import logging
 import warnings
 from pathlib import Path
 
@@ -8,7 +9,9 @@ import onnx
 import torch
 import transformers
 from onnx import helper, numpy_helper
+from onnx.reference import ReferenceEvaluator
 
+from shotrank.errors import ShotrankError
 from shotrank.features.neural_torch import ImageTower, TextTower, load
 
 _RUNTIME = "com.microsoft"
@@ -21,6 +24,11 @@ def convert(original: Path, folder: Path) -> None:
     model, settings = load(original)
     image = ImageTower(model, settings)
     blank = torch.zeros((1, image.side_px, image.side_px, 3), dtype=torch.uint8)
+    try:
+        with torch.no_grad():
+            image(blank)
+    except (AttributeError, TypeError, ValueError, RuntimeError) as error:
+        raise ShotrankError(f"{original} gives no pooled embedding of an image: {error}") from None
     _export(image, blank, folder / "image.onnx")
     if hasattr(model, "get_text_features"):
         text = TextTower(model)
@@ -33,15 +41,31 @@ def convert(original: Path, folder: Path) -> None:
 
 
 def _export(tower: torch.nn.Module, example: torch.Tensor, path: Path) -> None:
-    # The tracer warns that shapes become constants, which is what we want.
+    for name in ("torch.onnx", "onnxscript"):  # They report what they have no need of.
+        logging.getLogger(name).setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
-        torch.onnx.export(
-            tower, (example,), path, input_names=["input"], opset_version=20, dynamo=False
+        program = torch.onnx.export(
+            tower, (example,), input_names=["input"], opset_version=20, verbose=False
         )
-    model = onnx.load(path)
+    assert program
+    model = program.model_proto
+    _split_constants(model.graph)
     _quantise(model.graph)
     model.opset_import.append(helper.make_opsetid(_RUNTIME, 1))
     onnx.save(model, path)
+
+
+def _split_constants(graph: onnx.GraphProto) -> None:
+    """The exporter leaves packed queries, keys and values to be split when the graph runs."""
+    constants = {constant.name: constant for constant in graph.initializer}
+    for node in list(graph.node):
+        if node.op_type in ("Split", "Transpose") and set(node.input) <= constants.keys():
+            inputs = {name: numpy_helper.to_array(constants[name]) for name in node.input}
+            outputs = ReferenceEvaluator(node).run(None, inputs)
+            for name, value in zip(node.output, outputs, strict=True):
+                constants[name] = numpy_helper.from_array(np.asarray(value), name)
+                graph.initializer.append(constants[name])
+            graph.node.remove(node)
 
 
 def _quantise(graph: onnx.GraphProto) -> None:

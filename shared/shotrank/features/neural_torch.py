@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 import transformers
+from safetensors import SafetensorError
 
 from shotrank.arrays import Floats
 from shotrank.errors import ShotrankError
@@ -17,20 +18,40 @@ GPU_BATCH = 16
 
 
 def load(folder: Path) -> tuple[Any, dict[str, Any]]:
-    """The model, from safetensors and without running code of its own, and its image settings."""
+    """The model and its image settings. A pooler that the files lack is taken off."""
+    model, settings, missing = _read(folder)
+    if not all(name.startswith("pooler.") for name in missing):
+        raise ShotrankError(
+            f"{folder} lacks weights that its model needs, such as {missing[0]}. "
+            "Download it again, or choose another model."
+        )
+    if missing:
+        model.pooler = None
+    return model, settings
+
+
+def missing_weights(folder: Path) -> list[str]:
+    return _read(folder)[2]
+
+
+def _read(folder: Path) -> tuple[Any, dict[str, Any], list[str]]:
+    """From safetensors, and without running its own code. Missing weights are left random."""
     transformers.logging.set_verbosity(logging.ERROR)
     transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     try:
-        model = transformers.AutoModel.from_pretrained(
+        model, report = transformers.AutoModel.from_pretrained(
             folder,
             use_safetensors=True,
             trust_remote_code=False,
             dtype=torch.float32,
             attn_implementation="eager",
+            output_loading_info=True,
         )
-        return model, json.loads((folder / "preprocessor_config.json").read_bytes())
-    except (OSError, ValueError) as error:
+        settings = json.loads((folder / "preprocessor_config.json").read_bytes())
+    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
         raise ShotrankError(f"{folder} is not an image model that can be loaded: {error}") from None
+    # A mask token stands in for hidden patches, which only training has.
+    return model, settings, sorted(key for key in report["missing_keys"] if "mask_token" not in key)
 
 
 class ImageTower(torch.nn.Module):
@@ -50,8 +71,13 @@ class ImageTower(torch.nn.Module):
     def forward(self, images: torch.Tensor) -> torch.Tensor:
         pixels = ((images.float() - self.mean) / self.spread).permute(0, 3, 1, 2)
         embed = getattr(self.model, "get_image_features", self.model)
-        embeddings: torch.Tensor = embed(pixel_values=pixels).pooler_output.flatten(1)
-        return embeddings
+        output = embed(pixel_values=pixels)
+        # A classifier such as ViT's was trained on the class token, with no pooler.
+        unpooled = getattr(self.model, "pooler", ...) is None
+        embeddings: torch.Tensor = (
+            output.last_hidden_state[:, 0] if unpooled else output.pooler_output
+        )
+        return embeddings.flatten(1)
 
 
 class TextTower(torch.nn.Module):
