@@ -1,13 +1,17 @@
 from pathlib import Path
 
 import pytest
+import sqlalchemy as sa
 
-from shotrank.errors import NotFoundError, ShotrankError, UnreadableMediaError
+from shotrank.errors import NotFoundError, ShotrankError, UnfitWorkerError, UnreadableMediaError
+from shotrank.features import neural
 from shotrank.features.catalogue import LANGUAGE, VISION
-from shotrank.pipeline import planning
+from shotrank.pipeline import fitting, planning
 from shotrank.pipeline.judgements import Judgements, is_held_out_by_lot
-from shotrank.store import concepts, jobs
+from shotrank.pipeline.work import Work
+from shotrank.store import concepts, jobs, tables
 from tests.footage import make_clip, read_rows
+from tests.sql import run_until
 
 
 def shot_of(collection, path):
@@ -75,6 +79,35 @@ def test_labels_turn_a_text_concept_into_a_trained_one(embedded, clips, monkeypa
     assert third.state == "active"
     assert third.validation_ap is not None
     assert kinds(embedded.top("snow", 9)) == ["snow"] * 9
+
+
+def test_a_model_brings_its_text_back(embedded, tmp_path):
+    embedded.concepts.add("winter", text="snow")
+    embedded.models.export("winter", tmp_path / "winter.npz")
+    with embedded.store.write() as db:
+        db.execute(sa.update(tables.concepts).values(text="a boat"))
+    assert [model.text for model in retrain_on_schedule(embedded).models] == ["a boat"]
+
+    embedded.models.rollback("winter")
+    assert embedded.concepts.get("winter").text == "snow"
+    assert retrain_on_schedule(embedded).models == []
+
+    embedded.models.promote("winter", 2)
+    embedded.models.import_file(tmp_path / "winter.npz", "copy")
+    assert [concept.text for concept in embedded.concepts.list()] == ["snow", "a boat"]
+
+
+@pytest.mark.parametrize("stage", [planning.plan, fitting.fit_concept])
+def test_a_worker_without_the_extra_skips_no_concept(embedded, request, stage):
+    embedded.concepts.add("winter", text="snow", wait=False)
+    run_until(embedded, stage.__name__)
+    with embedded.store.write() as db:
+        job = jobs.claim_next(db, "training", "unfit", lease_s=60)
+    request.getfixturevalue("without_extra")
+    neural._network.cache_clear()
+
+    with pytest.raises(UnfitWorkerError, match="`neural` extra"):
+        stage(Work(embedded.store, job, lambda: None))
 
 
 def test_a_stored_model_keeps_its_network(embedded, open_collection, save_network, tmp_path):

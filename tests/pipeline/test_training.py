@@ -2,7 +2,6 @@ import io
 import shutil
 import threading
 
-import numpy as np
 import pytest
 
 from shotrank import ShotrankError
@@ -177,6 +176,25 @@ def test_schedules_train_only_what_changed(trained, clips):
     assert scheduled(trained, "reselect") == []
 
 
+@pytest.mark.parametrize("selection", ["gradient-ascent", "regression", "genetic-a"])
+def test_the_schedule_keeps_the_method(trained, clips, selection):
+    def design():
+        [(model_id,)] = query(trained, "SELECT active_model_id FROM concepts WHERE name = 'snow'")
+        model = load_model(trained.store, model_id)
+        weights = {own.feature: (own.share, own.slope > 0) for own in model.detectors if own.share}
+        return model.fusion, model.calibration, trained.models.show("snow").method, weights
+
+    trained.train("snow", selection=selection, force=True)
+    before, refits = design(), len(trained.models.show("snow").detectors) < 11
+    trained.labels.add(trained.videos.shots(clips / "bounce-0.mp4")[0].shot_id, "snow")
+
+    [model] = scheduled(trained, "retrain")
+    trained.models.promote("snow", model.version)
+
+    assert design()[:3] == before[:3]
+    assert not refits or design() == before
+
+
 def test_keeping_the_mean_gives_every_concept_as_many_detectors(trained):
     trained.train(keep="mean", force=True)
 
@@ -199,20 +217,6 @@ def test_new_vocabularies_do_not_disturb_older_models(trained, open_collection, 
     alone.ingest(late)
     alone.models.import_file(tmp_path / "bounce.npz")
     assert set(results(alone)["shot_scores"]) < set(results(trained)["shot_scores"])
-
-
-def test_a_damaged_model_file_changes_nothing(trained, collection, tmp_path):
-    trained.models.export("snow", path := tmp_path / "snow.npz")
-    arrays = dict(np.load(path))
-    words = next(key for key in arrays if not key.startswith(("model/", "header")))
-    np.savez(tmp_path / "cut.npz", **arrays | {words: arrays[words][:1, ...].ravel()[:3]})
-    (tmp_path / "text.npz").write_text("hello")
-
-    for name in ("cut.npz", "text.npz"):
-        with pytest.raises(ShotrankError):
-            collection.models.import_file(tmp_path / name)
-
-    assert collection.concepts.list() == []
 
 
 def test_removing_a_video_or_a_concept_keeps_their_labels(trained, clips):

@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from shotrank.api.jobs import Jobs
-from shotrank.errors import ShotrankError
+from shotrank.errors import NotFoundError, ShotrankError
 from shotrank.sources import Source
 from shotrank.store import concepts as stored
 from shotrank.store import jobs, versions
@@ -26,6 +26,7 @@ class ModelVersion:
         state: "active", "pending" while stored shots are rescored for it, "rejected" by the
             promotion check for the `reason` given, or "inactive".
         validation_ap: Out of fold on the training labels. Selection saw those, so it is high.
+        text: The concept's, when it was trained.
     """
 
     concept: str
@@ -37,6 +38,7 @@ class ModelVersion:
     holdout_ap: float | None
     validation_ap: float | None
     trained_at: datetime
+    text: str | None
 
 
 Versions = list[ModelVersion]
@@ -53,6 +55,7 @@ VERSIONS = (
         ),
         *models.c["rejection", "detectors", "method", "holdout_ap", "validation_ap"],
         sa.type_coerce(models.c.trained_at, Utc()),
+        sa.func.nullif(models.c.text, ""),
     )
     .join_from(models, concepts, concepts.c.id == models.c.concept_id)
     .order_by(concepts.c.key, models.c.version)
@@ -78,19 +81,18 @@ class Models:
 
     def promote(self, concept: str, version: int, *, wait: bool = True) -> int:
         """Make a version active, whatever the promotion check said of it."""
-        with self._store.write("exclusive") as db:
-            job_id = _nominate(db, versions.find_model(db, stored.find(db, concept), version))
-        return self._finish(job_id, wait)
+        with self._store.read() as db:
+            model = versions.find_model(db, stored.find(db, concept), version)
+        return self._choose(model, wait)
 
     def rollback(self, concept: str, *, wait: bool = True) -> int:
         """Return to the model that the active one replaced. Doing it again goes further back."""
-        with self._store.write("exclusive") as db:
+        with self._store.read() as db:
             active = versions.find_model(db, stored.find(db, concept), None)
-            replaced = sa.select(models).where(models.c.id == active.replaced_model_id)
-            if (earlier := db.execute(replaced).first()) is None:
-                raise ShotrankError(f"No model of {concept!r} was active before this one.")
-            job_id = _nominate(db, earlier, rollback=True)
-        return self._finish(job_id, wait)
+            earlier = versions.get_model(db, active.replaced_model_id)
+        if earlier is None:
+            raise ShotrankError(f"No model of {concept!r} was active before this one.")
+        return self._choose(earlier, wait, rollback=True)
 
     def export(self, concept: str, path: Source, version: int | None = None) -> None:
         """Write a model and its vocabularies to one file of plain arrays."""
@@ -111,6 +113,16 @@ class Models:
             job_id = _nominate(db, versions.add_model(db, concept_id, **row))
         return self._finish(job_id, wait)
 
+    def _choose(self, model: Row, wait: bool, *, rollback: bool = False) -> int:
+        from shotrank.pipeline.losses import Inventory
+
+        Inventory(self._store).check(model)
+        with self._store.write("exclusive") as db:
+            if versions.get_model(db, model.id) is None:
+                raise NotFoundError("The concept has just been removed.")
+            job_id = _nominate(db, model, rollback=rollback)
+        return self._finish(job_id, wait)
+
     def _finish(self, job_id: int, wait: bool) -> int:
         if wait:
             Jobs(self._store).finish(job_id)
@@ -118,6 +130,7 @@ class Models:
 
 
 def _nominate(db: sa.Connection, model: Row, *, rollback: bool = False) -> int:
-    job_id = jobs.enqueue(db, "promote", {"rollback": rollback})
+    payload = {"concept_ids": [model.concept_id], "model_id": model.id, "rollback": rollback}
+    job_id = jobs.enqueue(db, "promote", payload)
     versions.nominate(db, model, job_id)
     return job_id

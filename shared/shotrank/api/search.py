@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import sqlalchemy as sa
 
 from shotrank.api.jobs import Jobs
+from shotrank.api.limits import MOST_MATCHES
 from shotrank.errors import NotFoundError, ShotrankError
 from shotrank.opening import open_source
 from shotrank.pipeline.batches import Place, StoredViews, place_of
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
     from shotrank.pipeline.index import Index
     from shotrank.pipeline.indexing import Kind
 
-MOST_MATCHES = 10_000
 CLIP_SHOTS = 16
 """A clip that serves as a query is described by its first shots, up to this many."""
 

@@ -14,6 +14,7 @@ WEIGHT_BUDGET = 2**24 // 128
 """While a detector's absolute weights sum to no more than this, float32 holds every partial sum
 of its product with 8-bit codes exactly, in whatever order a matrix product adds them."""
 
+_MOST_DETECTORS = 1000
 _DETECTOR_NUMBERS = ("scale", "bias", "slope", "offset", "share")
 _MODEL_NUMBERS = ("validation_ap", "threshold", "base_rate")
 
@@ -77,19 +78,20 @@ class Model:
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
         """Rebuild a model, trusting nothing: the arrays may come from someone else's file."""
-        features = _vector(arrays, "features", "U").tolist()
-        count = len(features)
-        _require(0 < count == len(set(features)), "its features are missing or repeated")
+        count = len(_vector(arrays, "features", "U"))
+        require(count <= _MOST_DETECTORS, f"it has {count:,} detectors")
+        features = arrays["features"].tolist()
+        require(0 < count == len(set(features)), "its features are missing or repeated")
         lengths = _vector(arrays, "lengths", "i", count)
-        _require(lengths.min() > 0, "a detector has no weights")
+        require(lengths.min() > 0, "a detector has no weights")
         weights = _vector(arrays, "weights", "i", sum(lengths.tolist()))
-        _require(weights.dtype == np.int16, "its weights are not 16-bit integers")
+        require(weights.dtype == np.int16, "its weights are not 16-bit integers")
         numbers = {name: _vector(arrays, name, "f", count) for name in _DETECTOR_NUMBERS}
-        _require(numbers["share"].min() >= 0 < numbers["share"].max(), "its shares are invalid")
+        require(numbers["share"].min() >= 0 < numbers["share"].max(), "its shares are invalid")
 
         detectors = []
         for index, own in enumerate(np.split(weights, np.cumsum(lengths)[:-1])):
-            _require(np.abs(own, dtype=int).sum() <= WEIGHT_BUDGET, "its weights are too large")
+            require(np.abs(own, dtype=int).sum() <= WEIGHT_BUDGET, "its weights are too large")
             values = {name: float(column[index]) for name, column in numbers.items()}
             detectors.append(Detector(features[index], own, **values))
 
@@ -99,20 +101,22 @@ class Model:
         check_choice("fusion", fusion, FUSIONS)
         rates = {name: _vector(arrays, name, "f", 1).item() for name in _MODEL_NUMBERS}
         for name, rate in rates.items():
-            _require(0 <= rate <= 1, f"its {name} of {rate} is not between 0 and 1")
+            require(0 <= rate <= 1, f"its {name} of {rate} is not between 0 and 1")
         return cls(tuple(detectors), calibration, fusion, **rates)
 
 
 def _vector(arrays: Arrays, name: str, kind: str, length: int | None = None) -> np.ndarray:
-    _require(name in arrays, f"it lacks {name!r}")
+    require(name in arrays, f"it lacks {name!r}")
     array = arrays[name]
     fits = array.ndim == 1 and array.dtype.kind == kind and length in (None, len(array))
-    _require(fits, f"{name!r} has the wrong shape or type")
+    require(fits, f"{name!r} has the wrong shape or type")
+    if kind == "U":
+        require(array.itemsize <= 1000, f"{name!r} is too long")
     if kind == "f":
-        _require(np.all(np.abs(array) < 1e30), f"{name!r} is not finite")
+        require(np.all(np.abs(array) < 1e30), f"{name!r} is not finite")
     return array
 
 
-def _require(holds: object, fault: str) -> None:
+def require(holds: object, fault: str) -> None:
     if not holds:
         raise ShotrankError(f"The model is damaged: {fault}. Export or train it again.")

@@ -1,5 +1,6 @@
 """From labelled shots to a model: fit the pool, calibrate it, select, assemble."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -37,16 +38,29 @@ def train_model(
     return select_model(Candidates(pool, recipe), recipe.selection, recipe.keep)
 
 
+def refit_model(candidates: Candidates, earlier: Model) -> Model:
+    """Join new detectors as those of an earlier model of the same recipe were, with no search."""
+    shares = {own.feature: math.copysign(own.share, own.slope) for own in earlier.detectors}
+    weights = np.array([shares.get(own.feature, 0.0) for own in candidates.detectors])
+    if not weights.any():  # The labels no longer have the views of any of them.
+        return select_model(candidates, candidates.recipe.selection, candidates.recipe.keep)
+    return _assemble(candidates, weights, SELECTIONS[candidates.recipe.selection].fusion)
+
+
 def select_model(candidates: Candidates, selection: str, keep: int | None = None) -> Model:
-    rule, pool = SELECTIONS[selection], candidates.pool
-    weights = rule.weigh(candidates, keep).astype(float)
+    rule = SELECTIONS[selection]
+    return _assemble(candidates, rule.weigh(candidates, keep).astype(float), rule.fusion)
+
+
+def _assemble(candidates: Candidates, weights: Floats, fusion: str | None) -> Model:
+    pool = candidates.pool
     columns = np.flatnonzero(weights).tolist()
     columns += _stand_in(candidates, columns)
     calibration = candidates.recipe.calibration
     model = Model(
         tuple(_weigh(candidates.detectors[at], weights[at], calibration) for at in columns),
         calibration,
-        rule.fusion or candidates.recipe.fusion,
+        fusion or candidates.recipe.fusion,
         validation_ap=0.0,
         threshold=0.0,
         base_rate=candidates.base_rate,

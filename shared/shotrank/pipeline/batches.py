@@ -1,7 +1,8 @@
 """Store the views of shots in batches, and read them back."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import wraps
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -9,6 +10,8 @@ import sqlalchemy as sa
 
 from shotrank.errors import NotFoundError
 from shotrank.media.shots import Shot
+from shotrank.pipeline.work import Work
+from shotrank.store import jobs
 from shotrank.store.database import Row, chunks
 from shotrank.store.store import Store
 from shotrank.store.tables import batches, shots
@@ -17,6 +20,27 @@ if TYPE_CHECKING:
     from shotrank.arrays import Image
 
 BATCH_SHOTS = 64
+
+
+class ShotsGoneError(NotFoundError):
+    """Shots were removed or reindexed between finding and reading them."""
+
+    def __init__(self) -> None:
+        super().__init__("The footage was removed or reindexed while it was read. Try again.")
+
+
+def again_if_shots_go(stage: Callable[[Work], None]) -> Callable[[Work], None]:
+    """Have a stage start over, on the shots that there are by then."""
+
+    @wraps(stage)
+    def run(work: Work) -> None:
+        try:
+            stage(work)
+        except ShotsGoneError:
+            with work.store.write() as db:
+                jobs.postpone(db, work.job)
+
+    return run
 
 
 class Place(NamedTuple):
@@ -90,6 +114,24 @@ def places_of(store: Store, shot_ids: Sequence[str]) -> dict[str, Place]:
     return {shot_id: found[shot_id] for shot_id in shot_ids if shot_id in found}
 
 
+def all_places(store: Store, shot_ids: Sequence[str]) -> list[Place]:
+    """A place for each of some distinct shots, so that their features line up with their labels."""
+    places = places_of(store, shot_ids)
+    if len(places) < len(shot_ids):
+        raise ShotsGoneError
+    return list(places.values())
+
+
+def still_there(store: Store, places: Sequence[Place]) -> list[Place]:
+    with store.read() as db:
+        batch_ids = {
+            batch_id
+            for some in chunks(list(by_batch(places)))
+            for batch_id in db.scalars(sa.select(batches.c.id).where(batches.c.id.in_(some)))
+        }
+    return [place for place in places if place.batch_id in batch_ids]
+
+
 def place_of(store: Store, shot_id: str) -> Place:
     place = places_of(store, [shot_id]).get(shot_id)
     if place is None:
@@ -113,6 +155,8 @@ def load_views(store: Store, places: Sequence[Place], names: Collection[str]) ->
     for some in chunks(list(rows)):
         with store.read() as db:
             packs = db.execute(query.where(batches.c.id.in_(some))).all()
+        if len(packs) < len(some):  # They must not pass for shots that lack these views.
+            raise ShotsGoneError
         for batch_id, blob, contents in packs:
             wanted = {
                 (row, name): contents[part]

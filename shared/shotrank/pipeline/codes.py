@@ -12,12 +12,14 @@ import numpy as np
 import sqlalchemy as sa
 
 from shotrank.arrays import Arrays, Codes, Views
+from shotrank.errors import NotFoundError
 from shotrank.features.catalogue import feature
 from shotrank.features.describe import describe, size_of
 from shotrank.pipeline.batches import Place, by_batch, load_views
+from shotrank.pipeline.losses import read_vocabulary
 from shotrank.store.database import Row, chunks
 from shotrank.store.store import Store
-from shotrank.store.tables import feature_packs, vocabularies
+from shotrank.store.tables import feature_packs
 
 _SHOTS_AT_ONCE = 256
 
@@ -76,9 +78,7 @@ def compute_codes(store: Store, shots: Sequence[Views], keys: Collection[str]) -
 
 @lru_cache(maxsize=128)
 def load_vocabulary(store: Store, vocabulary_id: str) -> Arrays:
-    with store.read() as db:
-        query = sa.select(vocabularies.c.blob).where(vocabularies.c.id == vocabulary_id)
-        return store.blobs.get_arrays(db.execute(query).scalar_one())
+    return read_vocabulary(store, vocabulary_id)
 
 
 def _fill(
@@ -97,7 +97,11 @@ def _fill(
                 held = [key for key in keys if key in pack.contents]
                 shared = [at for at in pack.positions if at in missing]
                 if codes is not None and held and shared:
-                    _read(store, pack, held, rows[batch_id], codes)
+                    try:
+                        _read(store, pack, held, rows[batch_id], codes)
+                    except NotFoundError:
+                        _forget(store, pack)
+                        continue
                 missing |= {at: missing[at].difference(held) for at in shared}
             for position, absent in missing.items():
                 if absent:
@@ -124,8 +128,17 @@ def _read(
     ranges = [
         [pack.contents[key][0] + at * codes[key].shape[1] for at in (first, end)] for key in keys
     ]
-    for key, part in zip(keys, store.blobs.get_parts(pack.blob, ranges), strict=True):
+    parts = store.blobs.get_parts(pack.blob, ranges)
+    if [len(part) for part in parts] != [stop - start for start, stop in ranges]:
+        raise NotFoundError(f"Blob {pack.blob} is cut short.")
+    for key, part in zip(keys, parts, strict=True):
         codes[key][outside] = np.frombuffer(part, np.int8).reshape(end - first, -1)[inside - first]
+
+
+def _forget(store: Store, pack: Row) -> None:
+    """What a lost pack held is computed again."""
+    with store.write() as db:
+        db.execute(sa.delete(feature_packs).where(feature_packs.c.id == pack.id))
 
 
 def _compute_and_store(

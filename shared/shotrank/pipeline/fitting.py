@@ -1,29 +1,32 @@
 """The middle stages of training: fit each concept's model, and check it against the active one."""
 
-from dataclasses import replace
 from statistics import fmean
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import sqlalchemy as sa
 
 from shotrank.arrays import Codes
-from shotrank.errors import ShotrankError, StorageUnavailableError
+from shotrank.errors import ShotrankError
 from shotrank.features.catalogue import EMPHASIS, LANGUAGE, feature
 from shotrank.features.neural import embed_text
 from shotrank.learning import few_labels
 from shotrank.learning.model import Model
-from shotrank.pipeline.batches import places_of
-from shotrank.pipeline.codes import feature_keys, load_codes, load_vocabulary, split_key
+from shotrank.pipeline.batches import again_if_shots_go, all_places, places_of
+from shotrank.pipeline.codes import feature_keys, load_codes, load_vocabulary
 from shotrank.pipeline.holdout import check_promotion, holdout_ap
 from shotrank.pipeline.judgements import Examples
+from shotrank.pipeline.losses import Inventory, read_weights
 from shotrank.pipeline.method import Method
-from shotrank.pipeline.planning import check_examples, load_examples
-from shotrank.pipeline.scoring import keyed, load_model
+from shotrank.pipeline.planning import NOT_THE_CONCEPTS_FAULT, check_examples, load_examples
+from shotrank.pipeline.scoring import keyed
 from shotrank.pipeline.work import Work
 from shotrank.store import jobs, tables, versions
 from shotrank.store.store import Store
 from shotrank.store.videos import draw
+
+if TYPE_CHECKING:
+    from shotrank.learning.candidates import Candidates
 
 
 def measure(work: Work) -> None:
@@ -38,16 +41,12 @@ def measure(work: Work) -> None:
         jobs.advance(db, job, [("size", order) for order in orders])
 
 
+@again_if_shots_go
 def measure_concept(work: Work) -> None:
-    from shotrank.learning.candidates import Candidates
-    from shotrank.learning.pool import fit_pool
     from shotrank.learning.quality import best_subset_size
 
     order = work.job.payload
-    recipe = Method(**order["row"]["method"]).recipe()
-    training, codes = _training_set(work.store, order, _still_stored(work.store, order))
-    pool = fit_pool(codes, training.positive, training.group_numbers, recipe.seed, _sources(order))
-    size = best_subset_size(Candidates(pool, recipe))
+    size = best_subset_size(_candidates(work.store, order, _still_stored(work.store, order)))
     with work.store.write() as db:
         jobs.complete(db, work.job, size=size)
 
@@ -60,6 +59,7 @@ def fit(work: Work) -> None:
         jobs.advance(db, job, [("concept", order | shared) for order in _orders(job)])
 
 
+@again_if_shots_go
 def fit_concept(work: Work) -> None:
     """Train one model, and nominate it unless the active one is better."""
     store, job, order = work.store, work.job, work.job.payload
@@ -67,7 +67,7 @@ def fit_concept(work: Work) -> None:
     try:
         check_examples(examples, order["few"], order["text"])
         model = (_train_from_few if order["few"] else _train)(store, order, examples)
-    except StorageUnavailableError:
+    except NOT_THE_CONCEPTS_FAULT:
         raise
     except ShotrankError as error:  # The other concepts go on.
         with store.write() as db:
@@ -82,6 +82,7 @@ def fit_concept(work: Work) -> None:
         "blob": store.blobs.put_arrays({**model.to_arrays(), "trained_on": np.array(seen)}),
         "detectors": model.features,
         "vocabularies": vocabulary_ids,
+        "text": order["text"] or "",
         "validation_ap": None if order["few"] else model.validation_ap,
         "holdout_ap": holdout_ap(store, candidate, examples[examples.held_out]),
     }
@@ -89,9 +90,9 @@ def fit_concept(work: Work) -> None:
         tables.concepts.c.id == order["concept_id"], ~tables.concepts.c.removed
     )
     with store.read() as db:
-        active_id = db.scalar(active)
-    if active_id and not order["force"]:
-        row["rejection"] = check_promotion(store, candidate, active_id, examples)
+        rival = versions.get_model(db, active_id := db.scalar(active))
+    if rival and not order["force"] and Inventory(store).has_model(rival):
+        row["rejection"] = check_promotion(store, candidate, rival.id, examples)
     with store.write("exclusive") as db:
         now = db.execute(active).first()
         if now is None:
@@ -99,9 +100,12 @@ def fit_concept(work: Work) -> None:
         elif now.active_model_id != active_id:
             jobs.postpone(db, job)  # The check was against a model that has been replaced.
         else:
+            training_id = job.parent_id or job.id
+            if versions.is_overruled(db, order["concept_id"], training_id):
+                row["rejection"] = "Another version was chosen after its training was asked for."
             stored = versions.add_model(db, order["concept_id"], **row)
             if not stored.rejection:
-                versions.nominate(db, stored, job.parent_id or job.id)
+                versions.nominate(db, stored, training_id)
             jobs.complete(db, job, model_id=stored.id)
 
 
@@ -121,8 +125,7 @@ def _training_set(
 ) -> tuple[Examples, dict[str, Codes]]:
     training = examples[~examples.held_out]
     keys = feature_keys(order["features"], order["vocabularies"])
-    places = places_of(store, training.shot_ids.tolist())
-    codes = load_codes(store, list(places.values()), keys.values())
+    codes = load_codes(store, all_places(store, training.shot_ids.tolist()), keys.values())
     return training, {name: codes[key] for name, key in keys.items()}
 
 
@@ -149,18 +152,21 @@ def _train_from_few(store: Store, order: jobs.Payload, examples: Examples) -> Mo
 
 
 def _train(store: Store, order: jobs.Payload, examples: Examples) -> Model:
-    from shotrank.learning.training import train_model
+    from shotrank.learning.training import refit_model, select_model
 
-    recipe = Method(**order["row"]["method"]).recipe(order["mean_size"])
-    if order["refits"]:
-        recipe = replace(recipe, selection="none")
+    candidates = _candidates(store, order, examples)
+    with store.read() as db:
+        earlier = versions.get_model(db, order["refits"])
+    if earlier:
+        return refit_model(candidates, Model.from_arrays(read_weights(store, earlier)))
+    return select_model(candidates, candidates.recipe.selection, candidates.recipe.keep)
+
+
+def _candidates(store: Store, order: jobs.Payload, examples: Examples) -> "Candidates":
+    from shotrank.learning.candidates import Candidates
+    from shotrank.learning.pool import fit_pool
+
+    recipe = Method(**order["row"]["method"]).recipe(order.get("mean_size"))
     training, codes = _training_set(store, order, examples)
-    model = train_model(codes, training.positive, training.group_numbers, recipe, _sources(order))
-    if not order["refits"]:
-        return model
-    earlier = load_model(store, order["refits"]).detectors
-    shares = {split_key(detector.feature)[0]: detector.share for detector in earlier}
-    kept = (
-        replace(own, share=shares[own.feature]) for own in model.detectors if own.feature in shares
-    )
-    return replace(model, detectors=tuple(kept))
+    pool = fit_pool(codes, training.positive, training.group_numbers, recipe.seed, _sources(order))
+    return Candidates(pool, recipe)

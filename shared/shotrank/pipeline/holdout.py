@@ -7,9 +7,10 @@ from shotrank.arrays import Floats
 from shotrank.evaluation.measures import average_precision
 from shotrank.learning.model import Model
 from shotrank.learning.scoring import Scorer
-from shotrank.pipeline.batches import places_of
+from shotrank.pipeline.batches import all_places
 from shotrank.pipeline.codes import load_codes
 from shotrank.pipeline.judgements import Examples
+from shotrank.pipeline.losses import read_weights
 from shotrank.pipeline.scoring import load_model
 from shotrank.store.store import Store
 from shotrank.store.tables import models
@@ -17,8 +18,8 @@ from shotrank.store.videos import draw
 
 
 def example_scores(store: Store, model: Model, examples: Examples) -> Floats:
-    places = places_of(store, examples.shot_ids.tolist())
-    return Scorer([model]).score(load_codes(store, list(places.values()), model.features))[:, 0]
+    places = all_places(store, examples.shot_ids.tolist())
+    return Scorer([model]).score(load_codes(store, places, model.features))[:, 0]
 
 
 def holdout_ap(store: Store, model: Model, examples: Examples) -> float | None:
@@ -31,9 +32,9 @@ def holdout_ap(store: Store, model: Model, examples: Examples) -> float | None:
 def unseen(store: Store, model_id: int, examples: Examples) -> Examples:
     """The hold-out examples from groups that a stored model did not train on."""
     with store.read() as db:
-        blob = db.execute(sa.select(models.c.blob).where(models.c.id == model_id)).scalar_one()
+        model = db.execute(sa.select(models).where(models.c.id == model_id)).one()
     draws = [draw(shot_id) for shot_id in examples.shot_ids.tolist()]
-    seen = np.isin(draws, store.blobs.get_arrays(blob).get("trained_on", []))
+    seen = np.isin(draws, read_weights(store, model).get("trained_on", []))
     return examples[examples.held_out & ~np.isin(examples.groups, examples.groups[seen])]
 
 

@@ -1,6 +1,6 @@
 """The sketches of one space in memory, kept in step with the collection, and scanned in full."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from shotrank.arrays import Codes, Floats, Integers
 from shotrank.features.sketch import sketch
 from shotrank.learning.scoring import unit_rows
 from shotrank.learning.svm import Plane, Points
-from shotrank.pipeline.batches import Place
+from shotrank.pipeline.batches import Place, ShotsGoneError, still_there
 from shotrank.pipeline.codes import load_codes
 from shotrank.pipeline.indexing import Space
 from shotrank.store.database import Row, chunks
@@ -92,10 +92,19 @@ class Index:
         queries = {key: _direction(rows) for key, rows in example.items() if rows.any()}
         cosines: dict[Place, float] = {}
         for places in chunks([*self.nearest(_direction(sketch(example)), n + SHORTLIST)], 500):
-            codes = load_codes(self._store, places, queries)
+            places, codes = self._load(places, queries)
             each = [unit_rows(codes[key]) @ query for key, query in queries.items()]
             cosines |= dict(zip(places, np.mean(each, axis=0).tolist(), strict=True))
         return cosines
+
+    def _load(
+        self, places: Sequence[Place], keys: Collection[str]
+    ) -> tuple[Sequence[Place], dict[str, Codes]]:
+        """The index may be behind a removal."""
+        try:
+            return places, load_codes(self._store, places, keys)
+        except ShotsGoneError:
+            return self._load(still_there(self._store, places), keys)
 
 
 def _direction(codes: Codes) -> Floats:

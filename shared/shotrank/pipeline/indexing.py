@@ -9,10 +9,15 @@ import sqlalchemy as sa
 
 from shotrank.features.catalogue import DEFAULT_FEATURES, LANGUAGE, feature
 from shotrank.features.sketch import sketch
-from shotrank.pipeline.batches import places_in
+from shotrank.pipeline.batches import again_if_shots_go, places_in
 from shotrank.pipeline.codes import feature_keys, load_codes
 from shotrank.pipeline.judgements import Judgements
-from shotrank.pipeline.vocabularies import current_vocabularies, is_missing, vocabulary_job
+from shotrank.pipeline.vocabularies import (
+    current_vocabularies,
+    is_missing,
+    sample_to_learn_from,
+    vocabulary_job,
+)
 from shotrank.pipeline.work import Work
 from shotrank.store import jobs
 from shotrank.store.database import upsert
@@ -49,14 +54,16 @@ def current_space(store: Store, kind: Kind) -> Space | None:
 
 def plan_index(work: Work) -> None:
     store, job = work.store, work.job
+    due = {
+        name: shots
+        for name in _vocabularies(job.payload["kind"])
+        if (shots := sample_to_learn_from(store, name, sample=[])) is not None
+    }
     with store.read() as db:
-        known = current_vocabularies(db)
-        missing = [
-            name for name in _vocabularies(job.payload["kind"]) if is_missing(store, name, known)
-        ]
-        sample = Judgements(db).sample(held_out=()) if missing else []
+        sample = Judgements(db).sample(held_out=()) if due else []
+    children = [vocabulary_job(name, shots or sample, {}) for name, shots in due.items()]
     with store.write() as db:
-        jobs.advance(db, job, [vocabulary_job(name, sample, {}) for name in missing])
+        jobs.advance(db, job, children)
 
 
 def fill_index(work: Work) -> None:
@@ -77,6 +84,7 @@ def fill_index(work: Work) -> None:
         jobs.advance(db, job, children, space=space.id)
 
 
+@again_if_shots_go
 def backfill_sketches(work: Work) -> None:
     store, order = work.store, work.job.payload
     chosen = sa.select(batches.c.id, batches.c.spans).where(batches.c.id.in_(order["batch_ids"]))

@@ -8,22 +8,46 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from shotrank.errors import ShotrankError
+from shotrank.errors import (
+    ShotrankError,
+    SourceUnavailableError,
+    StorageUnavailableError,
+    UnfitWorkerError,
+)
 from shotrank.features.catalogue import LANGUAGE, feature
 from shotrank.learning.few_labels import ENOUGH_GROUPS, ENOUGH_TO_DROP_TEXT
-from shotrank.pipeline.batches import Place, places_of
+from shotrank.pipeline.batches import (
+    Place,
+    ShotsGoneError,
+    again_if_shots_go,
+    places_of,
+    still_there,
+)
 from shotrank.pipeline.codes import ensure_codes, feature_keys
 from shotrank.pipeline.judgements import Examples, Judgements
+from shotrank.pipeline.losses import Inventory
 from shotrank.pipeline.method import Method, require_extra_for
-from shotrank.pipeline.vocabularies import current_vocabularies, is_outdated, vocabulary_job
+from shotrank.pipeline.vocabularies import (
+    current_vocabularies,
+    sample_to_learn_from,
+    vocabulary_job,
+)
 from shotrank.pipeline.work import Work
 from shotrank.store import concepts as stored_concepts
-from shotrank.store import jobs, tables
+from shotrank.store import jobs, tables, versions
 from shotrank.store.database import Row, chunks
 from shotrank.store.store import Store
 from shotrank.store.tables import concepts, labels, models, sources
 
 SHOTS_PER_JOB = 64
+
+NOT_THE_CONCEPTS_FAULT = (
+    ShotsGoneError,
+    SourceUnavailableError,
+    StorageUnavailableError,
+    UnfitWorkerError,
+)
+"""These never make a concept a skipped one: the stage is tried again, here or elsewhere."""
 
 Plan = dict[str, Any]
 """What the later stages need to know of one concept."""
@@ -36,16 +60,18 @@ def plan(work: Work) -> None:
     changed, or "reselect" for those whose labels changed since their detectors were selected.
     """
     store, job = work.store, work.job
+    if job.payload["mode"] != "manual":
+        _supersede_failed_runs(store, job)
     with store.read() as db:
         waits_for_footage = job.payload["mode"] == "manual" and _labelled_footage_is_queued(db)
-        if waits_for_footage or _follows_another_training(db, job):
+        if waits_for_footage or _must_wait_its_turn(db, job):
             with store.write() as writing:
                 jobs.postpone(writing, job, delay_s=0.5)
             return
         judgements = Judgements(db)
         every_concept = stored_concepts.every(db)
 
-    plans, skipped, held_out = [], {}, set()
+    plans, skipped, held_out, inventory = [], {}, set(), Inventory(store)
     positives: dict[str, list[str]] = defaultdict(list)
     for concept in every_concept:
         examples = judgements.examples(concept.id)
@@ -54,17 +80,22 @@ def plan(work: Work) -> None:
             positives[shot_id].append(concept.name)
         if concept.id in (job.payload.get("concept_ids") or [concept.id]):
             try:
-                plans += _plan_concept(store, job.payload, concept, examples, judgements)
+                plans += _plan_concept(store, job.payload, concept, examples, judgements, inventory)
+            except NOT_THE_CONCEPTS_FAULT:
+                raise
             except ShotrankError as error:
                 skipped[concept.name] = str(error)
 
     sample = judgements.sample(held_out)
     wanted = {feature(name).vocabulary for each in plans for name in each["features"]}
+    afresh = job.payload.get("new_vocabularies")
     children = [
-        vocabulary_job(name, sample, positives)
+        vocabulary_job(name, shots, positives)
         for name in sorted(filter(None, wanted))
-        if job.payload.get("new_vocabularies") or is_outdated(store, name, sample, held_out)
+        if (shots := sample if afresh else sample_to_learn_from(store, name, sample, held_out))
+        is not None
     ]
+    _withdraw_lost_nominees(store, every_concept, inventory)
     with store.write() as db:
         _adopt_stranded_nominees(db, job)
         jobs.advance(db, job, children, plans=plans, skipped=skipped)
@@ -96,9 +127,12 @@ def prepare(work: Work) -> None:
         jobs.advance(db, job, children, vocabularies=vocabulary_ids)
 
 
+@again_if_shots_go
 def backfill_features(work: Work) -> None:
     payload = work.job.payload
-    ensure_codes(work.store, [Place(*place) for place in payload["places"]], payload["keys"])
+    # Those that were reindexed meanwhile are computed in their new places when they are read.
+    places = still_there(work.store, [Place(*place) for place in payload["places"]])
+    ensure_codes(work.store, places, payload["keys"])
     with work.store.write() as db:
         jobs.complete(db, work.job, places=None, keys=None)
 
@@ -118,7 +152,12 @@ def check_examples(examples: Examples, started: bool, text: str | None) -> None:
 
 
 def _plan_concept(
-    store: Store, payload: jobs.Payload, concept: Row, examples: Examples, judgements: Judgements
+    store: Store,
+    payload: jobs.Payload,
+    concept: Row,
+    examples: Examples,
+    judgements: Judgements,
+    inventory: Inventory,
 ) -> list[Plan]:
     """The concept's plan, or none if it is not due. Raises if it cannot be trained."""
     text = None if payload.get("features") else concept.text  # Experiments use labels alone.
@@ -128,14 +167,19 @@ def _plan_concept(
         own = sa.select(models).where(models.c.concept_id == concept.id)
         newest = db.execute(own.order_by(models.c.version.desc()).limit(1)).first()
         active = db.execute(own.where(models.c.id == concept.active_model_id)).first()
-    mode, digest = payload["mode"], examples.digest()
+    mode = payload["mode"]
+    digest = labels_digest = examples.digest()
     if text:
         digest += hashlib.sha256(text.encode()).hexdigest()[:8]
-    if newest and digest == {
-        "retrain": newest.labels_digest,
-        "reselect": newest.selected_digest,
-    }.get(mode):
-        return []
+    is_lost = active is not None and not inventory.has_model(active)
+    # A job that is retried still has its earlier plans, whose models it may not have promoted.
+    retried = any(each["concept_id"] == concept.id for each in payload.get("plans", ()))
+    if newest and mode != "manual" and not is_lost and not retried:
+        known = (newest.labels_digest if mode == "retrain" else newest.selected_digest) or ""
+        # A text that a rollback brought back is not a new one.
+        text_is_active = active is not None and active.text == (text or "")
+        if known == digest or (text_is_active and known.startswith(labels_digest)):
+            return []
 
     first = Method("neural" if text else store.settings.detectors)
     method = (Method(**active.method) if active else first).changed(payload.get("options", {}))
@@ -153,6 +197,7 @@ def _plan_concept(
     elif (
         mode == "retrain"
         and active
+        and not is_lost
         and selected_shots < 2 * (active.selected_shots or 0)
         and len(active.detectors) < len(features)
     ):
@@ -191,10 +236,10 @@ def _with_sources(names: Iterable[str]) -> list[str]:
     return sorted({each for name in names for each in (name, feature(name).trained_on) if each})
 
 
-def _follows_another_training(db: sa.Connection, job: jobs.Job) -> bool:
-    """Trainings of one concept take turns, so that each is judged against the one before."""
+def _must_wait_its_turn(db: sa.Connection, job: jobs.Job) -> bool:
+    """A model is judged against what its concept's earlier trainings and promotions leave."""
     earlier = sa.select(tables.jobs.c.payload).where(
-        jobs.unfinished("train"), tables.jobs.c.id < job.id
+        (jobs.unfinished("train") & (tables.jobs.c.id < job.id)) | jobs.unfinished("promote")
     )
     own = set(job.payload.get("concept_ids", ()))
     others = (payload.get("concept_ids") for payload in db.scalars(earlier))
@@ -209,6 +254,28 @@ def _labelled_footage_is_queued(db: sa.Connection) -> bool:
         .where(sources.c.name.in_(sa.select(labels.c.source)))
     )
     return db.scalar(queued.limit(1)) is not None
+
+
+def _supersede_failed_runs(store: Store, job: jobs.Job) -> None:
+    """A scheduled run does all that earlier ones left, so a lasting fault is one failed job."""
+    row = tables.jobs.c
+    failed = row.state == "failed", row.queue == "training", row.kind == "train"
+    with store.write() as db:
+        found = db.execute(sa.select(row.id, row.payload).where(*failed)).all()
+        for some in chunks([key for key, own in found if own["mode"] == job.payload["mode"]]):
+            jobs.discard(db, sa.and_(row.id.in_(some), *failed))
+
+
+def _withdraw_lost_nominees(store: Store, found: Sequence[Row], inventory: Inventory) -> None:
+    """They could never be rescored, and every ingest would fail on them."""
+    with store.read() as db:
+        nominees = [
+            versions.get_model(db, own.pending_model_id) for own in found if own.pending_model_id
+        ]
+    for model in nominees:
+        if model and not inventory.has_model(model):
+            with store.write("exclusive") as db:
+                versions.withdraw_nominee(db, model.id)
 
 
 def _adopt_stranded_nominees(db: sa.Connection, job: jobs.Job) -> None:

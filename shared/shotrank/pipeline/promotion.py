@@ -2,12 +2,16 @@
 
 import sqlalchemy as sa
 
+from shotrank.errors import NotFoundError
 from shotrank.features.catalogue import NETWORKS, feature
+from shotrank.pipeline.batches import again_if_shots_go
 from shotrank.pipeline.codes import split_key
+from shotrank.pipeline.losses import Inventory
 from shotrank.pipeline.scoring import load_scorer, score_batches
 from shotrank.pipeline.work import Work
 from shotrank.store import jobs, rankings, versions
 from shotrank.store.database import chunks
+from shotrank.store.store import Store
 from shotrank.store.tables import batches
 
 BATCHES_PER_JOB = 64
@@ -16,6 +20,8 @@ BATCHES_PER_JOB = 64
 def rescore(work: Work) -> None:
     """Share out the batches that the job's nominees have not scored."""
     store, job = work.store, work.job
+    if job.kind == "promote":
+        _renew_nomination(store, job)
     with store.read() as db:
         model_ids = versions.nominees(db, job.id)
         batch_ids = sorted(db.scalars(versions.unscored_batches(model_ids))) if model_ids else []
@@ -31,6 +37,7 @@ def rescore(work: Work) -> None:
         jobs.advance(db, job, children, rescored=model_ids)
 
 
+@again_if_shots_go
 def backfill_scores(work: Work) -> None:
     store, job = work.store, work.job
     with store.read() as db:
@@ -50,9 +57,26 @@ def promote(work: Work) -> None:
     for model_id in job.payload["rescored"]:
         with store.write("exclusive") as db:
             jobs.renew(db, job, store.settings.lease_s)
-            versions.switch(db, model_id, job.id, rollback=job.payload.get("rollback", False))
+            switched = versions.switch(db, model_id, job.id, rollback=job.payload.get("rollback"))
+            if switched and job.kind == "promote":  # A training leaves a newer text alone.
+                versions.restore_text(db, model_id)
     with store.write() as db:
         jobs.complete(db, job)
+
+
+def _renew_nomination(store: Store, job: jobs.Job) -> None:
+    """Cancelling the job withdrew its nominee, and a retry is to do what was asked."""
+    with store.read() as db:
+        model = versions.get_model(db, job.payload.get("model_id"))
+    if model is None:
+        raise NotFoundError("The model that it was to promote is gone. See `shotrank models list`.")
+    Inventory(store).check(model)
+    with store.write("exclusive") as db:
+        jobs.renew(db, job, store.settings.lease_s)
+        if versions.get_model(db, model.id) and not versions.is_overruled(
+            db, model.concept_id, job.id
+        ):
+            versions.nominate(db, model, job.id)
 
 
 def _uses_a_network(key: str) -> bool:

@@ -11,6 +11,7 @@ from shotrank.learning.model import Model
 from shotrank.learning.scoring import Scorer
 from shotrank.pipeline.batches import places_in
 from shotrank.pipeline.codes import feature_keys, load_codes
+from shotrank.pipeline.losses import read_weights
 from shotrank.store import rankings
 from shotrank.store.database import Row, chunks
 from shotrank.store.store import Store
@@ -24,7 +25,7 @@ def load_model(store: Store, model_id: int) -> Model:
     """A stored model, whose detectors name their features by key."""
     with store.read() as db:
         row = db.execute(sa.select(models).where(models.c.id == model_id)).one()
-    return keyed(Model.from_arrays(store.blobs.get_arrays(row.blob)), row.vocabularies)
+    return keyed(Model.from_arrays(read_weights(store, row)), row.vocabularies)
 
 
 def keyed(model: Model, vocabulary_ids: dict[str, str]) -> Model:

@@ -10,11 +10,11 @@ import sqlalchemy as sa
 from shotrank.arrays import Arrays
 from shotrank.features import neural
 from shotrank.features.catalogue import NETWORKS, VOCABULARIES, shots_wanted
-from shotrank.pipeline.batches import load_views, places_of
+from shotrank.pipeline.batches import again_if_shots_go, load_views, places_of
 from shotrank.pipeline.codes import load_vocabulary
+from shotrank.pipeline.losses import Inventory, LostError
 from shotrank.pipeline.work import Work
-from shotrank.store import jobs
-from shotrank.store.database import upsert
+from shotrank.store import jobs, versions
 from shotrank.store.store import Store
 from shotrank.store.tables import vocabularies
 
@@ -29,6 +29,7 @@ def vocabulary_job(
     return "vocabulary", {"name": name, "shots": shots}
 
 
+@again_if_shots_go
 def learn_vocabulary(work: Work) -> None:
     store, job = work.store, work.job
     name, shots = job.payload["name"], job.payload["shots"]
@@ -41,12 +42,10 @@ def learn_vocabulary(work: Work) -> None:
         views = load_views(store, list(places.values()), {VOCABULARIES[name].view, "keyframe"})
         positives = [frozenset(shots[shot_id]) for shot_id in places]
         arrays = vocabulary.learn_vocabulary(name, views, positives, seed=0)
-    row = vocabulary_row(store, name, arrays) | {"sample": list(places), "current": True}
+    row = vocabulary_row(store, name, arrays)
     with store.write("exclusive") as db:
-        db.execute(sa.update(vocabularies).where(vocabularies.c.name == name), {"current": False})
-        insert = upsert(db, vocabularies)
-        renewed = {"current": True, "sample": insert.excluded.sample}
-        db.execute(insert.on_conflict_do_update(index_elements=["id"], set_=renewed), row)
+        versions.add_vocabulary(db, row)
+        versions.make_current(db, row, list(places))
         jobs.complete(db, job, shots=None)
 
 
@@ -66,20 +65,43 @@ def vocabulary_row(store: Store, name: str, arrays: Arrays) -> dict[str, Any]:
 
 def is_missing(store: Store, name: str, current: Mapping[str, str]) -> bool:
     """Whether there is no such vocabulary, or the settings now choose another network."""
-    if name in NETWORKS and name in current:
-        pinned = neural.model_name(load_vocabulary(store, current[name]))
-        return pinned != _chosen_model(store, name)
-    return name not in current
+    if name not in current:
+        return True
+    try:
+        arrays = load_vocabulary(store, current[name])
+    except LostError:
+        return True
+    return name in NETWORKS and neural.model_name(arrays) != _chosen_model(store, name)
 
 
-def is_outdated(store: Store, name: str, sample: Sequence[str], held_out: set[str]) -> bool:
-    """Whether a vocabulary is missing, has seen hold-out shots, or could see twice as many."""
+def sample_to_learn_from(
+    store: Store, name: str, sample: Sequence[str], held_out: set[str] | None = None
+) -> Sequence[str] | None:
+    """The shots to learn a vocabulary from, or None if the current one will do.
+
+    A lost one is learned from the shots that it saw. That gives the same arrays, and so mends
+    the models and the features that rest on it.
+
+    Args:
+        held_out: Given by training, which also replaces a vocabulary that has seen any of
+            these shots or could see twice as many, and a network with made-up weights.
+    """
     own = vocabularies.c.name == name, vocabularies.c.current
     with store.read() as db:
-        current = current_vocabularies(db)
-        seen = db.scalar(sa.select(vocabularies.c.sample).where(*own)) or []
+        current = db.execute(sa.select(vocabularies).where(*own)).first()
+    if current is None:
+        return sample
+    seen: list[str] = current.sample
     outgrown = len(sample[: shots_wanted(name)]) >= 2 * len(seen) > 0
-    return is_missing(store, name, current) or outgrown or not held_out.isdisjoint(seen)
+    if held_out is not None and (outgrown or not held_out.isdisjoint(seen)):
+        return sample
+    if not Inventory(store).has_vocabulary(current.id):
+        return seen if len(places_of(store, seen)) == len(seen) else sample
+    if is_missing(store, name, {name: current.id}):
+        return sample
+    is_for_training = held_out is not None and name in NETWORKS
+    made_up = is_for_training and neural.is_made_up(load_vocabulary(store, current.id))
+    return sample if made_up else None
 
 
 def _chosen_model(store: Store, name: str) -> str:

@@ -7,8 +7,9 @@ import sqlalchemy as sa
 
 from shotrank.errors import NotFoundError
 from shotrank.store import rankings
-from shotrank.store.database import Row
-from shotrank.store.tables import batches, concepts, models, scores
+from shotrank.store.database import Row, upsert
+from shotrank.store.jobs import NEW, OPEN
+from shotrank.store.tables import batches, concepts, jobs, models, scores, vocabularies
 
 # As one row of text, since each video asks several times and there may be a thousand concepts.
 _IN_FORCE = sa.select(
@@ -29,6 +30,10 @@ def find_model(db: sa.Connection, concept: Row, version: int | None) -> Row:
     return model
 
 
+def get_model(db: sa.Connection, model_id: int | None) -> Row | None:
+    return db.execute(sa.select(models).where(models.c.id == model_id)).first()
+
+
 def models_in_force(db: sa.Connection) -> tuple[int, ...]:
     """The models that new shots are scored by: the active ones, and those about to be."""
     return tuple(sorted(map(int, set(" ".join(db.execute(_IN_FORCE).one()).split()))))
@@ -39,6 +44,21 @@ def add_model(db: sa.Connection, concept_id: int, **values: Any) -> Row:
     latest = sa.select(sa.func.max(models.c.version)).where(models.c.concept_id == concept_id)
     row = values | {"version": (db.scalar(latest) or 0) + 1, "trained_at": datetime.now(UTC)}
     return db.execute(sa.insert(models).returning(models), row | {"concept_id": concept_id}).one()
+
+
+def add_vocabulary(db: sa.Connection, row: dict[str, Any]) -> None:
+    """Store a vocabulary. One that is known takes the new blob, in case its own was lost."""
+    insert = upsert(db, vocabularies).values(sample=[], current=False, **row)
+    db.execute(insert.on_conflict_do_update(index_elements=["id"], set_={"blob": row["blob"]}))
+
+
+def make_current(db: sa.Connection, vocabulary: dict[str, Any], sample: list[str]) -> None:
+    """Have new models use a vocabulary that was learned from these shots."""
+    named = sa.update(vocabularies).where(vocabularies.c.name == vocabulary["name"])
+    db.execute(named.values(current=False))
+    db.execute(
+        named.where(vocabularies.c.id == vocabulary["id"]).values(current=True, sample=sample)
+    )
 
 
 def nominate(db: sa.Connection, model: Row, job_id: int) -> None:
@@ -52,6 +72,23 @@ def nominate(db: sa.Connection, model: Row, job_id: int) -> None:
         sa.update(concepts).where(concept).values(pending_model_id=model.id, pending_job_id=job_id)
     )
     _mark_retired(db, model.id)  # In case it never becomes active.
+
+
+def withdraw_nominee(db: sa.Connection, model_id: int) -> None:
+    pending = sa.update(concepts).where(concepts.c.pending_model_id == model_id)
+    db.execute(pending.values(pending_model_id=None, pending_job_id=None))
+
+
+def is_overruled(db: sa.Connection, concept_id: int, job_id: int) -> bool:
+    """Whether a user has chosen the concept's model since a job was queued, or last retried."""
+    queued_at = sa.select(jobs.c.created_at).where(jobs.c.id == job_id).correlate(None)
+    later = sa.tuple_(jobs.c.created_at, jobs.c.id) > sa.tuple_(queued_at.scalar_subquery(), job_id)
+    # In terms that the index can answer.
+    standing = jobs.c.state.in_((*OPEN, "done")), jobs.c.queue == "training", jobs.c.priority == NEW
+    payloads = sa.select(jobs.c.payload).where(*standing, jobs.c.kind == "promote", later)
+    return any(
+        concept_id in payload.get("concept_ids", ()) for payload in db.scalars(payloads).all()
+    )
 
 
 def nominees(db: sa.Connection, job_id: int) -> list[int]:
@@ -69,12 +106,21 @@ def unscored_batches(model_ids: list[int]) -> sa.Select[Any]:
     )
 
 
-def switch(db: sa.Connection, model_id: int, job_id: int, *, rollback: bool) -> None:
-    """Make a fully scored nominee active and rank by it. Needs the exclusive lock."""
+def switch(db: sa.Connection, model_id: int, job_id: int, *, rollback: bool | None) -> bool:
+    """Make a fully scored nominee active and rank by it. Needs the exclusive lock.
+
+    Args:
+        rollback: None for a training, which may have taken the nominee over from a failed one.
+
+    Returns:
+        Whether it was still the job's nominee.
+    """
     nominated = (concepts.c.pending_model_id == model_id) & (concepts.c.pending_job_id == job_id)
     concept = db.execute(sa.select(concepts).where(nominated)).first()
     if concept is None:
-        return
+        return False
+    if rollback is None and (active := get_model(db, concept.active_model_id)):
+        rollback = active.replaced_model_id == model_id
     _mark_retired(db, concept.active_model_id)
     changes: dict[str, Any] = {"retired_at": None, "rejection": None}
     if not rollback and concept.active_model_id != model_id:
@@ -86,6 +132,14 @@ def switch(db: sa.Connection, model_id: int, job_id: int, *, rollback: bool) -> 
         .values(active_model_id=model_id, pending_model_id=None, pending_job_id=None)
     )
     rankings.rebuild(db, concept.id)
+    return True
+
+
+def restore_text(db: sa.Connection, model_id: int) -> None:
+    """Give a concept the text that a model was trained with, so that retraining keeps to it."""
+    if (model := get_model(db, model_id)) and model.text is not None:
+        own = concepts.c.id == model.concept_id
+        db.execute(sa.update(concepts).where(own).values(text=model.text or None))
 
 
 def _mark_retired(db: sa.Connection, model_id: int | None) -> None:

@@ -4,11 +4,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from shotrank.api.limits import MOST_MATCHES
 from shotrank_workers.cli.common import NoWait, finish, open_collection, waiting
 from shotrank_workers.cli.labels import labels
 from shotrank_workers.cli.manage import concepts
 from shotrank_workers.cli.output import Format, FormatOption, note, show
-from shotrank_workers.cli.rankings import SHOT_COLUMNS, Count
+from shotrank_workers.cli.rankings import SHOT_COLUMNS
 from shotrank_workers.cli.training import finish_training
 
 if TYPE_CHECKING:
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
+Count = Annotated[int, typer.Option("-n", min=1, max=MOST_MATCHES, help="How many shots.")]
+
 _EXAMPLE = "SHOT|IMAGE|CLIP"
 _BEST_SHOWN = 5
 
@@ -24,11 +27,9 @@ _BEST_SHOWN = 5
 @app.command()
 def search(text: str, n: Count = 20, form: FormatOption = Format.TABLE) -> None:
     """Show the shots that best fit a description. Needs the `neural` extra."""
-    from shotrank.api.search import check_count
     from shotrank.features.neural import check_text
 
-    check_count(n)  # A slip should not wait for every shot to be described.
-    check_text(text)
+    check_text(text)  # A slip should not wait for every shot to be described.
     collection = open_collection()
     _prepare(collection, for_text=True)
     _show_matches(collection.search(text, n, wait=False), form)
@@ -41,9 +42,8 @@ def similar(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Show the shots that are most like a shot, an image or a clip."""
-    from shotrank.api.search import check_count, is_shot, read_example
+    from shotrank.api.search import is_shot, read_example
 
-    check_count(n)
     collection = open_collection()
     if not is_shot(collection.store, example):
         read_example(example, most_shots=0)

@@ -45,6 +45,7 @@ models = Table(
     Column("replaced_model_id", BigInteger),  # What a rollback returns to.
     Column("trained_at", Moment, nullable=False),
     Column("retired_at", Moment),  # Set while it has scores but is not active.
+    Column("text", Text),  # The concept's, when it was trained. Empty if none; null if unknown.
     UniqueConstraint("concept_id", "version"),
     sqlite_autoincrement=True,
 )

@@ -1,0 +1,67 @@
+"""Tell which vocabularies and models the blob store has lost. Training builds them again."""
+
+import zipfile
+from contextlib import suppress
+
+import sqlalchemy as sa
+
+from shotrank.arrays import Arrays
+from shotrank.errors import NotFoundError
+from shotrank.store.database import Row
+from shotrank.store.store import Store
+from shotrank.store.tables import vocabularies
+
+
+class LostError(NotFoundError):
+    """A vocabulary or a model is missing from the blob store, or damaged."""
+
+
+def read_vocabulary(store: Store, vocabulary_id: str) -> Arrays:
+    query = sa.select(*vocabularies.c["name", "blob"]).where(vocabularies.c.id == vocabulary_id)
+    with store.read() as db:
+        name, blob = db.execute(query).one()
+    return _read(store, blob, f"the vocabulary {name!r}")
+
+
+def read_weights(store: Store, model: Row) -> Arrays:
+    return _read(store, model.blob, f"version {model.version} of a concept's model")
+
+
+class Inventory:
+    """Asks the blob store itself, since a process's caches outlive a loss."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._whole: set[str] = set()
+
+    def check(self, model: Row) -> None:
+        """Raise unless the model has all that it needs to score a new shot."""
+        read_weights(self._store, model)
+        for vocabulary_id in model.vocabularies.values():
+            self._check_vocabulary(vocabulary_id)
+
+    def has_model(self, model: Row) -> bool:
+        with suppress(LostError):
+            self.check(model)
+            return True
+        return False
+
+    def has_vocabulary(self, vocabulary_id: str) -> bool:
+        with suppress(LostError):
+            self._check_vocabulary(vocabulary_id)
+        return vocabulary_id in self._whole
+
+    def _check_vocabulary(self, vocabulary_id: str) -> None:
+        if vocabulary_id not in self._whole:
+            read_vocabulary(self._store, vocabulary_id)
+            self._whole.add(vocabulary_id)
+
+
+def _read(store: Store, blob: str, what: str) -> Arrays:
+    try:
+        return store.blobs.get_arrays(blob)
+    except (NotFoundError, zipfile.BadZipFile, EOFError, ValueError) as error:
+        raise LostError(
+            f"The blob store has lost {what} (blob {blob}). Run `shotrank train` or import the "
+            "model again, then retry."
+        ) from error
