@@ -15,8 +15,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from shotrank.errors import NotFoundError
-from shotrank.sources import IGNORE_MARK, expand, is_media, may_hold_media, public_name
+from shotrank.listing import Fence, Listing, list_prefix, read_folder
+from shotrank.sources import public_name
 
 log = logging.getLogger(__name__)
 
@@ -41,8 +41,9 @@ class _File:
 class _Folder:
     mark: int = 0
     changed_at: float = 0
-    inodes: dict[str, int] = field(default_factory=dict)  # Of its media files, by path.
+    inodes: dict[str, int] = field(default_factory=dict)  # Of its files, by path.
     folders: list[str] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)
 
 
 class FolderArrivals:
@@ -52,15 +53,24 @@ class FolderArrivals:
     """
 
     def __init__(
-        self, root: str, settle_s: float, clock: Callable[[], float] = time.monotonic
+        self,
+        root: str,
+        settle_s: float,
+        clock: Callable[[], float] = time.monotonic,
+        fence: Fence = lambda _: None,
     ) -> None:
-        self._root, self._settle_s, self._clock = root, settle_s, clock
+        self._root, self._settle_s, self._clock, self._fence = root, settle_s, clock, fence
         self._folders: dict[str, _Folder] = {}
         self._files: dict[str, _File] = {}
         self._waiting: set[str] = set()
         self._lately_changed: set[str] = set()  # A stalled copy may go on after it was taken.
         self._full_pass_at = -math.inf
         self._is_there = True
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        folders = self._folders.values()
+        return {public_name(at): why for each in folders for at, why in each.left_out.items()}
 
     def ready(self) -> list[str]:
         """Poll. A file is offered until it is `taken`, and again whenever it has changed."""
@@ -108,14 +118,14 @@ class FolderArrivals:
                     folder.mark, folder.changed_at = _mark(status), now
                 # A second change within one tick of the filesystem's clock leaves no trace.
                 if is_full or folder.changed_at > -math.inf:
-                    inodes, folder.folders = _list(path)
+                    inodes, folder.folders, folder.left_out = read_folder(path, self._fence)
                     if inodes != folder.inodes:
                         suspects.update(at for at, _ in inodes.items() ^ folder.inodes.items())
                         folder.inodes = inodes
                     if now - folder.changed_at > _COARSEST_MTIME_S:
                         folder.changed_at = -math.inf
                 found[path] = folder
-                unvisited += folder.folders
+                unvisited += reversed(folder.folders)
         for path in self._folders.keys() - found.keys():
             suspects.update(self._folders[path].inodes)
         self._folders = found
@@ -151,20 +161,22 @@ class PrefixArrivals:
     """An S3 object appears only once it is whole."""
 
     def __init__(self, url: str) -> None:
-        self._url = url
-        self._taken: set[str] = set()
+        self._url, self._listing = url, Listing()
+        self._taken: dict[str, str | None] = {}
 
-    def ready(self) -> list[str]:
-        try:
-            # A prefix without objects does not exist, and stands for itself.
-            found = [location for location in expand(self._url) if location != self._url]
-        except NotFoundError:
-            found = []
-        self._taken.intersection_update(found)
-        return [location for location in found if location not in self._taken]
+    @property
+    def left_out(self) -> dict[str, str]:
+        return self._listing.left_out
+
+    def ready(self) -> dict[str, str | None]:
+        """Poll. An object is offered, with its ETag, until it is `taken` and when it changes."""
+        self._listing = list_prefix(self._url)
+        found = self._listing.found
+        self._taken = {at: etag for at, etag in self._taken.items() if at in found}
+        return {at: etag for at, etag in found.items() if self._taken.get(at, "") != etag}
 
     def taken(self, locations: Iterable[str]) -> None:
-        self._taken.update(locations)
+        self._taken |= {location: self._listing.found[location] for location in locations}
 
 
 def _mark(status: os.stat_result) -> int:
@@ -172,26 +184,11 @@ def _mark(status: os.stat_result) -> int:
     return hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns))
 
 
-def _list(folder: str) -> tuple[dict[str, int], list[str]]:
-    """The inode of each media file, and the folders to search."""
-    inodes, folders = {}, []
-    with os.scandir(folder) as entries:
-        for entry in entries:
-            if entry.name == IGNORE_MARK:
-                return {}, []
-            if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():  # noqa: PTH112
-                folders += [entry.path] if may_hold_media(entry.name) else []
-            elif is_media(entry.name):
-                inodes[entry.path] = entry.inode()
-    return inodes, sorted(folders, reverse=True)
-
-
 def _open_for_writing() -> Iterator[str]:
-    """The media files that this machine's processes are writing, as far as Linux shows us."""
+    """The files that this machine's processes are writing, as far as Linux shows us."""
     for descriptors in Path("/proc").glob("[0-9]*/fd"):
         with suppress(OSError):
             for link in descriptors.iterdir():
                 with suppress(OSError):
-                    target = link.readlink()
-                    if is_media(target.name) and link.lstat().st_mode & stat.S_IWUSR:
-                        yield str(target)
+                    if link.lstat().st_mode & stat.S_IWUSR:
+                        yield str(link.readlink())

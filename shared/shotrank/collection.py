@@ -1,8 +1,9 @@
 """The one door to a collection, for Python programs, the command line and the web app."""
 
 import os
+import warnings
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -21,8 +22,9 @@ from shotrank.api.videos import Videos
 from shotrank.errors import ShotrankError
 from shotrank.formats.exports import EXPORTS
 from shotrank.media.shots import VIEWS_VERSION
+from shotrank.pipeline.intake import requests_for
 from shotrank.settings import Settings
-from shotrank.sources import Source, expand
+from shotrank.sources import Source
 from shotrank.store import concepts, jobs, tables, videos
 from shotrank.store.database import chunks
 from shotrank.store.store import Store
@@ -32,10 +34,19 @@ from shotrank.store.views import RankedShot, ranked_shots, records
 
 @dataclass(frozen=True)
 class Ingestion:
-    """The jobs that an ingest needed and, if it waited, the cause for each source that failed."""
+    """The jobs that an ingest needed and, if it waited, the cause for each source that failed.
+
+    Attributes:
+        left_out: The reason for each file or folder that was passed over within a folder.
+    """
 
     job_ids: list[int]
     failed: dict[str, str]
+    left_out: dict[str, str] = field(default_factory=dict)
+
+
+class MissingFootageWarning(UserWarning):
+    """An export names a file that is gone, or that holds other footage now."""
 
 
 class Collection:
@@ -72,16 +83,15 @@ class Collection:
     def ingest(
         self, sources: Source | Iterable[Source], *, id: str | None = None, wait: bool = True
     ) -> Ingestion:
-        """Cut, describe and rank files, the media files in folders, or URLs.
+        """Cut, describe and rank files, the footage in folders, or URLs.
 
         Args:
-            id: Your own catalogue key for a single source, shown in `video_sources`.
+            id: Your own catalogue key for a single source, shown in `video_sources`. It joins
+                any that the source has.
         """
         given = [sources] if isinstance(sources, str | os.PathLike) else sources
-        locations = [location for source in given for location in expand(source)]
-        if id is not None and len(locations) != 1:
-            raise ShotrankError(f"An id names one video, but there are {len(locations)} here.")
-        return self._ingestion(self.enqueue([Request(each, id) for each in locations]), wait)
+        requests, left_out = requests_for(self.store, given, id)
+        return replace(self._ingestion(self.enqueue(requests), wait), left_out=left_out)
 
     def enqueue(self, requests: Sequence[Request], *, only_new: bool = False) -> list[int]:
         """Queue exactly these sources, and return the jobs to wait for. Needs no broker.
@@ -184,13 +194,18 @@ class Collection:
         return self._discovery.prepare(for_text=for_text)
 
     def export(self, concepts: Sequence[str], format: str, path: Source, n: int = 100) -> int:
-        """Write each concept's best `n` shots in one of `EXPORTS`. Returns how many there were."""
+        """Write each concept's best `n` shots in one of `EXPORTS`. Returns how many there were.
+
+        Gives a `MissingFootageWarning` for each video of which no source is left.
+        """
         if format not in EXPORTS:
             raise ShotrankError(f"Unknown format {format!r}. Choose from: {', '.join(EXPORTS)}.")
         ranked = [shot for concept in concepts for shot in self.top(concept, n)]
         if not ranked:
             raise ShotrankError("There is no ranking to export yet. Run `shotrank train` first.")
-        EXPORTS[format].writer(self.videos.excerpts(ranked), Path(path))
+        EXPORTS[format].writer(excerpts := self.videos.excerpts(ranked), Path(path))
+        for fault in dict.fromkeys(each.fault for each in excerpts if each.fault):
+            warnings.warn(fault, MissingFootageWarning, stacklevel=2)
         return len(ranked)
 
     def evaluate(self, *concepts: str, version: int | None = None) -> list[Evaluation]:
@@ -204,14 +219,23 @@ class Collection:
     def status(self) -> Status:
         return status.status(self.store)
 
-    def cleanup(self, *, wait: bool = True) -> int:
-        """Collect the scores, blobs and jobs that have outlived the retention. Returns the job."""
+    def cleanup(self, *, wait: bool = True, take_over: bool = False) -> int:
+        """Collect the scores, blobs and jobs that have outlived the retention. Returns the job.
+
+        Args:
+            take_over: This database is the only one that uses the storage, so it may delete what
+                the one that it was moved or restored from had written.
+        """
         with self.store.write() as db:
-            job_id = jobs.enqueue(db, "cleanup", {})
+            job_id = jobs.enqueue(db, "cleanup", {"take_over": take_over})
         if wait:
             self.jobs.finish(job_id)
         return job_id
 
     def _ingestion(self, job_ids: list[int], wait: bool) -> Ingestion:
         failures = self.jobs.wait(job_ids) if wait else []
-        return Ingestion(job_ids, {str(job.source): str(job.error) for job in failures})
+        failed: dict[str, str] = {}
+        for job in failures:  # Two URLs may be shown alike.
+            name = f"{job.source} (job {job.id})" if job.source in failed else str(job.source)
+            failed[name] = str(job.error)
+        return Ingestion(job_ids, failed)

@@ -1,22 +1,19 @@
-"""Find and name the files and URLs that footage comes from."""
+"""Name the files and URLs that footage comes from, and tell when they change."""
 
 import hashlib
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from shotrank.credentials import public_url
-from shotrank.errors import NotFoundError, ShotrankError
+from shotrank.credentials import public_url, without_user
+from shotrank.errors import ShotrankError
 from shotrank.media.shots import MEDIA_SUFFIXES
 
 Source = str | os.PathLike[str]
-
-IGNORE_MARK = ".shotrank-ignore"
-"""A folder that holds a file of this name is not searched."""
 
 _CHUNK_BYTES = 1 << 20
 _STREAM_SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "srt", "udp", "tcp")
@@ -50,7 +47,7 @@ def public_name(location: str) -> str:
 def is_stream(location: str) -> bool:
     """Whether the URL itself says that it is a live stream."""
     if scheme(location) in ("http", "https"):
-        return urlsplit(location).path.lower().endswith(".m3u8")
+        return _path(location).lower().endswith(".m3u8")
     return scheme(location) in _STREAM_SCHEMES
 
 
@@ -58,7 +55,7 @@ def serves_stream(location: str) -> bool:
     """Whether a URL is a live stream, asking its server if its name leaves that open."""
     if is_stream(location) or scheme(location) not in ("http", "https"):
         return is_stream(location)
-    name = urlsplit(location).path.rpartition("/")[2]
+    name = _path(location).rpartition("/")[2]
     if is_media(name) and not name.lower().endswith(".ts"):
         return False
     import httpx
@@ -70,13 +67,18 @@ def serves_stream(location: str) -> bool:
         return False  # Its job will report this.
 
 
-def check_stream(url: str) -> None:
-    """Refuse a URL that is split wrongly, since then its password could not be hidden."""
+def _path(url: str) -> str:
+    """Unlike `urlsplit`, this raises no error that would quote a part of the password."""
+    return re.split(r"[?#]", without_user(url))[0]
+
+
+def check_url(url: str) -> None:
+    """Refuse a URL that clients cannot split, before their errors quote its password."""
     try:
         _ = urlsplit(url).port
     except ValueError:
         raise ShotrankError(
-            f"A stream's URL ({scheme(url)}) has no valid host and port. "
+            f"The URL {public_name(url)} has no valid host and port. "
             "In a password, write / as %2F, ? as %3F and # as %23."
         ) from None
 
@@ -88,59 +90,39 @@ def announces_stream(headers: Mapping[str, str]) -> bool:
 
 def stamp(location: str) -> str | None:
     """A mark that changes when a local file does; None for URLs and for missing files."""
-    if scheme(location):
-        return None
+    return stamp_in(seal(location))
+
+
+def seal(location: str) -> str | None:
+    """A stamp and the file's ctime, which not even a copy that keeps size and mtime leaves alone.
+
+    While the seal is whole, the content is. A broken one may mean no more than a `chmod`.
+    """
     try:
-        status = Path(location).stat()
-    except OSError:
+        return None if scheme(location) else _seal(Path(location).stat())
+    except (OSError, ValueError):
         return None
-    return f"{status.st_size}:{status.st_mtime_ns}"
+
+
+def seal_of(location: str, file: BinaryIO) -> str | None:
+    """The seal of an open source. An object's is its ETag, and a download has none."""
+    if scheme(location) == "s3":
+        etag: str | None = cast(Any, file).details.get("ETag")
+        return etag
+    return None if scheme(location) else _seal(os.fstat(file.fileno()))
+
+
+def stamp_in(seal: str | None) -> str | None:
+    return seal and seal.partition(" ")[0]
+
+
+def _seal(status: os.stat_result) -> str:
+    return f"{status.st_size}:{status.st_mtime_ns} {status.st_ctime_ns}"
 
 
 def is_media(name: str) -> bool:
-    """Whether a file found in a folder is footage, rather than hidden or a sidecar."""
-    return not name.startswith(".") and name[name.rfind(".") :].lower() in MEDIA_SUFFIXES
-
-
-def may_hold_media(name: str) -> bool:
-    """Whether a folder is to be searched, rather than hidden or full of a NAS's thumbnails."""
-    return not name.startswith((".", "@eaDir"))
-
-
-def media_files(folder: Path) -> Iterator[Path]:
-    """The media files below a folder, in order of name. Each linked folder is visited once."""
-    visited = set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        real = os.path.realpath(parent)
-        if real in visited or Path(parent, IGNORE_MARK).exists():
-            folders.clear()
-            continue
-        visited.add(real)
-        folders[:] = sorted(filter(may_hold_media, folders))
-        yield from (Path(parent, name) for name in sorted(names) if is_media(name))
-
-
-def expand(source: Source) -> list[str]:
-    """The locations that a file, a URL, a folder or an S3 prefix stands for."""
-    location = locate(source)
-    if scheme(location) == "s3" and remote_filesystem(location).isdir(location):
-        keys = remote_filesystem(location).find(location)
-        found = [f"s3://{key}" for key in keys if is_media(key.rpartition("/")[2])]
-    elif not scheme(location) and Path(location).is_dir():
-        found = [str(path) for path in media_files(Path(location))]
-    elif is_stream(location):
-        raise ShotrankError(
-            f"{public_name(location)} is a live stream: follow it with `shotrank watch`."
-        )
-    elif scheme(location) in ("", "http", "https", "s3"):
-        return [location]
-    else:
-        raise ShotrankError(
-            f"Cannot read {public_name(location)}: URLs start with http, https or s3."
-        )
-    if not found:
-        raise NotFoundError(f"{public_name(location)} holds no video or photo.")
-    return found
+    """Whether a file is named as footage. Others may be footage too."""
+    return name[name.rfind(".") :].lower() in MEDIA_SUFFIXES
 
 
 def remote_filesystem(url: str) -> Any:

@@ -116,21 +116,24 @@ def test_folder_may_go_away_and_come_back(folder, tmp_path):
 
 
 def test_only_what_ingest_would_find_is_taken(folder):
-    for name in ("a.mp4", "a.srt", ".hidden/b.mp4", "skip/c.mp4", "skip/.shotrank-ignore"):
+    for name in ("a.mp4", "#recycle/a.mp4", ".hidden/b.mp4", "skip/c.mp4", "skip/.shotrank-ignore"):
         folder.write(name)
     (folder.root / "loop").symlink_to(folder.root)
     (folder.root / "self").symlink_to(folder.root / "self")
     (folder.root / "dangling.mp4").symlink_to(folder.root / "nothing")
     os.mkfifo(folder.root / "pipe.mp4")
     assert folder.settle() == ["a.mp4"]
+    assert folder.arrivals.left_out[str(folder.root / "#recycle")] == "a trash folder"
 
 
 def test_quiet_poll_lists_no_folder(folder, monkeypatch):
     for number in range(20):
         folder.write(f"{number % 4}/{number}.mp4")
     folder.settle()
-    listed, list_folder = [], arrivals._list
-    monkeypatch.setattr(arrivals, "_list", lambda path: listed.append(path) or list_folder(path))
+    listed, list_folder = [], arrivals.read_folder
+    monkeypatch.setattr(
+        arrivals, "read_folder", lambda path, fence: listed.append(path) or list_folder(path, fence)
+    )
 
     folder.poll()
     assert listed == []

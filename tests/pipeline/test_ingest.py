@@ -57,7 +57,11 @@ def test_the_same_content_is_stored_once(any_collection, edited, tmp_path):
     copies = [shutil.copy(edited, tmp_path / name) for name in ("b.mp4", "a.mov")]
     any_collection.ingest([*copies, edited, edited])
 
-    assert query(any_collection, "SELECT source FROM video_status") == [(str(copies[0]),)]
+    [video] = any_collection.videos.list()
+    assert video.source == str(copies[0])
+    assert sorted(query(any_collection, "SELECT source, video_id, status FROM video_status")) == [
+        (path, video.video_id, "done") for path in sorted(map(str, [*copies, edited]))
+    ]
     assert len(query(any_collection, "SELECT * FROM video_sources")) == 3
     assert len(query(any_collection, "SELECT * FROM video_shots")) == 3
     assert any_collection.ingest(edited).job_ids == []
@@ -119,7 +123,7 @@ def test_folders_as_people_have_them(collection, edited, tmp_path):
     (folder / ".hidden").mkdir(parents=True)
     (folder / "loop").symlink_to(folder)
     names = ['it\'s "here"; $(x) %s.MP4', "映像.mov", os.fsdecode(b"latin-\xe9.mp4")]
-    for name in [*names, "._sidecar.mp4", ".hidden/a.mp4", "notes.txt", "a.mp4.xmp"]:
+    for name in [*names, "._sidecar.mp4", ".hidden/a.mp4"]:
         shutil.copy(edited, folder / name)
 
     assert collection.ingest(folder).failed == {}

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from shotrank.settings import Settings
 from shotrank_workers.web.reach import OutOfReachError, allowed_requests
 
 
@@ -55,19 +54,20 @@ def test_by_default_nothing_is_read_in_place(connect, collection, archive, host)
 def test_a_folder_is_ingested_without_what_links_out_of_it(connect, open_collection, archive):
     collection = open_collection(ingest_folders=f"{archive}, {archive}-other")
 
-    assert ingest(connect(collection), archive).status_code == 202
+    assert ingest(connect(collection), archive).json()["left_out"] == {
+        str(archive / name): "outside the allowed folders" for name in ("link.mp4", "linked")
+    }
     assert [job.source for job in collection.jobs.list()] == [str(archive / "clip.mp4")]
 
 
 @pytest.mark.parametrize(
     "path", ["link.mp4", "linked", "linked/{}", "../archive-private/{}", "../archive-private/{}/.."]
 )
-def test_a_path_outside_is_refused_alike_whether_or_not_it_exists(archive, path):
+def test_a_path_outside_is_refused_alike_whether_or_not_it_exists(open_collection, archive, path):
+    store = open_collection(ingest_folders=[str(archive)]).store
     for name in ("clip.mp4", "absent.mp4"):
         with pytest.raises(OutOfReachError):
-            allowed_requests(
-                Settings(ingest_folders=[str(archive)]), f"{archive}/{path.format(name)}"
-            )
+            allowed_requests(store, f"{archive}/{path.format(name)}")
 
 
 @pytest.mark.parametrize(
@@ -81,12 +81,12 @@ def test_a_path_outside_is_refused_alike_whether_or_not_it_exists(archive, path)
         "rtsp://media.example/a",
     ],
 )
-def test_only_the_exact_host_and_port_are_allowed(url):
-    settings = Settings(ingest_hosts="Media.example")
+def test_only_the_exact_host_and_port_are_allowed(open_collection, url):
+    store = open_collection(ingest_hosts="Media.example").store
 
-    assert allowed_requests(settings, "https://MEDIA.example/a.mp4")
+    assert allowed_requests(store, "https://MEDIA.example/a.mp4")
     with pytest.raises(OutOfReachError):
-        allowed_requests(settings, url)
+        allowed_requests(store, url)
 
 
 def test_an_allowed_host_is_fetched_but_cannot_redirect(connect, open_collection, host):

@@ -125,7 +125,7 @@ def test_sources_and_blobs_on_s3_give_the_same_scores(
         arrivals = PrefixArrivals("s3://footage/clips")
         arrivals.taken(arrivals.ready())
         server.filesystem().pipe_file("footage/clips/new.mp4", b"new")
-        assert arrivals.ready() == ["s3://footage/clips/new.mp4"]
+        assert list(arrivals.ready()) == ["s3://footage/clips/new.mp4"]
         shotrank("export", "snow", "-n", 2, "-o", tmp_path / "reel.mp4", **settings)
         shotrank("videos", "remove", "s3://footage/clips/snow-2.mp4", **settings)
         n_blobs = len(server.filesystem().find("footage/blobs"))

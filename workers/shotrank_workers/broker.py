@@ -15,8 +15,8 @@ import redis
 import sqlalchemy as sa
 
 from shotrank.errors import ShotrankError
+from shotrank.pipeline.intake import requests_for
 from shotrank.pipeline.runner import STAGES, Runner
-from shotrank.sources import expand
 from shotrank.store import jobs, tables, videos
 from shotrank.store.database import OUTAGES, Now, chunks
 from shotrank.store.store import Store
@@ -126,7 +126,7 @@ def consume_from_redis(runner: Runner, queues: Sequence[str]) -> None:
         _register_stage(app, runner, stage)
 
     def ingest(source: str, id: str | None = None) -> None:
-        for some in chunks([videos.Request(location, id) for location in expand(source)]):
+        for some in chunks(requests_for(runner.store, [source], id)[0]):
             with runner.store.write() as db:
                 videos.enqueue(db, some)
 

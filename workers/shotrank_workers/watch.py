@@ -10,7 +10,9 @@ from pathlib import Path
 from shotrank import Collection
 from shotrank.arrivals import FolderArrivals, PrefixArrivals
 from shotrank.errors import ShotrankError
-from shotrank.sources import check_stream, is_stream, locate, public_name, remote_filesystem, scheme
+from shotrank.listing import Listing, check_bucket, summary
+from shotrank.pipeline import intake
+from shotrank.sources import check_url, is_stream, locate, public_name, scheme
 from shotrank.store import streams
 from shotrank.store.videos import Request
 from shotrank_workers.process import outlasting
@@ -35,19 +37,19 @@ def watch(collection: Collection, sources: Sequence[str], stop: threading.Event)
     supervisors = []
     for location in dict.fromkeys(map(locate, sources)):
         if is_stream(location) or scheme(location) in ("http", "https"):
-            check_stream(location)
+            check_url(location)
             supervisors.append(StreamSupervisor(store, Request(location)))
         elif scheme(location) == "s3":
-            remote_filesystem(location)  # Says at once if the extra is missing.
-            polls.append((partial(_enqueue, collection, PrefixArrivals(location)), PREFIX_POLL_S))
+            _check_bucket(location)
+            polls.append((_Feeder(collection, PrefixArrivals(location)), PREFIX_POLL_S))
         elif scheme(location) or Path(location).is_file():
             raise ShotrankError(
                 f"{public_name(location)} is not a folder, an S3 prefix or a stream. "
                 "For a single file, use `shotrank ingest`."
             )
         else:
-            arrivals = FolderArrivals(location, settings.settle_s)
-            polls.append((partial(_enqueue, collection, arrivals), FOLDER_POLL_S))
+            arrivals = FolderArrivals(location, settings.settle_s, fence=intake.own_folders(store))
+            polls.append((_Feeder(collection, arrivals), FOLDER_POLL_S))
 
     log.info("watcher started", extra={"folders": len(polls), "streams": len(supervisors)})
     keep_polling(partial(streams.expire_recordings, store), EXPIRY_POLL_S, stop)
@@ -82,8 +84,33 @@ def keep_polling(poll: Callable[[], None], every_s: float, stop: threading.Event
     threading.Thread(target=repeat, daemon=True).start()
 
 
-def _enqueue(collection: Collection, arrivals: FolderArrivals | PrefixArrivals) -> None:
-    if ready := arrivals.ready():
-        job_ids = collection.enqueue([Request(location) for location in ready], only_new=True)
-        arrivals.taken(ready)
-        log.info("files found", extra={"files": len(ready), "queued": len(job_ids)})
+def _check_bucket(url: str) -> None:
+    """Say at once if the bucket or the extra is missing, but wait for a server that is away."""
+    try:
+        check_bucket(url)
+    except ShotrankError:
+        raise
+    except Exception as error:  # S3 clients raise more than OSError.
+        log.warning("service unavailable", extra={"cause": error})
+
+
+class _Feeder:
+    """Queues the footage among what arrives, and logs once what it leaves out."""
+
+    def __init__(self, collection: Collection, arrivals: FolderArrivals | PrefixArrivals) -> None:
+        self._collection, self._arrivals = collection, arrivals
+        self._logged: dict[str, str] = {}
+
+    def __call__(self) -> None:
+        ready = self._arrivals.ready()
+        listing = Listing(dict(ready) if isinstance(ready, dict) else dict.fromkeys(ready))
+        listing.sift(partial(intake.known, self._collection.store))
+        if requests := [Request(at, etag=etag) for at, etag in listing.found.items()]:
+            job_ids = self._collection.enqueue(requests, only_new=True)
+            log.info("files found", extra={"files": len(requests), "queued": len(job_ids)})
+        self._arrivals.taken(ready)
+        by_name, before = self._arrivals.left_out, self._logged
+        news = {name: why for name, why in by_name.items() if before.get(name) != why}
+        for line in summary(news | listing.left_out):
+            log.info("left out", extra={"summary": line})
+        self._logged = by_name

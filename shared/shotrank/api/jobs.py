@@ -11,6 +11,7 @@ import sqlalchemy as sa
 
 from shotrank.errors import NotFoundError, ShotrankError
 from shotrank.store import jobs as queue
+from shotrank.store import uploads
 from shotrank.store.database import OUTAGES, Now, Row, chunks
 from shotrank.store.store import Store
 from shotrank.store.tables import concepts, jobs, sources
@@ -140,6 +141,7 @@ class Jobs:
             rows = db.execute(self._chosen(failed, [job_id]).with_for_update()).all()
             _check_all_found([job_id], rows, "has not failed")
             queue.discard(db, jobs.c.id == job_id)
+        uploads.collect(self._store)
 
     def cancel(self, job_ids: JobIds | None = None) -> JobIds:
         """Stop the given jobs, or all. They count as failed, so they can be retried."""

@@ -3,19 +3,21 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 from typing import TYPE_CHECKING, BinaryIO
 
 import sqlalchemy as sa
 
-from shotrank.errors import NotFoundError, SourceUnavailableError
-from shotrank.opening import open_source
-from shotrank.sources import Source, locate, public_name
-from shotrank.store import jobs, tables, views
+from shotrank.errors import NotFoundError, ShotrankError
+from shotrank.pipeline import copies, erasing
+from shotrank.pipeline.erasing import Removal
+from shotrank.sources import Source, public_name
+from shotrank.store import naming, uploads, views
 from shotrank.store import videos as stored
 from shotrank.store.store import Store
-from shotrank.store.tables import shots, sources, videos
+from shotrank.store.tables import shots, videos
 from shotrank.store.views import RankedShot, ShotScore, VideoShot, VideoStatus, records
 
 if TYPE_CHECKING:
@@ -35,7 +37,8 @@ class Videos:
         self._store = store
 
     def list(self, status: str | None = None, limit: int = 100, offset: int = 0) -> Statuses:
-        view = views.video_status
+        """Each video once, and the sources that are not yet videos."""
+        view = views.video_list
         query = sa.select(view).order_by(view.c.source, view.c.video_id).limit(limit).offset(offset)
         with self._store.read() as db:
             return records(
@@ -43,10 +46,13 @@ class Videos:
             )
 
     def get(self, video: Source) -> VideoStatus:
-        view = views.video_status
+        """A video, under the source that was asked for if one was."""
+        view = views.video_list
         with self._store.read() as db:
-            query = sa.select(view).where(view.c.video_id == find_video(db, video))
-            return records(db, VideoStatus, query)[0]
+            video_id, meant = _find_stored(db, video)
+            [shown] = records(db, VideoStatus, sa.select(view).where(view.c.video_id == video_id))
+            own = [it for it in stored.holders(db, video_id) if it.id in meant and not it.moved]
+        return replace(shown, source=own[0].name) if own else shown
 
     def shots(self, video: Source) -> Shots:
         view = views.video_shots
@@ -85,24 +91,11 @@ class Videos:
             with open_recording(self._store, shot) as recording:
                 yield recording
             return
-        query = (
-            sa.select(sources)
-            .join(videos, videos.c.source_id == sources.c.id)
-            .where(videos.c.id == shot.video_id)
-        )
-        with self._store.read() as db:
-            source = db.execute(query).one()
-        try:
-            location = os.fsdecode(source.location)
-            with open_source(location, follow_redirects=source.follow_redirects) as file:
-                yield file, 0.0
-        except FileNotFoundError:
-            raise SourceUnavailableError(
-                f"{source.name} is gone. If it has moved, ingest it from its new place."
-            ) from None
+        with copies.read_video(self._store, shot.video_id) as reading:
+            yield reading.file, 0.0
 
     def excerpts(self, ranked: Sequence[RankedShot]) -> Excerpts:
-        """Ranked shots with all that an export needs of them."""
+        """Ranked shots with all that an export needs of them, each under a source that has it."""
         from shotrank.formats.excerpts import Excerpt
 
         query = sa.select(shots.c.first_frame, shots.c.last_frame, videos).join(
@@ -110,9 +103,13 @@ class Videos:
         )
         with self._store.read() as db:
             rows = [db.execute(query.where(shots.c.id == each.shot_id)).first() for each in ranked]
+        places = {key: copies.whereabouts(self._store, key) for key in {it.id for it in rows if it}}
+        names = {key: at for key, at in places.items() if isinstance(at, str)}
+        faults = {key: str(at) for key, at in places.items() if isinstance(at, ShotrankError)}
         return [
             Excerpt(
-                **vars(entry),
+                **vars(replace(entry, source=names.get(row.id, entry.source))),
+                fault=faults.get(row.id),
                 first_frame=row.first_frame,
                 last_frame=row.last_frame,
                 frame_rate=row.rate_numerator
@@ -125,15 +122,28 @@ class Videos:
             if row
         ]
 
-    def remove(self, video: Source) -> None:
-        """Remove a video, or a source that failed. Rankings are refilled, and labels are kept."""
+    def remove(self, video: Source, *, erase: bool = False) -> Removal:
+        """Remove a video by its id, or else one source or key. The video goes with its last source.
+
+        Rankings are refilled, and uploads and played clips deleted. Labels are kept.
+
+        Args:
+            erase: At once leave nothing of the video, labels included, wherever it was found and
+                even if it was removed before. Your own files are never touched.
+        """
+        if erase:
+            return erasing.erase(self._store, video)
         with self._store.write("exclusive") as db:
-            named = sa.select(sources.c.id).where(_names(video), sources.c.video_id.is_(None))
-            unread = tables.jobs.c.source_id.in_(named)
-            if db.scalar(sa.select(tables.jobs.c.id).where(unread).limit(1)):
-                jobs.discard(db, unread)
-            else:
-                stored.remove(db, find_video(db, video))
+            named = naming.find(db, video)
+            if named.key is not None:
+                stored.remove_key(db, named.key, named.source_ids)
+            elif named.source_ids:
+                stored.remove_sources(db, named.source_ids)
+            elif named.video_id:
+                stored.remove(db, named.video_id)
+            others = stored.holders(db, named.video_id) if named.video_id else []
+        uploads.collect(self._store)
+        return Removal(named.video_id, [source.name for source in others])
 
     def _image(self, shot_id: str, name: str) -> "Image | None":
         from shotrank.media.images import decode_view
@@ -143,22 +153,13 @@ class Videos:
 
 
 def find_video(db: sa.Connection, video: Source) -> str:
-    name = public_name(os.fspath(video))
-    video_id: str | None = db.scalar(sa.select(videos.c.id).where(videos.c.id == name))
-    named = sa.select(sources.c.video_id).where(_names(video), sources.c.video_id.is_not(None))
-    if video_id := video_id or db.scalar(named.order_by(sources.c.id.desc()).limit(1)):
-        return video_id
-    live = sa.select(videos.c.id).where(
-        _names(video), videos.c.source_id == sources.c.id, shots.c.video_id == videos.c.id
-    )
-    # A stream's URL names its latest video.
-    if latest := db.scalar(live.order_by(shots.c.batch_id.desc()).limit(1)):
-        return str(latest)
-    raise NotFoundError(f"No video has the id, source or catalogue key {name!r}.")
+    return _find_stored(db, video)[0]
 
 
-def _names(video: Source) -> sa.ColumnElement[bool]:
-    return sa.or_(
-        sources.c.name_key == stored.source_key(public_name(locate(video))),
-        sources.c.external_id == public_name(os.fspath(video)),
-    )
+def _find_stored(db: sa.Connection, video: Source) -> tuple[str, Sequence[int]]:
+    """The video, and those of its sources that were meant."""
+    named = naming.find(db, video)
+    if named.video_id is None:
+        name = public_name(os.fspath(video))
+        raise NotFoundError(f"{name!r} is not ingested yet, or failed. See `shotrank videos list`.")
+    return named.video_id, named.source_ids

@@ -40,6 +40,8 @@ class Excerpt:
     """Loads a stored view by name."""
     open: Callable[[], AbstractContextManager[tuple[BinaryIO, float]]]
     """Opens the media, and gives the time, counted like `start_s`, of that file's first frame."""
+    fault: str | None = None
+    """Why `source` does not hold the shot any more, if that is so."""
 
     @property
     def duration_s(self) -> float:

@@ -111,13 +111,13 @@ class _Spellings(dict[str, str]):
 
 
 def _read_folder(folder: Path) -> LabelFile:
-    from shotrank.sources import media_files
+    from shotrank.listing import may_hold_media, media_files
 
     concepts = _Spellings()
     labels = [
         Label(_absolute(file), concepts[child.name])
         for child in sorted(folder.iterdir())
-        if child.is_dir() and not child.name.startswith(".")
+        if child.is_dir() and may_hold_media(child.name)
         for file in media_files(child)
     ]
     if not labels:

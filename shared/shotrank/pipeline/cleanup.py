@@ -1,15 +1,19 @@
 """Collect what has been superseded for longer than the retention. Labels never are."""
 
+import logging
 from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
 
 from shotrank.pipeline.codes import split_key
 from shotrank.pipeline.work import Work
-from shotrank.store import jobs, streams, tables, versions, videos
-from shotrank.store.database import Now, chunks, upsert
+from shotrank.store import jobs, orphans, streams, tables, uploads, versions, videos
+from shotrank.store.database import Now, chunks
+from shotrank.store.owners import Ownership
 from shotrank.store.store import Store
-from shotrank.store.tables import batches, feature_packs, models, orphans, scores, vocabularies
+from shotrank.store.tables import batches, feature_packs, models, scores, vocabularies
+
+log = logging.getLogger(__name__)
 
 
 def cleanup(work: Work) -> None:
@@ -20,13 +24,16 @@ def cleanup(work: Work) -> None:
         ended = tables.jobs.c.due_at < Now() - retention.total_seconds()
         is_root = tables.jobs.c.parent_id.is_(None)
         jobs.discard(db, is_root & (tables.jobs.c.state == "done") & ended)
-        no_job = ~sa.exists().where(tables.jobs.c.id == batches.c.job_id)
-        videos.remove_batches(db, batches.c.job_id.is_not(None) & no_job)
+        videos.remove_abandoned_batches(db)
+    ownership = Ownership(store, take_over=work.job.payload.get("take_over", False))
+    uploads.collect(store)
     _collect_features(store)
     streams.expire_recordings(store)
-    deleted = _collect_blobs(store, retention.total_seconds())
+    deleted, foreign = _collect_blobs(store, ownership, retention.total_seconds())
+    if foreign:
+        log.warning("blobs left to the collection that this is a copy of", extra={"blobs": foreign})
     with store.write() as db:
-        jobs.complete(db, work.job, deleted_blobs=deleted)
+        jobs.complete(db, work.job, deleted_blobs=deleted, foreign_blobs=foreign, take_over=False)
 
 
 def _collect_scores(store: Store, retired_before: datetime) -> None:
@@ -64,7 +71,7 @@ def _collect_features(store: Store) -> None:
         ]
     for some in chunks(unused):
         with store.write() as db:
-            db.execute(sa.delete(feature_packs).where(feature_packs.c.id.in_(some)))
+            videos.remove_packs(db, feature_packs.c.id.in_(some))
 
 
 def _is_used(vocabulary_ids: set[str], in_use: set[str]) -> bool:
@@ -72,29 +79,22 @@ def _is_used(vocabulary_ids: set[str], in_use: set[str]) -> bool:
     return not in_use.isdisjoint(vocabulary_ids - {""} or vocabulary_ids)
 
 
-def _collect_blobs(store: Store, retention_s: float) -> int:
-    """Delete the blobs that an earlier run noticed to be orphans, and that still are."""
+def _collect_blobs(store: Store, ownership: Ownership, retention_s: float) -> tuple[int, int]:
+    """Delete the blobs that have been orphans for the retention, if they are ours.
+
+    Returns how many were deleted, and how many orphans of ours another database owns.
+    """
     names = set(store.blobs.names())
     with store.read() as db:
-        now = db.execute(sa.select(Now())).scalar_one()
-        # A job under way may have written blobs that no row names yet.
-        under_way = tables.jobs.c.state.in_(("running", "waiting")) | (
-            (tables.jobs.c.kind == "train") & (tables.jobs.c.state == "queued")
-        )
-        oldest = sa.select(sa.func.min(tables.jobs.c.created_at)).where(under_way)
-        before = min(now - retention_s, db.scalar(oldest) or now)
-        for table in tables.with_blobs():
-            names.difference_update(db.scalars(sa.select(table.c.blob)))
-        noticed = {row.name: row.noticed_at for row in db.execute(sa.select(orphans))}
-
-    due = {name for name in names if noticed.get(name, now) < before}
-    for name in due:
-        store.blobs.delete(name)
+        before = orphans.noticed_before(db, retention_s)
+        noticed, names = orphans.noticed(db), orphans.unnamed(db, names)
+    ours = set(filter(ownership.owns, names))
+    due = {name for name in ours & noticed.keys() if noticed[name].noticed_at < before}
+    ownership.delete(due)
     for some in chunks([name for name in noticed if name in due or name not in names]):
         with store.write() as db:
-            db.execute(sa.delete(orphans).where(orphans.c.name.in_(some)))
-    for some in chunks(list(names - noticed.keys())):
+            orphans.forget(db, some)
+    for some in chunks(list(ours - noticed.keys())):
         with store.write() as db:
-            rows = [{"name": name, "noticed_at": now} for name in some]
-            db.execute(upsert(db, orphans).on_conflict_do_nothing(), rows)
-    return len(due)
+            orphans.notice(db, some)
+    return len(due), len((names - ours) & noticed.keys())

@@ -5,21 +5,22 @@ see a video whole and ranked, or not at all.
 """
 
 import math
-import os
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from datetime import datetime
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
 from shotrank.errors import ShotrankError
 from shotrank.media.shots import VIEWS_VERSION, VideoInfo
+from shotrank.pipeline import copies
 from shotrank.pipeline.batches import places_in, store_batches
 from shotrank.pipeline.codes import ensure_codes
 from shotrank.pipeline.reading import reading
 from shotrank.pipeline.scoring import load_scorer, score_batches
 from shotrank.pipeline.work import Work
-from shotrank.sources import content_id, scheme, stamp
 from shotrank.store import jobs, rankings, tables, versions, videos
 from shotrank.store.database import Lock, Row, upsert
 from shotrank.store.store import Store
@@ -33,6 +34,7 @@ _VIDEO = sa.select(tables.videos.c.id).where(tables.videos.c.id == sa.bindparam(
 _STAGED = sa.select(batches.c.id, batches.c.spans).where(
     batches.c.job_id.in_(sa.bindparam("job_ids", expanding=True))
 )
+_PAYLOAD = sa.select(tables.jobs.c.payload).where(tables.jobs.c.id == sa.bindparam("job_id"))
 _PUBLISH = sa.update(batches).where(batches.c.id == sa.bindparam("batch_id"))
 
 
@@ -42,18 +44,18 @@ def segment(work: Work) -> None:
 
     store, job = work.store, work.job
     source = _source(store, job.source_id)
-    with reading(work, source) as file:
-        video_id = content_id(file, work.pulse)
-        if not job.payload.get("again") and _complete_if_known(work, source, video_id):
+    with _read(work, source, job.payload) as content:
+        video_id, sealed = content.video_id, content.seal
+        if not job.payload.get("again") and _complete_if_known(work, source, content):
             return
-        with Segmenter(file) as segmenter:
+        with Segmenter(content.file) as segmenter:
             video = video_row(video_id, segmenter.info, job.payload.get("first_frames"))
-            # Each part of an HTTP source would have to download all of it.
-            whole = video["first_frames"] or scheme(source.name).startswith("http")
+            # Each part of a download, which has no seal, would have to download all of it.
+            whole = video["first_frames"] or not sealed
             parts = [] if whole else segmenter.parts(store.settings.part_s, work.pulse)
             found = [] if len(parts) > 1 else _cut(work, segmenter, (0.0, math.inf))
 
-    shared = {"source_id": source.id, "stamp": stamp(os.fsdecode(source.location))}
+    shared = {"source_id": source.id}
     children = [
         ("part", shared | {"start_s": start_s, "end_s": None if end_s == math.inf else end_s})
         for start_s, end_s in (parts if len(parts) > 1 else [])
@@ -63,9 +65,9 @@ def segment(work: Work) -> None:
         if found:
             db.execute(sa.insert(batches), found)
         if children or versions.models_in_force(db):
-            jobs.advance(db, job, children, video=video, in_parts=bool(children))
+            jobs.advance(db, job, children, video=video, seal=sealed, in_parts=bool(children))
         else:
-            _publish(db, job, source, video, _staged(db, job), [])
+            _publish(db, job, source, video, sealed, _staged(db, job), [])
 
 
 def segment_part(work: Work) -> None:
@@ -74,10 +76,23 @@ def segment_part(work: Work) -> None:
 
     store, job = work.store, work.job
     source = _source(store, job.payload["source_id"])
-    with reading(work, source) as file, Segmenter(file) as segmenter:
-        found = _cut(work, segmenter, (job.payload["start_s"], job.payload["end_s"] or math.inf))
-    if stamp(os.fsdecode(source.location)) != job.payload["stamp"]:
-        raise ShotrankError("The file changed while it was being read. Ingest it again.")
+    with store.read() as db:
+        whole = db.scalar(_PAYLOAD, {"job_id": job.parent_id})
+    if whole is None:
+        raise jobs.LeaseLostError
+    video_id, span_s = (
+        whole["video"]["id"],
+        (job.payload["start_s"], job.payload["end_s"] or math.inf),
+    )
+    try:
+        with _read(work, source, whole, (whole.get("seal"), video_id)) as content:
+            if content.video_id != video_id:
+                raise copies.ChangedError
+            with Segmenter(content.file) as segmenter:
+                found = _cut(work, segmenter, span_s)
+    except copies.ChangedError as error:
+        _start_over(work, whole, error)
+        return
     with store.write() as db:
         if found:
             db.execute(sa.insert(batches), found)
@@ -109,7 +124,7 @@ def score(work: Work) -> None:
         if not covers_models_in_force(db, model_ids):
             jobs.postpone(db, job)  # A model was nominated meanwhile.
             return
-        to_trim = _publish(db, job, source, video, staged, scores)
+        to_trim = _publish(db, job, source, video, job.payload.get("seal"), staged, scores)
     trim_rankings(store, to_trim)
 
 
@@ -127,6 +142,34 @@ def trim_rankings(store: Store, concept_ids: Sequence[int]) -> None:
 def _source(store: Store, source_id: int | None) -> Row:
     with store.read() as db:
         return db.execute(_SOURCE, {"source_id": source_id}).one()
+
+
+def _is_reindex(payload: jobs.Payload) -> bool:
+    """Whether a job is for a stored video, rather than for whatever its source holds now."""
+    return bool(payload.get("again")) and "stamp" not in payload
+
+
+def _read(
+    work: Work,
+    source: Row,
+    payload: jobs.Payload,
+    vouched: tuple[str | None, str | None] = (None, None),
+) -> AbstractContextManager[copies.Reading]:
+    if _is_reindex(payload):
+        return copies.read_video(work.store, source.video_id, partial(reading, work), work.pulse)
+    return copies.read_source(source, partial(reading, work), work.pulse, vouched)
+
+
+def _start_over(work: Work, whole: jobs.Payload, error: copies.ChangedError) -> None:
+    """The parts of a video that changed do not fit together, so its whole job runs again."""
+    tries, parent_id = whole.get("tries", 1), work.job.parent_id
+    if parent_id is None or tries >= work.store.settings.source_tries:
+        raise ShotrankError(str(error))
+    with work.store.write("exclusive") as db:
+        jobs.renew(db, work.job, 0)  # Only if the job is still ours.
+        jobs.restart(db, parent_id, "ingest")
+        values = {"payload": {**whole, "tries": tries + 1}, "error": str(error)}
+        db.execute(sa.update(tables.jobs).where(tables.jobs.c.id == parent_id), values)
 
 
 def _cut(work: Work, segmenter: "Segmenter", part: tuple[float, float]) -> list[dict[str, Any]]:
@@ -154,16 +197,18 @@ def _lock(job: jobs.Job, source: Row, video_id: str) -> Lock:
     return "exclusive" if takes_shots_away else "shared"
 
 
-def _complete_if_known(work: Work, source: Row, video_id: str) -> bool:
+def _complete_if_known(work: Work, source: Row, content: copies.Reading) -> bool:
     """The same content is stored once: a copy only gives the video one more source."""
+    video_id = content.video_id
     with work.store.read() as db:
         if not db.scalar(_VIDEO, {"video_id": video_id}):
             return False
+    content.check()
     with work.store.write(_lock(work.job, source, video_id)) as db:
         if not db.scalar(_VIDEO, {"video_id": video_id}):
             return False
-        videos.attach(db, source, video_id)
-        videos.choose_first_source(db, video_id)
+        videos.attach(db, source, video_id, content.seal)
+        videos.welcome(db, source.id, video_id)
         jobs.complete(db, work.job)
     return True
 
@@ -181,6 +226,7 @@ def _publish(
     job: jobs.Job,
     source: Row,
     video: dict[str, Any],
+    sealed: str | None,
     staged: Sequence[Row],
     scores: Sequence[dict[str, Any]],
 ) -> list[int]:
@@ -190,13 +236,18 @@ def _publish(
     row = video | {"source_id": source.id, "duration_s": staged[-1].spans[-1][2]}
     insert = upsert(db, tables.videos).on_conflict_do_nothing().returning(tables.videos.c.id)
     is_new = db.scalar(insert, row)
-    videos.attach(db, source, video_id)
+    if not _is_reindex(job.payload):
+        videos.attach(db, source, video_id, sealed)
     if not is_new:
         if job.payload.get("again"):
             videos.remove_shots(db, video_id)
             db.execute(sa.update(tables.videos).where(tables.videos.c.id == video_id), row)
-        videos.choose_first_source(db, video_id)
-        if not job.payload.get("again"):  # A copy was ingested at the same time.
+            videos.choose_first_source(db, video_id)
+        else:  # A copy was ingested at the same time.
+            videos.welcome(db, source.id, video_id)
+            db.execute(
+                sa.update(batches).where(batches.c.id.in_(batch_ids)), {"video_id": video_id}
+            )
             videos.remove_batches(db, batches.c.id.in_(batch_ids))
             return []
     return show_shots(db, video_id, staged, scores)

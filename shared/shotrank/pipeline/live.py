@@ -95,7 +95,7 @@ class Follower:
             with Connection(self.url, self.stop, known) as connection:
                 if not (connection.is_finished and stream.caught_up):
                     log.info("stream connected", extra=details)
-                    video = LiveVideo(self, connection, known)
+                    video = LiveVideo(self, connection, stream)
                     warming_up.join()
                     video.run()
                     if connection.is_finished and not self.stop.is_set():

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import math
+import os
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -16,6 +17,7 @@ import av
 import numpy as np
 import sqlalchemy as sa
 
+from shotrank.credentials import without_user
 from shotrank.errors import (
     ShotrankError,
     SourceUnavailableError,
@@ -33,7 +35,6 @@ from shotrank.pipeline import ingest
 from shotrank.pipeline.batches import store_batches
 from shotrank.pipeline.codes import compute_codes
 from shotrank.pipeline.scoring import load_scorer, score_batches
-from shotrank.sources import public_name
 from shotrank.store import streams, tables, versions, videos
 from shotrank.store.database import OUTAGES, Now, Row
 from shotrank.store.store import Store
@@ -53,16 +54,17 @@ Event = TypeVar("Event")
 class LiveVideo:
     """What one connection brings. Its row appears with its first shot."""
 
-    def __init__(self, follower: "Follower", connection: Connection, known: list[int]) -> None:
+    def __init__(self, follower: "Follower", connection: Connection, stream: Row) -> None:
         self.duration_s = 0.0
         self._follower, self._connection = follower, connection
         self._store, self._lease, self._persist = follower.store, follower.lease, follower.persist
         # A finished playlist is always read from its start, so it is always the same video.
         start = "" if connection.is_finished else time.time_ns()
-        self._id = hashlib.sha256(f"{public_name(follower.url)} {start}".encode()).hexdigest()[:24]
+        digest = hashlib.sha256(os.fsencode(f"{without_user(follower.url)} {start}")).hexdigest()
+        self._id: str = (connection.is_finished and stream.playlist_id) or digest[:24]
         self._frames = 0
         self._started_at = 0.0
-        self._keyframes = deque(known, maxlen=_KEYFRAMES_REMEMBERED)
+        self._keyframes = deque(stream.keyframes or [], maxlen=_KEYFRAMES_REMEMBERED)
         self._recorder = None
         if self._store.settings.recording_hours:
             self._recorder = Recorder(connection.video, connection.audio)
@@ -116,6 +118,8 @@ class LiveVideo:
         row = {"start_s": segment.start_s, "keyframe_s": segment.keyframe_s, "blob": blob}
         with self._store.write() as db:
             streams.update(db, self._lease)
+            if self._frames and not db.scalar(sa.select(tables.videos.c.id).filter_by(id=self._id)):
+                raise SourceUnavailableError("Its video was removed.")
             if not db.scalar(sa.select(recordings.c.id).filter_by(video_id=self._id, **row)):
                 db.execute(sa.insert(recordings).values(video_id=self._id, recorded_at=Now()), row)
 

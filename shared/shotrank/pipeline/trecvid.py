@@ -20,9 +20,11 @@ from shotrank.formats.trecvid import Annotation, Run
 from shotrank.sources import public_name, scheme, stamp
 from shotrank.store import concepts, versions
 from shotrank.store.store import Store
-from shotrank.store.tables import shots, sources, videos
+from shotrank.store.tables import catalogue_keys, shots, sources, videos
 from shotrank.store.videos import Request, source_key
 from shotrank.store.views import shot_scores
+
+_KEY_OF_SOURCE = catalogue_keys.c.source_id == sources.c.id
 
 
 class MasterShot(NamedTuple):
@@ -41,10 +43,10 @@ def master_requests(
     """Requests to cut videos as their .msb files say, but for those that already are."""
     listed = trecvid.read_collection(collection_xml)
     ids = {PurePosixPath(name).stem: video_id for name, video_id in listed.items()}
-    query = sa.select(sources.c.key, sources.c.stamp, sources.c.external_id, videos.c.first_frames)
+    query = sa.select(sources.c.key, sources.c.stamp, catalogue_keys.c.key, videos.c.first_frames)
     with store.read() as db:
-        rows = db.execute(query.join(videos, videos.c.id == sources.c.video_id))
-        done = {key: state for key, *state in rows}
+        rows = db.execute(query.where(videos.c.id == sources.c.video_id, _KEY_OF_SOURCE))
+        done = {(key, name): (mark, cuts) for key, mark, name, cuts in rows}
 
     requests = []
     for location in locations:
@@ -54,7 +56,8 @@ def master_requests(
         if stem not in ids:
             raise ShotrankError(f"{collection_xml} does not list {public_name(location)}.")
         cuts = [first for first, _ in trecvid.read_master_shots(references / f"{stem}.msb")]
-        if done.get(source_key(location)) != [stamp(location), ids[stem], cuts]:
+        mark, then = done.get((source_key(location), ids[stem]), (None, None))
+        if then != cuts or not (scheme(location) or mark == stamp(location)):
             requests.append(Request(location, ids[stem], cuts))
     return requests
 
@@ -127,13 +130,15 @@ def _judged_in_qrels(path: Path, topics: Mapping[str, str] | None) -> Iterator[A
 
 
 def _master_shots(store: Store) -> Sequence[MasterShot]:
-    number = sa.func.row_number().over(partition_by=sources.c.id, order_by=shots.c.first_frame)
+    entry = sources.c.id, catalogue_keys.c.key
+    number = sa.func.row_number().over(partition_by=entry, order_by=shots.c.first_frame)
     query = (
-        sa.select(sources.c.external_id, number, shots.c.id, sources.c.name)
+        sa.select(catalogue_keys.c.key, number, shots.c.id, sources.c.name)
         .add_columns(shots.c.start_s, shots.c.end_s)
+        .join_from(catalogue_keys, sources, _KEY_OF_SOURCE)
         .join(videos, videos.c.id == sources.c.video_id)
         .join(shots, shots.c.video_id == videos.c.id)
-        .where(videos.c.first_frames.is_not(None), sources.c.external_id.is_not(None))
+        .where(videos.c.first_frames.is_not(None))
     )
     found: dict[str, MasterShot] = {}
     with store.read() as db:

@@ -2,12 +2,14 @@
 
 import io
 import itertools
+import json
 import os
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -18,13 +20,18 @@ from shotrank.sources import remote_filesystem
 Range = Sequence[int]
 """The start and stop of a part of a blob, in bytes."""
 
+_DEEDS = "owners"
+
 
 class Blobs(ABC):
     """A blob is complete and durable before `put` returns its name."""
 
+    tag = ""
+    """Ends the names of new blobs, to say which database wrote them."""
+
     def put(self, data: bytes) -> str:
         token = uuid.uuid4().hex
-        name = f"{token[:2]}/{token[2:]}"
+        name = f"{token[:2]}/{token[2:]}-{self.tag}"
         with self._guard(name):
             self._write(name, data)
         return name
@@ -52,6 +59,24 @@ class Blobs(ABC):
         with np.load(io.BytesIO(self.get(name)), allow_pickle=False) as archive:
             return dict(archive)
 
+    def deeds(self) -> dict[str, dict[str, Any]]:
+        """What is on record of each tag's owner. A deed that cannot be read says nothing."""
+        deeds: dict[str, dict[str, Any]] = {}
+        with self._guard(_DEEDS):
+            for tag in self._list(_DEEDS):
+                deeds[tag] = {}
+                with suppress(ValueError):
+                    deeds[tag] = json.loads(self._read(f"{_DEEDS}/{tag}"))
+        return deeds
+
+    def put_deed(self, tag: str, deed: Mapping[str, Any]) -> None:
+        with self._guard(_DEEDS):
+            self._write(f"{_DEEDS}/{tag}", json.dumps(deed).encode())
+
+    @abstractmethod
+    def place(self) -> list[Any]:
+        """The store's address and, for a folder, the inode that tells it from a copy."""
+
     @abstractmethod
     def create(self) -> None:
         """Make the place for a new collection's blobs."""
@@ -64,6 +89,9 @@ class Blobs(ABC):
 
     @abstractmethod
     def _exists(self) -> bool: ...
+
+    @abstractmethod
+    def _list(self, folder: str) -> list[str]: ...
 
     @abstractmethod
     def _write(self, name: str, data: bytes) -> None: ...
@@ -97,17 +125,24 @@ class FolderBlobs(Blobs):
     def __init__(self, root: Path) -> None:
         self._root = root
 
+    def place(self) -> list[Any]:
+        with self._guard(""):
+            return [str(self._root.resolve()), self._root.stat().st_ino]
+
     def create(self) -> None:
         self._root.mkdir(parents=True, exist_ok=True)
 
     def names(self) -> Iterator[str]:
-        return (f"{path.parent.name}/{path.name}" for path in self._root.glob("*/*"))
+        return (f"{path.parent.name}/{path.name}" for path in self._root.glob("??/*"))
 
     def delete(self, name: str) -> None:
         (self._root / name).unlink(missing_ok=True)
 
     def _exists(self) -> bool:
         return self._root.is_dir()
+
+    def _list(self, folder: str) -> list[str]:
+        return [path.name for path in self._root.glob(f"{folder}/*")]
 
     def _write(self, name: str, data: bytes) -> None:
         path = self._root / name
@@ -139,18 +174,25 @@ class S3Blobs(Blobs):
         self._root = root
         self._filesystem = remote_filesystem(root)
 
+    def place(self) -> list[Any]:
+        return [self._root, None]
+
     def create(self) -> None:
         with self._guard(""):
             self._filesystem.makedirs(self._root, exist_ok=True)
 
     def names(self) -> Iterator[str]:
-        return ("/".join(key.split("/")[-2:]) for key in self._filesystem.find(self._root))
+        tails = (key.split("/")[-2:] for key in self._filesystem.find(self._root))
+        return (f"{folder}/{name}" for folder, name in tails if folder != _DEEDS)
 
     def delete(self, name: str) -> None:
         self._filesystem.rm_file(f"{self._root}/{name}")
 
     def _exists(self) -> bool:
         return bool(self._filesystem.exists(self._root))
+
+    def _list(self, folder: str) -> list[str]:
+        return [key.rpartition("/")[2] for key in self._filesystem.find(f"{self._root}/{folder}")]
 
     def _write(self, name: str, data: bytes) -> None:
         self._filesystem.pipe_file(f"{self._root}/{name}", data)

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from shotrank.errors import ShotrankError
 from shotrank.settings import Settings
 from shotrank.sources import locate, scheme
-from shotrank.store import tables
+from shotrank.store import owners, tables
 from shotrank.store.database import Database
 
 if TYPE_CHECKING:
@@ -23,6 +23,9 @@ class Store(Database):
         self.settings = settings
         default = sa.URL.create("sqlite", database=str(settings.home / "shotrank.db"))
         super().__init__(settings.database_url or default, redoable=redoable)
+        uploads = settings.upload_folder or settings.home / "uploads"
+        self.upload_folder = uploads.expanduser().absolute()
+        self.clip_folder = settings.home / "clip-cache"  # A clip's name starts with its shot's id.
 
     @cached_property
     def blobs(self) -> "Blobs":
@@ -44,4 +47,15 @@ class Store(Database):
             blobs = FolderBlobs(Path(location, name))
         if not in_use:
             blobs.create()
+        own = owners.own_deed(self, blobs)
+        blobs.tag = own["holder"]
+        owners.sign(blobs, own)
         return blobs
+
+    def compact(self) -> bool:
+        """Rid SQLite's file and log of deleted rows. False if a reader keeps the log in use."""
+        if self.engine.dialect.name != "sqlite":
+            return True
+        with self._turn(), self.read() as db:
+            db.exec_driver_sql("VACUUM")
+            return not db.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()

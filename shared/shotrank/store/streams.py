@@ -10,6 +10,7 @@ from shotrank.credentials import redact
 from shotrank.store import jobs, tables, videos
 from shotrank.store.database import Now, Row, upsert
 from shotrank.store.jobs import LeaseLostError
+from shotrank.store.owners import Ownership
 from shotrank.store.store import Store
 from shotrank.store.tables import gaps, recordings, sources, streams
 
@@ -98,7 +99,7 @@ def expire_recordings(store: Store) -> None:
             rows = db.execute(oldest.where(old).limit(_SEGMENTS_AT_ONCE)).all()
         if not rows:
             return
-        for row in rows:  # Blobs first: on a full disk, the database needs the room.
-            store.blobs.delete(row.blob)
+        # Blobs first: on a full disk, the database needs the room.
+        Ownership(store).delete(row.blob for row in rows)
         with store.write() as db:
             db.execute(sa.delete(recordings).where(recordings.c.id.in_([row.id for row in rows])))

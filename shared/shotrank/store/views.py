@@ -75,6 +75,8 @@ def _view(name: str, record: type["DataclassInstance"]) -> sa.TableClause:
 
 
 video_status = _view("video_status", VideoStatus)
+video_list = _view("video_list", VideoStatus)
+"""A private view: `video_status` without the rows of copies."""
 video_shots = _view("video_shots", VideoShot)
 shot_scores = _view("shot_scores", ShotScore)
 ranked_shots = _view("ranked_shots", RankedShot)

@@ -32,8 +32,8 @@ def ingest_master_shots(
     no_wait: NoWait = False,
 ) -> None:
     """Ingest videos, cut as their master shot references say."""
+    from shotrank.listing import expand
     from shotrank.pipeline.trecvid import master_requests
-    from shotrank.sources import expand
 
     collection = open_collection()
     locations = [location for source in sources for location in expand(source)]
@@ -102,7 +102,7 @@ def import_ground_truth(
 ) -> None:
     """Import ground truth as labels."""
     from shotrank.formats.imageclef import read_ground_truth
-    from shotrank.sources import expand
+    from shotrank.listing import expand
 
     labels = read_ground_truth(folder, expand(images), split)
     report_import(open_collection().labels.import_labels(labels))

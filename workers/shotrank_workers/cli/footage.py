@@ -1,11 +1,13 @@
 """Commands that bring footage in, and take it out."""
 
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from shotrank_workers.cli.common import NoWait, Waiter, open_collection, waiting
-from shotrank_workers.cli.output import Format, FormatOption, note, show
+from shotrank_workers.cli.output import Format, FormatOption, note, printable, show
 from shotrank_workers.cli.watch import follow_streams
 
 if TYPE_CHECKING:
@@ -33,9 +35,9 @@ def ingest(
     can_follow = not no_wait and (id is None or len(sources) == 1)
     live = [url for url in dict.fromkeys(sources) if can_follow and serves_stream(url)]
     if files := [source for source in sources if source not in live]:
-        follow_ingest(
-            collection, collection.ingest(files, id=id, wait=False).job_ids, no_wait, "ingest"
-        )
+        ingestion = collection.ingest(files, id=id, wait=False)
+        with counting(ingestion.left_out):
+            follow_ingest(collection, ingestion.job_ids, no_wait, "ingest")
     if live and not follow_streams(collection, live, id):
         raise typer.Exit(1)
 
@@ -72,9 +74,41 @@ def list_shots(video: Video, form: FormatOption = Format.TABLE) -> None:
 
 
 @videos.command("remove")
-def remove_video(video: Video) -> None:
-    """Remove a video and refill the rankings that it was in. Its labels and its file stay."""
-    open_collection().videos.remove(video)
+def remove_video(
+    video: Video,
+    erase: Annotated[
+        bool, typer.Option("--erase", help="At once leave nothing of the video, labels included.")
+    ] = False,
+) -> None:
+    """Remove a video, or one of its sources or keys. Its labels and your own file stay."""
+    removal = open_collection().videos.remove(video, erase=erase)
+    if removal.other_sources:
+        note(f"Video {removal.video_id} stays, in {', '.join(removal.other_sources)}.")
+    if not erase:
+        return
+    note(f"Erased {removal.video_id or 'the source'}.")
+    if names := ", ".join(f"{each.concept} version {each.version}" for each in removal.models):
+        print(printable(f"These models learned from it: {names}."))
+    if removal.vocabularies:
+        print(f"{len(removal.vocabularies)} vocabularies were learned in part from its pictures.")
+    if removal.models or removal.vocabularies:
+        note("To train without it, run `shotrank train --new-vocabularies --force`.")
+    for leftover in removal.leftovers:
+        note(f"Not erased: {leftover}")
+    if removal.leftovers:
+        raise typer.Exit(1)
+
+
+@contextmanager
+def counting(left_out: Mapping[str, str]) -> Iterator[None]:
+    """End a command, however it went, by saying what was left out."""
+    from shotrank.listing import summary
+
+    try:
+        yield
+    finally:
+        for line in summary(left_out):
+            note(line)
 
 
 def wait_for_ingest(collection: "Collection", waiter: Waiter, job_ids: list[int]) -> bool:

@@ -42,10 +42,15 @@ def status(form: FormatOption = Format.TABLE) -> None:
 
 
 @app.command()
-def cleanup() -> None:
+def cleanup(
+    take_over: Annotated[
+        bool,
+        typer.Option("--take-over", help="The database that this was restored from is gone."),
+    ] = False,
+) -> None:
     """Collect superseded scores, blobs and jobs now, as `beat` does on schedule."""
     collection = open_collection()
-    finish(collection, collection.cleanup(wait=False))
+    finish(collection, collection.cleanup(wait=False, take_over=take_over))
 
 
 @concepts.command("list")

@@ -1,5 +1,6 @@
 """Commands that read rankings."""
 
+import warnings
 from pathlib import Path
 from typing import Annotated
 
@@ -43,7 +44,10 @@ def export(
     """Export the best shots as a table, a timeline, a contact sheet, clips or a reel."""
     collection = open_collection()
     names = concepts or [concept.name for concept in collection.concepts.list()]
-    count = collection.export(names, (form or _format_of(output)).lower(), output, n)
+    with warnings.catch_warnings(record=True) as caught:
+        count = collection.export(names, (form or _format_of(output)).lower(), output, n)
+    for warning in caught:
+        note(f"Warning: {warning.message}")
     note(f"Wrote {count:,} shots to {output}.")
 
 

@@ -118,8 +118,9 @@ def annotated(
     sources: Sequence[str], concepts: Sequence[str], failed: list[str]
 ) -> Iterator[list["Verdict"]]:
     """Each shot's verdicts. A source that cannot be read is reported and added to `failed`."""
+    from shotrank.listing import expand
     from shotrank.pipeline.annotate import Annotator
-    from shotrank.sources import expand, public_name
+    from shotrank.sources import public_name
 
     annotator = Annotator(open_collection().store, concepts)
     for location in [location for source in sources for location in expand(source)]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from shotrank_workers.cli.common import NoWait, Waiter, open_collection, waiting
-from shotrank_workers.cli.footage import Sources, wait_for_ingest
+from shotrank_workers.cli.footage import Sources, counting, wait_for_ingest
 from shotrank_workers.cli.labels import report_import
 from shotrank_workers.cli.output import Format, FormatOption, note, show
 
@@ -132,11 +132,12 @@ def run_everything(
     with waiting(collection) as waiter:
         if described:  # First, so that each video is ranked on its way in.
             finish_training(collection, waiter, described)
-        job_ids = collection.ingest(sources, wait=False).job_ids
-        complete = wait_for_ingest(collection, waiter, job_ids)
-        if label_file:
-            report_import(collection.labels.import_labels(label_file))
-            finish_training(collection, waiter, collection.train(**options, wait=False).job_id)
+        ingestion = collection.ingest(sources, wait=False)
+        with counting(ingestion.left_out):
+            complete = wait_for_ingest(collection, waiter, ingestion.job_ids)
+            if label_file:
+                report_import(collection.labels.import_labels(label_file))
+                finish_training(collection, waiter, collection.train(**options, wait=False).job_id)
     return complete
 
 

@@ -37,7 +37,7 @@ def follow_streams(collection: "Collection", urls: Sequence[str], id: str | None
     import threading
     from functools import partial
 
-    from shotrank.sources import check_stream, public_name
+    from shotrank.sources import check_url, public_name
     from shotrank.store import streams
     from shotrank.store.videos import Request
     from shotrank_workers.process import stop_on_signals
@@ -46,7 +46,7 @@ def follow_streams(collection: "Collection", urls: Sequence[str], id: str | None
 
     store, supervisors = collection.store, {}
     for url in urls:
-        check_stream(url)
+        check_url(url)
         supervisors[url] = StreamSupervisor(store, Request(url, id), to_the_end=True)
         if not supervisors[url].claim():
             raise ShotrankError(

@@ -1,13 +1,13 @@
 """Shots as files that any browser plays, made on demand and kept in a bounded cache."""
 
 import os
-import tempfile
 import threading
 from contextlib import suppress
 from pathlib import Path
 
 from shotrank import Collection
 from shotrank.errors import NotFoundError
+from shotrank.store.uploads import drafting
 from shotrank.store.views import VideoShot
 
 PART_S = 20
@@ -26,7 +26,7 @@ def count_parts(shot: VideoShot) -> int:
 class Clips:
     def __init__(self, collection: Collection) -> None:
         self._videos = collection.videos
-        self._folder = collection.settings.home / "clip-cache"
+        self._folder = collection.store.clip_folder
         self._max_bytes = collection.settings.clip_cache_mb * 2**20
         self._encoders = threading.Semaphore(_ENCODERS)
 
@@ -34,7 +34,8 @@ class Clips:
         shot = self._videos.shot(shot_id)
         if part >= count_parts(shot):
             raise NotFoundError(f"Shot {shot_id} has {count_parts(shot)} parts to play, from 0.")
-        path = self._folder / f"{shot.shot_id}-{part}.mp4"
+        # Not SHOT-PART.mp4, under which 0.1.0 kept clips of whatever the source held by then.
+        path = self._folder / f"{shot.shot_id}.{part}.mp4"
         try:
             os.utime(path)  # The least recently played go first.
         except FileNotFoundError:
@@ -51,13 +52,16 @@ class Clips:
         end_s = shot.end_s if part == count_parts(shot) - 1 else start_s + PART_S
         self._folder.mkdir(parents=True, exist_ok=True)
         (self._folder / ".shotrank-ignore").touch()  # In case a folder above it is ingested.
-        with (
-            self._videos.open(shot.shot_id) as (file, origin_s),
-            tempfile.TemporaryDirectory(dir=self._folder) as scratch,
-        ):
-            draft, span_s = Path(scratch, path.name), (start_s - origin_s, end_s - origin_s)
-            write_clip(file, *span_s, draft, max_height_px=MAX_HEIGHT_PX, fast=True)
-            draft.replace(path)
+        with drafting(self._folder) as scratch:
+            with self._videos.open(shot.shot_id) as (file, origin_s):
+                draft, span_s = scratch / path.name, (start_s - origin_s, end_s - origin_s)
+                write_clip(file, *span_s, draft, max_height_px=MAX_HEIGHT_PX, fast=True)
+            draft.replace(path)  # Only now is it known that the source stood still.
+        try:
+            self._videos.shot(shot.shot_id)
+        except NotFoundError:  # Its video was removed meanwhile.
+            path.unlink(missing_ok=True)
+            raise
 
     def _evict(self, sparing: Path) -> None:
         clips = {}

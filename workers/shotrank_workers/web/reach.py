@@ -7,8 +7,10 @@ from pathlib import Path, PurePath
 import httpx
 
 from shotrank.errors import ShotrankError
-from shotrank.settings import Settings
-from shotrank.sources import expand, locate, public_name, scheme
+from shotrank.listing import expand
+from shotrank.pipeline.intake import requests_for
+from shotrank.sources import check_url, locate, public_name, scheme
+from shotrank.store.store import Store
 from shotrank.store.videos import Request
 
 
@@ -16,35 +18,42 @@ class OutOfReachError(ShotrankError):
     """The operator did not allow this. The message is the same whether or not it exists."""
 
 
-def allowed_requests(settings: Settings, source: str) -> list[Request]:
-    """What to ingest for a caller's path or URL."""
+def allowed_requests(
+    store: Store, source: str, id: str | None = None
+) -> tuple[list[Request], dict[str, str]]:
+    """What to ingest for a caller's path or URL, and what is left out of it."""
     try:
         if scheme(source):
-            return _on_allowed_host(source, settings.ingest_hosts)
-        return _in_allowed_folder(source, settings.ingest_folders)
+            return _on_allowed_host(store, source, id), {}
+        return _in_allowed_folder(store, source, id)
     except (httpx.InvalidURL, OSError, ValueError):
         raise ShotrankError("This is not a path or a URL that can be read.") from None
 
 
-def _on_allowed_host(source: str, hosts: Iterable[str]) -> list[Request]:
+def _on_allowed_host(store: Store, source: str, id: str | None) -> list[Request]:
     """The URL is read by the parser that will fetch it, so the two cannot disagree."""
-    url = httpx.URL(source)
+    check_url(source)
+    url, hosts = httpx.URL(source), store.settings.ingest_hosts
     if url.scheme not in ("http", "https") or url.netloc.decode() not in map(str.lower, hosts):
         raise OutOfReachError("Only http and https URLs on SHOTRANK_INGEST_HOSTS are fetched.")
-    return [Request(location, follow_redirects=False) for location in expand(source)]
+    return [Request(location, id, follow_redirects=False) for location in expand(source)]
 
 
-def _in_allowed_folder(source: str, folders: Iterable[str]) -> list[Request]:
-    given = [locate(Path(folder).expanduser()) for folder in folders]
+def _in_allowed_folder(
+    store: Store, source: str, id: str | None
+) -> tuple[list[Request], dict[str, str]]:
+    given = [locate(Path(folder).expanduser()) for folder in store.settings.ingest_folders]
     real = [os.path.realpath(folder) for folder in given]
-    path = locate(source)
+
+    def fence(path: str) -> str | None:
+        return None if _within(os.path.realpath(path), real) else "outside the allowed folders"
+
     # Judged by its spelling first, so that the answer says nothing of links elsewhere.
-    if not _within(path, given + real) or not _within(os.path.realpath(path), real):
+    if not _within(path := locate(source), given + real) or fence(path):
         raise OutOfReachError(f"{public_name(path)} is not in SHOTRANK_INGEST_FOLDERS.")
-    files = [file for file in map(os.path.realpath, expand(path)) if _within(file, real)]
-    if not files:
-        raise ShotrankError(f"{public_name(path)} holds no video or photo.")
-    return [Request(file) for file in files]
+    requests, left_out = requests_for(store, [path], id, fence)
+    files = (os.path.realpath(request.location) for request in requests)
+    return [Request(file, id) for file in files if _within(file, real)], left_out
 
 
 def _within(path: str, folders: Iterable[str]) -> bool:

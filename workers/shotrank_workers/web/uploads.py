@@ -1,15 +1,17 @@
 """Files sent as a request's whole body, which go to disk as they arrive."""
 
 import re
-import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
 import anyio
 from fastapi import Request
 
+from shotrank.collection import Ingestion
 from shotrank.errors import ShotrankError
-from shotrank.settings import Settings
-from shotrank.sources import content_id
+from shotrank.store import uploads
+from shotrank.store.store import Store
+from shotrank.store.videos import check_id
 
 RAW_BODY = {
     "requestBody": {
@@ -22,6 +24,13 @@ RAW_BODY = {
 _MAX_NAME_BYTES = 200
 
 
+@dataclass(frozen=True)
+class Upload(Ingestion):
+    """`duplicate_of` is the source of the video that the upload repeats, if it repeats one."""
+
+    duplicate_of: str | None = None
+
+
 async def receive(request: Request, path: Path) -> None:
     async with await anyio.open_file(path, "wb") as file:
         async for chunk in request.stream():
@@ -30,23 +39,16 @@ async def receive(request: Request, path: Path) -> None:
             raise ShotrankError("The file is empty.")
 
 
-async def keep(request: Request, name: str, settings: Settings) -> Path:
-    """Store footage in a folder named by its content, so that no upload replaces another."""
-    folder = (settings.upload_folder or settings.home / "uploads").expanduser().absolute()
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".arriving-", dir=folder) as scratch:
-        await receive(request, draft := Path(scratch, file_name(name)))
-        return await anyio.to_thread.run_sync(_file_away, draft, folder)
+async def keep(request: Request, name: str, id: str | None, store: Store) -> Upload:
+    """Store and queue footage, unless the collection has a file of it already."""
+    check_id(id)
+    with uploads.drafting(store.upload_folder) as scratch:
+        await receive(request, draft := scratch / file_name(name))
+        job_ids, repeated = await anyio.to_thread.run_sync(uploads.file_away, store, draft, id)
+    return Upload(job_ids, {}, duplicate_of=repeated)
 
 
 def file_name(name: str) -> str:
     """The last part of a caller's name for a file, made safe for a file system."""
     last = re.sub(r"[\x00-\x1f\x7f]", "_", re.split(r"[/\\]", name)[-1])
     return last.encode()[-_MAX_NAME_BYTES:].decode(errors="ignore").lstrip(". ") or "upload"
-
-
-def _file_away(draft: Path, folder: Path) -> Path:
-    with draft.open("rb") as file:
-        path = folder / content_id(file) / draft.name
-    path.parent.mkdir(exist_ok=True)
-    return path if path.exists() else draft.replace(path)

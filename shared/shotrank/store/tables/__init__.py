@@ -5,8 +5,10 @@ from sqlalchemy import Table
 from shotrank.store.tables.base import metadata
 from shotrank.store.tables.of_footage import (
     batches,
+    catalogue_keys,
     collection,
     feature_packs,
+    former_shots,
     gaps,
     orphans,
     recordings,
@@ -14,6 +16,7 @@ from shotrank.store.tables.of_footage import (
     sketches,
     sources,
     streams,
+    tombstones,
     videos,
 )
 from shotrank.store.tables.of_jobs import jobs, schedules
@@ -23,9 +26,11 @@ from shotrank.store.tables.of_sessions import sessions
 
 __all__ = [
     "batches",
+    "catalogue_keys",
     "collection",
     "concepts",
     "feature_packs",
+    "former_shots",
     "gaps",
     "jobs",
     "labels",
@@ -41,6 +46,7 @@ __all__ = [
     "sketches",
     "sources",
     "streams",
+    "tombstones",
     "videos",
     "vocabularies",
     "with_blobs",

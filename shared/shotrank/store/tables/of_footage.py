@@ -30,12 +30,24 @@ sources = Table(
     Column("location", LargeBinary, nullable=False),  # May hold credentials, or not be UTF-8.
     Column("name", Text, nullable=False),
     Column("name_key", Key, nullable=False, index=True),  # Names can be too long to index.
-    Column("external_id", Text, index=True),
     Column("follow_redirects", Boolean, nullable=False),
-    Column("stamp", Text),
+    Column("stamp", Text),  # As it was last queued or read. An object's is its ETag.
     Column("video_id", Key, index=True),  # Null until the source is ingested.
+    Column("seal", Text),  # As it was when it was found to hold that video.
+    Column("former_video_id", Key, index=True),  # What it held before, so that it can be erased.
+    Column("moved", Boolean),  # It was gone when its video turned up elsewhere.
     sqlite_autoincrement=True,
 )
+
+catalogue_keys = Table(
+    "catalogue_keys",
+    metadata,
+    Column("source_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("key", Text, primary_key=True, index=True),
+)
+
+# Digests of the place and stamp of erased files, so that a watcher does not bring them back.
+tombstones = Table("tombstones", metadata, Column("digest", Key, primary_key=True))
 
 videos = Table(
     "videos",
@@ -81,6 +93,14 @@ shots = Table(
     Column("draw", BigInteger, nullable=False, index=True),  # A stable random order, for samples.
 )
 
+# Shots that were removed or cut anew, by which the models that learned from them are found.
+former_shots = Table(
+    "former_shots",
+    metadata,
+    Column("video_id", Key, primary_key=True),
+    Column("draw", BigInteger, primary_key=True, autoincrement=False),
+)
+
 feature_packs = Table(
     "feature_packs",
     metadata,
@@ -113,6 +133,7 @@ streams = Table(
     Column("error", Text),  # Why there has been no shot since.
     Column("caught_up", Boolean, nullable=False),  # Reading it from its start would repeat it.
     Column("keyframes", JSON(none_as_null=True)),  # Marks of the latest that are in shots.
+    Column("playlist_id", Key),  # The id that an earlier version gave its finished playlist.
 )
 
 gaps = Table(
@@ -145,4 +166,5 @@ orphans = Table(
     metadata,
     Column("name", Text, primary_key=True),
     Column("noticed_at", Double, nullable=False),
+    Column("video_id", Key, index=True),  # Whose it was, if that is known.
 )

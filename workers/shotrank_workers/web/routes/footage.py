@@ -3,24 +3,25 @@
 from dataclasses import dataclass
 from typing import Literal
 
-import anyio
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
 from shotrank.api.browse import Timeline
 from shotrank.api.jobs import ACTIVITIES, JobStatus
 from shotrank.api.status import Status
 from shotrank.collection import Ingestion
+from shotrank.pipeline.erasing import Removal
 from shotrank.store.views import VideoStatus
-from shotrank_workers.web import uploads
 from shotrank_workers.web.common import Count, Key, Offset, Serial, Served, Text
 from shotrank_workers.web.reach import allowed_requests
+from shotrank_workers.web.uploads import RAW_BODY, Upload, keep
 
 router = APIRouter(tags=["footage"])
 
 
 class Source(BaseModel):
     source: Text
+    id: str | None = None
 
 
 @dataclass(frozen=True)
@@ -47,17 +48,17 @@ def get_setup(collection: Served) -> Setup:
     )
 
 
-@router.post("/uploads", status_code=202, openapi_extra=uploads.RAW_BODY)
-async def upload(collection: Served, request: Request, name: Text) -> Ingestion:
-    """Keep and ingest the video or photo that is the request's body."""
-    path = await uploads.keep(request, name, collection.settings)
-    return await anyio.to_thread.run_sync(lambda: collection.ingest(path, wait=False))
+@router.post("/uploads", status_code=202, openapi_extra=RAW_BODY)
+async def upload(collection: Served, request: Request, name: Text, id: str | None = None) -> Upload:
+    """Keep and ingest the video or photo that is the request's body. `id` is a catalogue key."""
+    return await keep(request, name, id, collection.store)
 
 
 @router.post("/ingest", status_code=202)
 def ingest(collection: Served, given: Source) -> Ingestion:
     """Ingest a file, a folder or a URL, if it lies in a folder or on a host that is allowed."""
-    return Ingestion(collection.enqueue(allowed_requests(collection.settings, given.source)), {})
+    requests, left_out = allowed_requests(collection.store, given.source, given.id)
+    return Ingestion(collection.enqueue(requests), {}, left_out)
 
 
 @router.get("/videos")
@@ -76,10 +77,18 @@ def get_timeline(collection: Served, video_id: Key) -> Timeline:
     return collection.browse.timeline(video_id)
 
 
-@router.delete("/videos/{video_id}", status_code=204)
-def remove_video(collection: Served, video_id: Key) -> None:
-    """Take a video out of the collection. Its file and its labels are kept."""
-    collection.videos.remove(video_id)
+@router.delete(
+    "/videos/{video_id}",
+    responses={204: {"description": "The video is removed."}},
+    response_model=Removal,
+)
+def remove_video(collection: Served, video_id: Key, erase: bool = False) -> Removal | Response:
+    """Remove a video, or by a catalogue key one source. Uploads go too, and labels are kept.
+
+    With `erase`, nothing of the video is left, and the answer names what had learned from it.
+    """
+    removal = collection.videos.remove(video_id, erase=erase)
+    return removal if erase else Response(status_code=204)
 
 
 @router.get("/jobs")
