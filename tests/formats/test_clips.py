@@ -1,4 +1,5 @@
 import csv
+import io
 from fractions import Fraction
 
 import av
@@ -8,9 +9,10 @@ import pytest
 from shotrank.errors import UnreadableMediaError
 from shotrank.media import decode
 from shotrank.media.clips import write_clip
-from shotrank.media.passages import Passage
+from shotrank.media.replay import Passage
 from shotrank.media.writing import write_video
 from tests.formats.footage import BEEP_S, beep_time_s, read_numbered, write_numbered
+from tests.media.footage import encode
 
 FILM = Fraction(24000, 1001)
 KINDS = [
@@ -134,14 +136,79 @@ def test_awkward_videos_give_upright_clips_of_the_right_length(outside, tmp_path
 @pytest.mark.parametrize("suffix", ["mp4", "ts"])
 def test_late_passage_does_not_decode_what_comes_before(tmp_path, monkeypatch, suffix):
     source = write_numbered(tmp_path / f"a.{suffix}", seconds=30)
-    decoded, decode_packets = [], decode.decode_packets
+    decoded, frames_of = [], decode.frames_of
 
     def counting(*arguments):
-        for frames in decode_packets(*arguments):
+        for frames in frames_of(*arguments):
             decoded.extend(frames)
             yield frames
 
-    monkeypatch.setattr(decode, "decode_packets", counting)
+    monkeypatch.setattr(decode, "frames_of", counting)
     with source.open("rb") as file:
         assert len(list(Passage(file, 28, 29).pictures(160))) == 25
     assert 25 < len(decoded) < 100
+
+
+@pytest.mark.parametrize("pid", [256, 512], ids=["same PID", "PID moves"])
+def test_sound_keeps_in_step_across_many_short_joins(tmp_path, pid):
+    short = write_numbered(tmp_path / "a.ts", seconds=0.6, audio="aac")
+    last = write_numbered(tmp_path / "b.ts", audio="aac", muxer={"mpegts_start_pid": str(pid)})
+    (tmp_path / "joined.ts").write_bytes(short.read_bytes() * 10 + last.read_bytes())
+
+    clip = cut(tmp_path / "joined.ts", 9.6, 10.4, tmp_path)
+
+    assert read_numbered(clip)[0] == list(range(90, 110))
+    assert beep_time_s(clip) == pytest.approx(beep_time_s(last) - 3.6, abs=0.005)
+
+
+@pytest.mark.parametrize("audio", [None, "aac"])
+def test_gap_of_hours_is_shortened(tmp_path, audio):
+    stamps = [*range(110), *range(900_000, 900_010)]
+    source = write_numbered(tmp_path / "a.mkv", audio=audio, stamps=stamps)
+
+    clip = cut(source, 3.6, 36_000.4, tmp_path)
+
+    assert sorted(set(read_numbered(clip)[0])) == list(range(90, 120))
+    with av.open(str(clip)) as container:
+        assert container.duration < 4_000_000
+    if audio:
+        assert beep_time_s(clip) == pytest.approx(beep_time_s(source) - 3.6, abs=0.005)
+
+
+@pytest.mark.parametrize("suffix", ["mxf", "mov"])
+def test_two_mono_streams_are_left_and_right(tmp_path, suffix):
+    with av.open(str(tmp_path / f"a.{suffix}"), "w") as container:
+        video = container.add_stream("mpeg2video", 25)
+        tones = {
+            hertz: container.add_stream("pcm_s16le", 48_000, layout="mono") for hertz in (440, 1500)
+        }
+        for number in range(25):
+            container.mux(video.encode(av.VideoFrame.solid(64, 48)))
+            for hertz, stream in tones.items():
+                ticks = np.arange(number * 1920, (number + 1) * 1920)
+                wave = np.sin(2 * np.pi * hertz * ticks / 48_000, dtype=np.float32) / 2
+                frame = av.AudioFrame.from_ndarray(wave[None], "flt", "mono")
+                frame.sample_rate, frame.pts = 48_000, int(ticks[0])
+                container.mux(stream.encode(frame))
+        container.mux(video.encode())
+
+    with av.open(str(cut(tmp_path / f"a.{suffix}", 0, 1, tmp_path))) as clip:
+        sound = np.hstack([frame.to_ndarray() for frame in clip.decode(audio=0)])
+
+    assert abs(np.fft.rfft(sound, 48_000)).argmax(axis=1).tolist() == [440, 1500]
+
+
+def test_clip_of_interlaced_footage_has_the_detail_of_both_fields_and_no_combing():
+    images = np.full((8, 96, 128, 3), 60, np.uint8)
+    images[:, 11, :32] = images[:, 20, :32] = 220  # A still line in each field.
+    for number, image in enumerate(images):
+        for field in (0, 1):
+            image[48 + field :: 2, 14 * number + 7 * field :][:, :14] = 220
+    data = encode(images, options={"flags": "+ildct+ilme", "crf": "5"})
+
+    shown = [image for image, _ in Passage(io.BytesIO(data), 0, 0.32).pictures(128)]
+
+    assert len(shown) == 8
+    grey = shown[4][..., 1].astype(int)
+    assert np.flatnonzero(grey[:40, 16] > 180).tolist() == [11, 20]
+    assert abs(np.diff(grey[56:88], axis=0)).max() < 40

@@ -43,10 +43,12 @@ def corners(view):
     return view[height // 4 :: height // 2, width // 4 :: width // 2][:2, :2].astype(int)
 
 
-def encode(images, form="mp4", codec="libx264", rate=25, stamps=None, set_up=None, options=None):
+def encode(
+    images, form="mp4", codec="libx264", rate=25, stamps=None, set_up=None, options=None, muxer=None
+):
     """The bytes of a video. `set_up` may adjust the stream before the first frame."""
     file = io.BytesIO()
-    with av.open(file, "w", format=form) as container:
+    with av.open(file, "w", format=form, options=muxer or {}) as container:
         stream = container.add_stream(codec, rate, options or {})
         stream.codec_context.height, stream.codec_context.width, _ = images[0].shape
         stream.codec_context.thread_count = 1
@@ -54,7 +56,8 @@ def encode(images, form="mp4", codec="libx264", rate=25, stamps=None, set_up=Non
         if set_up:
             set_up(stream)
         for index, image in enumerate(images):
-            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(image))
+            pixels = "rgba" if image.shape[2] == 4 else "rgb24"
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(image), pixels)
             frame.pts, frame.time_base = stamps[index] if stamps else index, Fraction(1, rate)
             container.mux(stream.encode(frame))
         container.mux(stream.encode())

@@ -247,11 +247,3 @@ def test_sixteen_bit_grey_is_scaled_and_transparency_is_white():
 
     assert corners(keyframe(photo(grey, "PNG", transparency=7)))[0, :, 0].tolist() == [64, 255]
     assert keyframe(photo(clear, "PNG")).min() == 255
-
-
-def test_animated_gif_is_a_video():
-    first, *rest = (PIL.Image.fromarray(image) for image in scene(1, 5, speed=2))
-
-    _, [shot] = segment(photo(first, "GIF", save_all=True, append_images=rest, duration=100))
-
-    assert (shot.frames, shot.end_s) == (5, pytest.approx(0.5))

@@ -12,7 +12,7 @@ from typing import BinaryIO
 from shotrank.errors import ShotrankError, UnreadableMediaError
 from shotrank.formats.excerpts import Excerpt, FileNames
 from shotrank.media.clips import Montage, write_clip
-from shotrank.media.passages import Passage
+from shotrank.media.replay import Passage
 
 REEL_SIZE_PX = 1280, 720
 

@@ -10,11 +10,15 @@ import numpy as np
 
 from shotrank.arrays import Image
 from shotrank.media.images import resize
-from shotrank.media.passages import Passage
-from shotrank.media.writing import SAMPLE_RATE, PictureTrack, Sound, SoundTrack, create_mp4
+from shotrank.media.replay import Passage
+from shotrank.media.sound import Recording
+from shotrank.media.writing import SAMPLE_RATE, PictureTrack, SoundTrack, create_mp4
 
 _TICKS_PER_SECOND = 120_000
 """A frame of any film or television rate lasts a whole number of these."""
+
+MAX_PAUSE_S = 60
+"""A frame held for longer is shown for a second, and for as long as there is sound to hear."""
 
 
 def write_clip(
@@ -48,7 +52,7 @@ def write_clip(
 
 
 class Montage:
-    """An MP4 made of passages, one after another, in which every frame keeps its duration."""
+    """An MP4 made of passages, one after another, in which frames keep their durations."""
 
     def __init__(
         self, path: Path, size_px: tuple[int, int], rate: Fraction, with_sound: bool, fast: bool
@@ -70,22 +74,30 @@ class Montage:
                 if self._sound:
                     self._sound.finish()
 
-    def add(self, pictures: Iterable[tuple[Image, float]], sound: Sound | None) -> None:
+    def add(self, pictures: Iterable[tuple[Image, float]], sound: Recording | None) -> None:
         """Append pictures, each with the time since the first one's start at which it ends."""
-        start_s = self._end_s
-        first_sample = round(start_s * SAMPLE_RATE)
-        for image, end_s in pictures:
-            # Counting from the montage's start keeps rounding from adding up.
-            self._end_s = start_s + end_s
-            n_ticks = round(self._end_s * _TICKS_PER_SECOND) - self._pictures.n_ticks
-            self._pictures.add(_letterbox(image, *self._size_px), max(1, n_ticks))
-            if self._sound:
-                done = self._sound.n_samples
-                samples = np.zeros((2, round(self._end_s * SAMPLE_RATE) - done), np.float32)
-                if sound is not None:
-                    part = sound[:, done - first_sample :][:, : samples.shape[1]]
-                    samples[:, : part.shape[1]] = part
-                self._sound.add(samples)
+        sound, shown_s = sound or Recording(), 0.0
+        zero_s = self._end_s  # Counting from the montage's start keeps rounding from adding up.
+        for image, until_s in pictures:
+            boxed = _letterbox(image, *self._size_px)
+            for start_s, end_s in _worth_showing(shown_s, until_s, sound):
+                zero_s -= start_s - shown_s
+                self._end_s, shown_s = zero_s + end_s, end_s
+                n_ticks = round(self._end_s * _TICKS_PER_SECOND) - self._pictures.n_ticks
+                self._pictures.add(boxed, max(1, n_ticks))
+                if self._sound:
+                    zero = round(zero_s * SAMPLE_RATE)
+                    first, after = self._sound.n_samples, round(self._end_s * SAMPLE_RATE)
+                    self._sound.add(sound.get(first - zero, after - zero))
+            zero_s, shown_s = zero_s - (until_s - shown_s), until_s
+
+
+def _worth_showing(start_s: float, end_s: float, sound: Recording) -> list[tuple[float, float]]:
+    """The parts of one frame's time. A recorder may have paused for hours."""
+    if end_s - start_s <= MAX_PAUSE_S:
+        return [(start_s, end_s)]
+    heard = sorted(second for second in sound.seconds if start_s < second < end_s)
+    return [(start_s, start_s + 1), *((max(at, start_s + 1), min(at + 1, end_s)) for at in heard)]
 
 
 def _letterbox(image: Image, width_px: int, height_px: int) -> Image:

@@ -6,8 +6,7 @@ from typing import Any
 
 import av
 
-from shotrank.media.timing import MAX_STEP_BACK_S
-from shotrank.media.video import MAX_BROADCAST_GAP_S
+from shotrank.media.timing import MAX_BROADCAST_GAP_S, MAX_STEP_BACK_S
 
 TICKS_PER_SECOND = 90_000
 TICK_S = Fraction(1, TICKS_PER_SECOND)

@@ -18,7 +18,7 @@ Plane = NDArray[np.uint8]
 BT601_TAG = 6
 _BT709, _BT601, _BT2020 = (0.2126, 0.0722), (0.299, 0.114), (0.2627, 0.0593)
 _RED_AND_BLUE_WEIGHTS = {1: _BT709, 5: _BT601, BT601_TAG: _BT601, 9: _BT2020, 10: _BT2020}
-_PQ, _HLG = 16, 18
+_PQ, _HLG = HDR_TRANSFERS = 16, 18
 _FULL_RANGE = 2
 
 _BT2020_TO_BT709 = np.array(
@@ -48,10 +48,13 @@ class Colour(NamedTuple):
         rgb = np.empty((*y.shape, 3), np.uint8)
         matrix = _yuv_to_rgb(*self.red_and_blue_weights, self.full_range)
         _mix(y.ravel(), u.ravel(), v.ravel(), matrix, rgb.ravel())
-        if self.transfer in (_PQ, _HLG):
-            light = cv2.transform(cv2.LUT(rgb, _linear_light(self.transfer)), _BT2020_TO_BT709)
-            rgb = _tone_curve().take(np.asarray(light, np.uint16))
-        return rgb
+        return tone_mapped(rgb, self.transfer) if self.transfer in HDR_TRANSFERS else rgb
+
+
+def tone_mapped(rgb: Image, transfer: int) -> Image:
+    """An HDR picture in BT.2020, for an ordinary screen."""
+    light = cv2.transform(cv2.LUT(rgb, _linear_light(transfer)), _BT2020_TO_BT709)
+    return _tone_curve().take(np.asarray(light, np.uint16))
 
 
 @kernel

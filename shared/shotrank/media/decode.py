@@ -1,10 +1,12 @@
 """Opening untrusted video files, and decoding whatever is sound in them."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+import struct
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from fractions import Fraction
-from itertools import chain
-from typing import Any, BinaryIO
+from itertools import chain, groupby
+from typing import Any, BinaryIO, cast
 
 import av
 from av import VideoFrame
@@ -14,8 +16,10 @@ from av.video.stream import VideoStream
 
 from shotrank.arrays import Image
 from shotrank.errors import UnreadableMediaError
+from shotrank.media.colour import BT601_TAG
 from shotrank.media.files import WatchedFile
 from shotrank.media.pictures import Geometry, Picture
+from shotrank.media.transparency import on_white
 
 MAX_FRAME_PIXELS = 8192 * 4352
 """The largest frame that H.264 and HEVC allow: a little over 8K."""
@@ -23,7 +27,7 @@ MAX_FRAME_PIXELS = 8192 * 4352
 # Containers that hold their own media. Playlists and concat scripts name other files.
 _FORMATS = (
     "mov,matroska,avi,mpegts,mpeg,mpegvideo,mxf,asf,flv,ogg,dv,rm,gif,nut,ivf,yuv4mpegpipe,"
-    "h264,hevc,vvc,m4v,obu,dhav,wtv,gxf,lxf,nuv,ifv,hxvs,"
+    "h264,hevc,vvc,m4v,obu,dhav,wtv,gxf,lxf,nuv,ifv,hxvs,apng,webp_anim,mjpeg,jpeg_pipe,"
     "mp3,wav,flac,aac,aiff"  # Opened only to say that they hold no video.
 )
 _PLAYLIST_MARKS = (b"#EXTM3U", b"ffconcat", b"<MPD", b"[playlist]")
@@ -37,15 +41,17 @@ HEADERS_ONLY = {
 """Options that list a file's streams at the least cost. Late ones may be missed."""
 
 
-def open_container(file: BinaryIO, more: Mapping[str, str] | None = None) -> InputContainer:
-    """Open a seekable file so that FFmpeg can reach nothing else."""
+def open_container(
+    file: BinaryIO, more: Mapping[str, str] | None = None, end: int | None = None
+) -> InputContainer:
+    """Open a seekable file, up to the byte `end`, so that FFmpeg can reach nothing else."""
     file.seek(0)
     head = file.read(512)
     if not head:
         raise UnreadableMediaError("the file is empty")
     options = {"protocol_whitelist": "none", "format_whitelist": _FORMATS, **_LIMITS}
     try:
-        return av.open(WatchedFile(file), "r", options={**options, **(more or {})})
+        return av.open(WatchedFile(file, end), "r", options={**options, **(more or {})})
     except av.FFmpegError as error:
         if any(mark in head for mark in _PLAYLIST_MARKS):
             cause = "the file is a playlist, not a video; ingest the files that it names"
@@ -62,9 +68,11 @@ def picture_streams(container: InputContainer) -> list[VideoStream]:
     return [stream for stream in streams if not stream.disposition & Disposition.attached_pic]
 
 
-def main_stream(container: InputContainer) -> VideoStream:
-    """The first video stream that is not cover art, set to decode on one thread."""
+def main_stream(container: InputContainer, index: int | None = None) -> VideoStream:
+    """The video stream with this index, or else the first, set to decode on one thread."""
     for stream in picture_streams(container):
+        if index not in (None, stream.index):
+            continue
         decoder = stream.codec_context
         if decoder is None:
             raise UnreadableMediaError("the video's codec is not known; convert it to H.264")
@@ -106,37 +114,82 @@ def upright_rgb(frame: VideoFrame, stream: VideoStream, longer_side_px: int | No
 
 @dataclass
 class ReadLog:
-    """How many packets were damaged, and the latest timestamp that any stream has reached."""
+    """How many packets were damaged, and the latest timestamp that each stream has reached."""
 
     faults: int = 0
-    reached_s: float = 0.0
+    ends_s: defaultdict[int, float] = field(default_factory=lambda: defaultdict(float))
 
 
 def decode_packets(
     container: InputContainer, stream: VideoStream, log: ReadLog
 ) -> Iterator[list[VideoFrame]]:
+    return frames_of(read_packets(container, stream, log), log)
+
+
+def frames_of(packets: Iterable["av.Packet[Any]"], log: ReadLog) -> Iterator[list[VideoFrame]]:
     """Yield the frames that each packet releases, skipping what cannot be decoded."""
-    is_avi = container.format.name == "avi"
+    for stream, run in groupby(packets, lambda packet: packet.stream):
+        yield from _decode(cast(VideoStream, stream), run, log)
+
+
+def _decode(
+    stream: VideoStream, packets: Iterable["av.Packet[Any]"], log: ReadLog
+) -> Iterator[list[VideoFrame]]:
+    form, decoder = stream.container.format.name, _decoder(stream)
+    margins = stream.codec_context.coded_side_data.get("frame_cropping")
     frames: list[VideoFrame] = []
-    for packet in chain(read_packets(container, stream, log), [None]):  # None drains the decoder.
+    for packet in chain(packets, [None]):  # None drains the decoder.
         if packet is not None and not packet.size:
             # Theora's way to repeat a frame. A decoder would take it for the end.
-            frames = frames[-1:] if stream.codec_context.name == "theora" else []
+            frames = frames[-1:] if decoder.name == "theora" else []
             for frame in frames:
                 frame.pts = packet.pts
         else:
             try:
-                frames = stream.decode(packet)
+                width, frames = decoder.width, decoder.decode(packet)
                 is_torn = packet is not None and packet.is_corrupt
                 log.faults += is_torn or any(frame.is_corrupt for frame in frames)
+                # AVI pads RGB with zeros, and a browser's canvas is cleared as it is resized.
+                is_unused = form == "avi" or width not in (0, decoder.width)
+                frames = [on_white(_cropped(frame, margins), is_unused) for frame in frames]
             except av.FFmpegError:
                 frames = []
                 log.faults += 1
         for frame in frames:
             frame.time_base = stream.time_base
-            if is_avi:  # It stores no presentation times, and FFmpeg's guesses may be out of order.
+            if decoder.name == "libvpx":  # VP8 has one matrix, which only FFmpeg's decoder states.
+                frame.colorspace = BT601_TAG
+            if form == "avi":  # It stores no presentation times, and guesses may be out of order.
                 frame.pts = frame.dts
+            elif form in ("dhav", "gxf"):  # FFmpeg says that each frame lasts one tick.
+                frame.duration = 0
         yield frames
+    decoder.flush_buffers()  # The stream may resume after another has stood in for it.
+
+
+def _decoder(stream: VideoStream) -> av.VideoCodecContext:
+    """FFmpeg's own VP8 and VP9 decoders drop transparency, so then libvpx takes over."""
+    own = stream.codec_context
+    name = {"vp8": "libvpx", "vp9": "libvpx-vp9"}.get(own.name)
+    has_alpha = "1" in (stream.metadata.get("alpha_mode"), stream.metadata.get("ALPHA_MODE"))
+    if not (name and has_alpha) or "display_matrix" in own.coded_side_data:
+        return own
+    decoder = cast(av.VideoCodecContext, av.CodecContext.create(name, "r"))
+    decoder.thread_count, decoder.options = 1, dict(_LIMITS)
+    decoder.colorspace, decoder.color_range = own.colorspace, own.color_range
+    decoder.color_trc = own.color_trc
+    return decoder
+
+
+def _cropped(frame: VideoFrame, margins: bytes | None) -> VideoFrame:
+    """Cut off what the container hides: QuickTime's clean aperture, or Matroska's crop."""
+    if margins:
+        top, bottom, left, right = struct.unpack_from("<4I", margins)
+        if top + bottom < frame.height and left + right < frame.width:
+            frame.crop_top, frame.crop_bottom = top, bottom
+            frame.crop_left, frame.crop_right = left, right
+            frame.apply_cropping(unaligned=True)
+    return frame
 
 
 def read_packets(
@@ -150,7 +203,7 @@ def read_packets(
             if stamp is None and not packet.size:
                 return  # PyAV's own mark for the end.
             end_s = ((stamp or 0) + (packet.duration or 0)) * ticks_s[packet.stream_index]
-            log.reached_s = max(log.reached_s, end_s)
+            log.ends_s[packet.stream_index] = max(log.ends_s[packet.stream_index], end_s)
             if packet.stream_index == stream.index:
                 yield packet
     except av.FFmpegError:

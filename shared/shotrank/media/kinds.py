@@ -14,7 +14,8 @@ NOT_FOOTAGE = "not a video or photo"
 EMPTY = "empty"
 SOUND = "sound only"
 PLAYLIST = "a playlist"
-RAW = "a RAW photo, which is not read"
+_NOT_READ = ", which is not read"
+RAW = "a RAW photo" + _NOT_READ
 BLOB = "one of shotrank's own blobs"
 
 _HEAD_BYTES = 4096
@@ -33,7 +34,7 @@ _MARKS = {
     # The first that fits decides.
     RAW: rb"II\*\0.{4}(CR\x02|IIII)|IIR[OS]|MMOR|IIU\0|II\x1a\0\0\0HEAPCCDR|FUJIFILMCCD-RAW"
     rb"|FOVb|\0MRM|.{4}ftypcrx ",
-    **{f"{name}, which is not read": marks for name, marks in _UNREAD.items()},
+    **{name + _NOT_READ: marks for name, marks in _UNREAD.items()},
     _TIFF: rb"II[*+]\0|MM\0[*+]",
     _PHOTO: rb"\xff\xd8\xff|\x89PNG|GIF8[79]a.{0,800}\0|RIFF.{4}WEBP|BM.{12}[\x0c(48@l|]\0\0\0"
     rb"|.{4}ftyp(avi[fs]|hei[cxms]|hev[cxms]|m[is]f1)",
@@ -61,6 +62,12 @@ def why_not_footage(file: BinaryIO) -> str | None:
     if kind in (_VIDEO, None):
         return _why_not_video(file, is_marked=kind == _VIDEO)
     return None if kind == _PHOTO else kind
+
+
+def refuse_unread_formats(file: BinaryIO) -> None:
+    """Decoders would take a RAW photo's preview for the photo, and name no other format."""
+    if (kind := _kind(file)) and kind.endswith(_NOT_READ):
+        raise UnreadableMediaError(f"the file is {kind}; export it as JPEG, PNG or MP4")
 
 
 def _kind(file: BinaryIO) -> str | None:
@@ -125,7 +132,7 @@ def _why_not_video(file: BinaryIO, is_marked: bool) -> str | None:
             ):
                 return None
             sounds = (each.codec_context for each in container.streams.audio)
-            if any(sound and sound.sample_rate for sound in sounds):
+            if is_marked and any(sound and sound.sample_rate for sound in sounds):
                 return SOUND
     except UnreadableMediaError:
         pass

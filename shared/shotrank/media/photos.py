@@ -1,41 +1,69 @@
 """Photos: upright, in sRGB, and at the size of a keyframe."""
 
 import io
+import re
 import struct
 import warnings
+import zlib
 from contextlib import suppress
-from typing import BinaryIO
+from functools import partial
+from typing import BinaryIO, NamedTuple
 
+import cv2
 import numpy as np
 import PIL.Image
 import pillow_heif
-from PIL import ExifTags, ImageCms, ImageOps
+from PIL import ImageCms, TiffImagePlugin
+from PIL.ExifTags import Base
 
 from shotrank.arrays import Image
 from shotrank.errors import UnreadableMediaError
+from shotrank.media import depth, strips
+from shotrank.media.colour import HDR_TRANSFERS, tone_mapped
 from shotrank.media.files import WatchedFile
 from shotrank.media.shots import VIEW_PX, VideoInfo
 
 MAX_PHOTO_PIXELS = 120_000_000
 
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "HEIF")
-_SIDEWAYS = (5, 6, 7, 8)
-_DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, struct.error)
+_ANIMATED_FORMATS = ("GIF", "PNG", "WEBP", "AVIF")
+_DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, struct.error, zlib.error)
 _TOO_LARGE = f"the photo is too large; the limit is {MAX_PHOTO_PIXELS:,} pixels, so scale it down"
+_HEAD_BYTES = 4 << 20
+_STREAMED_PIXELS = 16_000_000
+_MAX_PAGES = 1000
 
 pillow_heif.register_heif_opener()
 
 
-def read_photo(file: BinaryIO) -> tuple[VideoInfo, Image] | None:
-    """A photo's size and keyframe, or None if the file is something else."""
+class Photo(NamedTuple):
+    """`left_out` says what else the file holds, if anything."""
+
+    info: VideoInfo
+    keyframe: Image
+    left_out: str | None
+
+
+def read_photo(file: BinaryIO) -> Photo | None:
+    """None if the file is something else, such as an animation."""
     source = WatchedFile(file)
+    reader = io.BufferedReader(source)
     try:
         with warnings.catch_warnings(action="ignore"):
-            photo = PIL.Image.open(io.BufferedReader(source), formats=_FORMATS)
-            if photo.format == "GIF" and getattr(photo, "is_animated", False):
+            photo = PIL.Image.open(reader, formats=_FORMATS)
+            reader.seek(0)
+            head = reader.read(_HEAD_BYTES)
+            if _moves(photo, head):
                 return None
-            return _shrink(photo)
+            n_pages = _turn_to_main_page(photo)
+            note = f"only one of the file's {n_pages} pictures is read; save each as a file"
+            return Photo(*_shrink(photo, reader, head), note if n_pages > 1 else None)
     except PIL.UnidentifiedImageError:
+        reader.seek(0)
+        if reader.read(4) in TiffImagePlugin.PREFIXES:
+            raise UnreadableMediaError(
+                "the TIFF is damaged, or of a kind that is not read; save it with 8 or 16 bits"
+            ) from None
         return None
     except PIL.Image.DecompressionBombError as error:
         raise UnreadableMediaError(_TOO_LARGE) from error
@@ -46,21 +74,56 @@ def read_photo(file: BinaryIO) -> tuple[VideoInfo, Image] | None:
             raise source.fault from None
 
 
-def _shrink(photo: PIL.Image.Image) -> tuple[VideoInfo, Image]:
+def _moves(photo: PIL.Image.Image, head: bytes) -> bool:
+    if photo.format == "JPEG":  # Motion JPEG is one after another, each with the same header.
+        return head.count(b"\xff\xc0\0\x11\x08" + struct.pack(">2H", *photo.size[::-1])) > 2
+    if photo.format == "HEIF":
+        return b"msf1" in head[: int.from_bytes(head[:4])]  # The brand of sequences.
+    return photo.format in _ANIMATED_FORMATS and getattr(photo, "is_animated", False)
+
+
+def _turn_to_main_page(photo: PIL.Image.Image) -> int:
+    """Returns the number of pictures, apart from previews, masks and gain maps."""
+    if photo.format not in ("TIFF", "MPO"):
+        return getattr(photo, "n_frames", 1)
+    pages, first = [], (photo.size, photo.mode)
+    with suppress(*_DAMAGE, TypeError, KeyError):  # EOFError follows the last page.
+        for page in range(_MAX_PAGES):
+            photo.seek(page)
+            is_extra = photo.getexif().get(Base.NewSubfileType, 0) & 0b101
+            if not is_extra and (photo.format == "TIFF" or (photo.size, photo.mode) == first):
+                pages.append(page)
+    photo.seek(pages[0] if pages else 0)
+    return len(pages)
+
+
+def _shrink(photo: PIL.Image.Image, file: BinaryIO, head: bytes) -> tuple[VideoInfo, Image]:
     width, height = photo.size
     if width * height > MAX_PHOTO_PIXELS:
         raise UnreadableMediaError(_TOO_LARGE)
-    # Pillow turns a TIFF upright by itself, and reports the upright size from the start.
-    if photo.format != "TIFF" and photo.getexif().get(ExifTags.Base.Orientation) in _SIDEWAYS:
+    profile, transfer = photo.info.get("icc_profile"), _transfer(photo, head)
+    source: strips.Strips
+    if _is_streamed(photo, head):
+        if exif := b"".join(strips.png_chunks(file, b"eXIf")):
+            photo.info["exif"] = exif
+        source = partial(strips.png_strips, file, photo)
+    else:
+        photo.draft(None, (2 * VIEW_PX, 2 * VIEW_PX))
+        photo.load()  # This turns a TIFF upright, whose size was upright from the start.
+        photo = _with_low_bits(photo, file)
+        source = partial(strips.cropped, photo)
+    # A PNG's own `getexif` would decode all of it.
+    orientation = PIL.Image.Image.getexif(photo).get(Base.Orientation, 1)
+    if orientation in strips.SIDEWAYS:
         width, height = height, width
-    profile = photo.info.get("icc_profile")
-    photo.draft(None, (2 * VIEW_PX, 2 * VIEW_PX))
-    photo.load()
-    ImageOps.exif_transpose(photo, in_place=True)
 
     scale = VIEW_PX / max(width, height)
     size = max(1, round(width * scale)), max(1, round(height * scale))
-    small = _opaque(photo).resize(size, PIL.Image.Resampling.BICUBIC, reducing_gap=3)
+    opaque = partial(_opaque, to_8_bits=_grey_scale(photo))
+    small = strips.shrink(lambda rows: map(opaque, source(rows)), photo.size, orientation, size)
+    info = VideoInfo(width, height, None, None, 0.0)
+    if transfer in HDR_TRANSFERS:
+        return info, tone_mapped(np.array(small.convert("RGB")), transfer)
     if profile:
         with suppress(ImageCms.PyCMSError):  # Viewers too ignore a profile that does not fit.
             srgb = ImageCms.createProfile("sRGB")
@@ -68,15 +131,55 @@ def _shrink(photo: PIL.Image.Image) -> tuple[VideoInfo, Image]:
                 ImageCms.profileToProfile(small, io.BytesIO(profile), srgb, outputMode="RGB")
                 or small
             )
-    return VideoInfo(width, height, None, None, 0.0), np.array(small.convert("RGB"))
+    return info, np.array(small.convert("RGB"))
 
 
-def _opaque(photo: PIL.Image.Image) -> PIL.Image.Image:
+def _is_streamed(photo: PIL.Image.Image, head: bytes) -> bool:
+    """Whether this is a large PNG, not interlaced, that Pillow would hold at 4 bytes a pixel."""
+    return (
+        photo.format == "PNG"
+        and photo.width * photo.height > _STREAMED_PIXELS
+        and photo.mode in ("LA", "RGB", "RGBA")
+        and head[24] == 8
+        and not photo.info.get("interlace")
+    )
+
+
+def _transfer(photo: PIL.Image.Image, head: bytes) -> int:
+    """The H.273 number of the transfer curve, or 0. Pillow does not report it."""
+    marks = {"AVIF": rb"colrnclx...(.)", "PNG": rb"\0\0\0\x04cICP.(.)"}
+    if mark := marks.get(photo.format or ""):
+        found = re.search(mark, head[: 1 << 16], re.DOTALL)
+        return found[1][0] if found else 0
+    return int((photo.info.get("nclx_profile") or {}).get("transfer_characteristics", 0))
+
+
+def _with_low_bits(photo: PIL.Image.Image, file: BinaryIO) -> PIL.Image.Image:
+    """Pillow keeps the top 8 of a colour TIFF's 16 bits, which a 12-bit sensor leaves dark."""
+    is_deep = getattr(photo, "tag_v2", {}).get(Base.BitsPerSample) == (16, 16, 16)
+    if not is_deep or photo.tell() or any(photo.histogram()[256 + 64 : 512]):
+        return photo
+    file.seek(0)
+    bgr = cv2.imdecode(np.frombuffer(file.read(), np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR)
+    if bgr is None:
+        return photo
+    convert = depth.to_8_bits(bgr)
+    return PIL.Image.fromarray(np.array([convert(row[:, ::-1]) for row in bgr]))
+
+
+def _grey_scale(photo: PIL.Image.Image) -> depth.Conversion | None:
+    """Pillow's own conversion of deep greys clips them at 255."""
+    if photo.mode[0] not in "IF":
+        return None
+    return depth.to_8_bits(np.asarray(photo)) if photo.format == "TIFF" else depth.top_8_of_16_bits
+
+
+def _opaque(photo: PIL.Image.Image, to_8_bits: depth.Conversion | None) -> PIL.Image.Image:
     """Eight bits a channel, on a white ground."""
-    if photo.mode.startswith("I"):  # Pillow's own conversion clips at 255.
+    if to_8_bits:
         grey = np.asarray(photo)
-        is_clear = grey == photo.info.get("transparency", -1)
-        return PIL.Image.fromarray(np.where(is_clear, 255, grey >> 8).astype(np.uint8))
+        is_clear = grey == photo.info.get("transparency", np.nan)
+        return PIL.Image.fromarray(np.where(is_clear, np.uint8(255), to_8_bits(grey)))
     if photo.has_transparency_data:
         ground, photo = PIL.Image.new("RGB", photo.size, "white"), photo.convert("RGBA")
         ground.paste(photo, mask=photo)

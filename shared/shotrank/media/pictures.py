@@ -61,7 +61,7 @@ class Picture(NamedTuple):
         one_field = frame.interlaced_frame  # Both together would show combing.
         bits = _planar_yuv_bits(frame.format.name)
         if bits is None:
-            frame, bits = _as_planar_yuv(frame), 8
+            frame, bits = as_planar_yuv(frame), 8
         sizes = zip(frame.planes, (1, 2, 2), strict=True)
         planes = [_fit(plane, bits, one_field, geometry, divisor) for plane, divisor in sizes]
         return cls(planes, Colour.of(frame))
@@ -78,7 +78,7 @@ def _planar_yuv_bits(pixel_format: str) -> int | None:
     return int(layout[1] or 8) if layout else None
 
 
-def _as_planar_yuv(frame: VideoFrame) -> VideoFrame:
+def as_planar_yuv(frame: VideoFrame) -> VideoFrame:
     if not (frame.format.is_rgb or frame.format.has_palette):
         return frame.reformat(format="yuv420p", threads=1)
     converted = frame.reformat(

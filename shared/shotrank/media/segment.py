@@ -8,6 +8,7 @@ from typing import BinaryIO, Self
 
 from shotrank.media.boundaries import context_frames
 from shotrank.media.cutting import LONG_TAKE_S, WHOLE, shots_of
+from shotrank.media.kinds import refuse_unread_formats
 from shotrank.media.photos import read_photo
 from shotrank.media.shots import Shot
 from shotrank.media.video import Progress, Video
@@ -25,7 +26,7 @@ class Segmenter:
 
     Attributes:
         info: The size as displayed, and what the header claims.
-        damage: After `shots` has run, what was missing or could not be decoded, if anything.
+        damage: After `shots` has run, what was missing, undecodable or left out, if anything.
     """
 
     def __init__(self, file: BinaryIO) -> None:
@@ -33,8 +34,9 @@ class Segmenter:
         self._file = file
         self._unread: Video | None = None
         self._photo: Shot | None = None
+        refuse_unread_formats(file)
         if photo := read_photo(file):
-            self.info, keyframe = photo
+            self.info, keyframe, self.damage = photo
             self._photo = Shot(1, 0.0, 0.0, {"keyframe": keyframe})
         else:
             self._unread = Video(file)

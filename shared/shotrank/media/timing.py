@@ -10,12 +10,25 @@ from av import VideoFrame
 MAX_STEP_BACK_S = 1
 """Timestamps that fall by more than this have started again, as in joined recordings."""
 
+MAX_BROADCAST_GAP_S = 10
+"""Broadcast formats reset their clocks, so there a longer gap is a join and not a pause."""
+
 
 class TimedFrame(NamedTuple):
     frame: VideoFrame
     start_s: float
     end_s: float
     """When the frame would end if it were the last."""
+
+
+def restarts(step_s: float, is_keyframe: bool, max_gap_s: float) -> bool:
+    """Whether a step from one frame to the next means that the clock has started again.
+
+    No keyframe is shown before earlier frames, so in broadcast formats, which can be joined end
+    to end, it gives away even the shortest recording.
+    """
+    back_s = 0.001 if is_keyframe and math.isfinite(max_gap_s) else MAX_STEP_BACK_S
+    return not -back_s <= step_s <= max_gap_s
 
 
 def timed(
@@ -41,7 +54,7 @@ def timed(
             if abs(stamp_s + former_shift_s - end_s) < abs(stamp_s + shift_s - end_s):
                 shift_s = former_shift_s  # The clock never restarted: damage let out a stale frame.
             time_s = stamp_s + shift_s
-            if math.isfinite(start_s) and not -MAX_STEP_BACK_S <= time_s - start_s <= max_gap_s:
+            if math.isfinite(start_s) and restarts(time_s - start_s, frame.key_frame, max_gap_s):
                 former_shift_s, shift_s, time_s = shift_s, end_s - stamp_s, end_s
         # A frame out of order gets half a step, so that later frames regain their own times.
         start_s = time_s if time_s > start_s else start_s + usual_s / 2

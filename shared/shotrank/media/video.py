@@ -12,15 +12,13 @@ from av import VideoFrame
 from shotrank.errors import UnreadableMediaError
 from shotrank.media import decode
 from shotrank.media.pictures import Geometry
+from shotrank.media.reading import Reader
 from shotrank.media.shots import VideoInfo
-from shotrank.media.timing import MAX_STEP_BACK_S, TimedFrame, timed
+from shotrank.media.timing import MAX_BROADCAST_GAP_S as MAX_BROADCAST_GAP_S
+from shotrank.media.timing import TimedFrame, restarts, timed
 
 Progress = Callable[[float], None]
 
-MAX_BROADCAST_GAP_S = 10
-"""Broadcast formats reset their clocks, so there a longer gap is a join and not a pause."""
-
-_BROADCAST_FORMATS = {"mpeg", "mpegts"}
 _FORMATS_THAT_STATE_LENGTH = {"mov", "matroska", "avi", "flv", "asf", "mxf"}
 _SEEKABLE_FORMATS = {"mov", "matroska", "mpegts", "mxf"}
 _CODECS_THAT_RESTART = {"h264", "hevc", "vp8", "vp9", "av1", "mpeg2video", "prores", "dnxhd"}
@@ -30,15 +28,15 @@ class Video:
     """One reading of a file: call `frames` or `can_be_shared`, once."""
 
     def __init__(self, file: BinaryIO) -> None:
-        self._container = decode.open_container(file)
-        self._stream = decode.main_stream(self._container)
+        self._reader = reader = Reader(file)
+        self._container, self._stream, self._format = reader.container, reader.stream, reader.format
         decoder = self._stream.codec_context
         if decoder.name == "h264" and min(decoder.width, decoder.height) >= 720:
             # Shrinking hides the block edges, and B-frames pass next to no error on.
             decoder.options = {**decoder.options, "skip_loop_filter": "bidir"}
-        self._format = self._container.format.name.split(",")[0]
         self._log = decode.ReadLog()
-        self._batches = decode.decode_packets(self._container, self._stream, self._log)
+        self._packets = reader.packets(self._log)
+        self._batches = self._reader.batches(self._packets, self._log)
         self._first_frames = next(filter(None, self._batches), [])
         if not self._first_frames:
             raise UnreadableMediaError(f"no frame of the video ({decoder.name}) can be decoded")
@@ -66,21 +64,21 @@ class Video:
 
         Reads every packet, but decodes none.
         """
-        codec = self._stream.codec_context.codec.canonical_name
+        codec = self._reader.codec
         if self._format not in _SEEKABLE_FORMATS or codec not in _CODECS_THAT_RESTART:
             return False
         recent_s, keyframe_s = deque([0.0], maxlen=16), 0.0
-        for packet in decode.read_packets(self._container, self._stream, self._log):
+        for packet in self._packets:
             on_progress(0.0)
             if packet.pts is None or self._origin_pts is None or packet.is_corrupt:
                 return False
             time_s = (packet.pts - self._origin_pts) * self._tick_s
-            is_steady = -MAX_STEP_BACK_S < time_s - recent_s[-1] < MAX_BROADCAST_GAP_S
+            is_steady = not restarts(time_s - recent_s[-1], packet.is_keyframe, MAX_BROADCAST_GAP_S)
             if not is_steady or recent_s.count(time_s) > 1 or time_s - keyframe_s > length_s:
                 return False
             recent_s.append(time_s)
             keyframe_s = time_s if packet.is_keyframe else keyframe_s
-        return not self._shortfall()
+        return not (self._shortfall() or self._reader.inserts)
 
     def seek(self, time_s: float, lead_frames: int) -> bool:
         """Go to a keyframe at least `lead_frames` before a time. If that fails, open afresh."""
@@ -91,7 +89,7 @@ class Video:
             self._container.seek(pts, stream=self._stream)
             if self._frames_before(target_pts) > lead_frames:
                 self._container.seek(pts, stream=self._stream)
-                self._batches = decode.decode_packets(self._container, self._stream, self._log)
+                self._batches = self._reader.batches(self._reader.packets(self._log), self._log)
                 self._first_frames = []
                 return True
             back_s *= 2
@@ -99,7 +97,7 @@ class Video:
 
     def frames(self, part: tuple[float, float], on_progress: Progress) -> Iterator[TimedFrame]:
         """Decode onwards. Progress and damage count within `part` only."""
-        max_gap_s = MAX_BROADCAST_GAP_S if self._format in _BROADCAST_FORMATS else math.inf
+        max_gap_s = self._reader.max_gap_s
         frames = self._watched_frames(part, on_progress)
         track_end_s = self._track_end_s()
         for frame, start_s, end_s in timed(frames, self.frame_rate, self._origin_pts, max_gap_s):
@@ -112,7 +110,7 @@ class Video:
         self._has_ended = True
 
     def damage(self) -> str | None:
-        """What `frames` found to be undecodable or missing."""
+        """What `frames` found to be undecodable or missing, and what it left out."""
         notes = []
         if self._faults:
             notes.append(
@@ -123,6 +121,12 @@ class Video:
                 f"the file is cut short: it ends at {self._time_s:.1f} s "
                 f"of {self._stated_length_s():.1f} s"
             )
+        if self._has_ended and self._faults and self._reader.changes_codec():
+            notes.append(
+                "the codec changes partway, and the rest is not read; split the file there"
+            )
+        if self._has_ended and (count := self._reader.count_left_out(self._log)):
+            notes.append(f"only the main video stream is read; {count} more show(s) other footage")
         return "; ".join(notes) or None
 
     def _watched_frames(
@@ -161,7 +165,7 @@ class Video:
     def _shortfall(self) -> bool:
         """Having read to the end, whether every stream stopped well before the stated length."""
         slack_s = max(0.5, float(2 / self.frame_rate))
-        return self._log.reached_s < self._stated_length_s() - slack_s
+        return max(self._log.ends_s.values(), default=0) < self._stated_length_s() - slack_s
 
     def _timecode(self) -> str | None:
         streams = (stream.metadata for stream in self._container.streams)

@@ -1,0 +1,186 @@
+"""Reading exactly one time range of a video: its frames and its sound."""
+
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
+from fractions import Fraction
+from itertools import chain, dropwhile, groupby, takewhile
+from typing import BinaryIO, NamedTuple, cast
+
+import av
+from av.filter import Graph
+
+from shotrank.arrays import Image
+from shotrank.errors import UnreadableMediaError
+from shotrank.media import decode
+from shotrank.media.pictures import Geometry
+from shotrank.media.reading import Reader, Stretch, packet_length_s
+from shotrank.media.sound import Clock, Recording, record
+from shotrank.media.timing import MAX_STEP_BACK_S, TimedFrame, restarts, timed
+
+_SLACK_S = 0.0006
+"""Times this close are the same, so that bounds rounded to milliseconds still name their frames."""
+
+_SEEK_LEADS_S = (0, 2, 10, 60)
+_SOUND_LEAD_S = 1.5
+_ANIMATIONS = ("apng", "webp_anim")
+"""Their frames are painted over earlier ones, whatever their flags say."""
+
+
+class _SeekPoint(NamedTuple):
+    time_s: float
+    offset: int
+    in_bytes: bool
+
+
+class Passage:
+    """What a video shows from `start_s` up to `end_s`, counted from its first frame."""
+
+    def __init__(self, file: BinaryIO, start_s: float, end_s: float) -> None:
+        self._file, self._start_s, self._end_s = file, start_s, end_s
+        with closing(Reader(file)) as reader:
+            first = next(reader.frames(), None)
+            if first is None:
+                raise UnreadableMediaError("no frame of the video can be decoded")
+            self.geometry = Geometry.of(first, decode.pixel_aspect(reader.stream))
+            self.frame_rate = decode.frame_rate(reader.stream)
+            self._tick_s = decode.fraction(reader.stream.time_base) or Fraction(1)
+        self._tracks, self._origin_pts = reader.tracks, first.pts
+        self._clocks = [Clock(0, float((first.pts or 0) * self._tick_s) + start_s)]
+        self._inserts: list[Stretch] = []
+        self._points: list[_SeekPoint] = []
+        if first.pts is not None and reader.can_be_joined:
+            self._walk()
+        elif first.pts is not None and reader.format not in _ANIMATIONS:
+            self._points = [
+                _SeekPoint(time_s, first.pts + int(time_s / self._tick_s), in_bytes=False)
+                for lead_s in _SEEK_LEADS_S
+                if (time_s := start_s + _SLACK_S - lead_s) > 2 * _SLACK_S
+            ]
+
+    def pictures(self, longer_side_px: int) -> Iterator[tuple[Image, float]]:
+        """Each upright frame, with the time since the passage's start at which it ends."""
+        for point in [*self._points, None]:
+            with closing(self._frames(point, longer_side_px)) as pictures:
+                if first := next(pictures, None):
+                    yield from chain([first], pictures)
+                    return
+        raise UnreadableMediaError(f"the video has no frame at {self._start_s:.3f} s")
+
+    def sound(self) -> Recording | None:
+        """None if the video is silent."""
+        sound, length_s = Recording(), self._end_s - self._start_s
+        early = (point for point in self._points if point.time_s <= self._start_s - _SOUND_LEAD_S)
+        has_sound = False
+        for stretch in reversed(self._inserts):  # The main sound has the last word.
+            with closing(Reader(self._file, stretch=stretch)) as reader:
+                has_sound |= record(reader, self._clocks, length_s, sound)
+        with self._open(next(early, None)) as reader:
+            has_sound |= record(reader, self._clocks, length_s, sound)
+        return sound if has_sound else None
+
+    @contextmanager
+    def _open(self, point: _SeekPoint | None) -> Iterator[Reader]:
+        with closing(Reader(self._file, self._tracks)) as reader:
+            if point and reader.format != "dhav":  # A seek there loses the milliseconds.
+                with suppress(av.FFmpegError):  # Then reading starts at the beginning.
+                    reader.container.seek(
+                        point.offset, stream=reader.stream, unsupported_byte_offset=point.in_bytes
+                    )
+            yield reader
+
+    def _walk(self) -> None:
+        """Note where the file's clock starts again, and the keyframes before that.
+
+        It has no index, so a seek can land anywhere. Walking is still far cheaper than decoding.
+        """
+        latest_s, decoded_s, end_s, is_steady = 0.0, 0.0, 0.0, True
+        with self._open(None) as reader:
+            for packet in reader.packets(decode.ReadLog()):
+                if packet.pts is None:
+                    continue
+                stamp_s = packet.pts * float(packet.time_base) + self._start_s
+                time_s = stamp_s - self._clocks[-1].zero_s
+                reorder_s = (packet.pts - (packet.dts or packet.pts)) * float(packet.time_base)
+                if restarts(time_s - latest_s, packet.is_keyframe, reader.max_gap_s):
+                    is_steady = False
+                    has_leapt = restarts(time_s - reorder_s - decoded_s, False, reader.max_gap_s)
+                    if not (packet.pos and (packet.is_keyframe or has_leapt)):
+                        continue
+                    # As in `timed`, a stray timestamp does not move the clock for good.
+                    zero_s = self._clocks[-2:][0].zero_s
+                    if abs(stamp_s - zero_s - end_s) > MAX_STEP_BACK_S or packet.is_keyframe:
+                        zero_s = stamp_s - end_s
+                    self._clocks.append(Clock(packet.pos, zero_s))
+                    time_s = stamp_s - zero_s
+                decoded_s = time_s - reorder_s
+                if time_s > self._end_s + _SOUND_LEAD_S:
+                    break
+                latest_s = max(latest_s, time_s)
+                end_s = max(end_s, time_s + (packet_length_s(packet) or 1 / self.frame_rate))
+                can_start = is_steady and packet.is_keyframe and packet.stream is reader.stream
+                if can_start and packet.pos and time_s <= self._start_s + _SLACK_S:
+                    self._points.append(_SeekPoint(time_s, packet.pos, in_bytes=True))
+            self._inserts = reader.inserts
+        self._points.reverse()
+
+    def _frames(
+        self, point: _SeekPoint | None, longer_side_px: int
+    ) -> Generator[tuple[Image, float]]:
+        """The passage's pictures, or none if the seek finds no key frame early enough."""
+        with self._open(point) as reader:
+            decoded = reader.frames(point.offset if point and point.in_bytes else 0)
+            frames = timed(decoded, self.frame_rate, self._origin_pts, reader.max_gap_s)
+            frames = _until_next(self._from_key_frame(frames, point) if point else frames)
+            frames = dropwhile(lambda shown: shown.end_s <= self._start_s + _SLACK_S, frames)
+            frames = takewhile(lambda shown: shown.start_s < self._end_s - _SLACK_S, frames)
+            for frame, _, end_s in _deinterlaced(frames):
+                image = decode.upright_rgb(frame, reader.stream, longer_side_px)
+                yield image, min(end_s, self._end_s) - self._start_s
+
+    def _from_key_frame(
+        self, frames: Iterator[TimedFrame], point: _SeekPoint
+    ) -> Iterator[TimedFrame]:
+        for shown in frames:
+            if shown.frame.pts is None or shown.start_s > self._start_s + _SLACK_S:
+                return
+            if shown.frame.key_frame:
+                # Where packets straddle frames, the first can take its neighbour's timestamp.
+                if not point.in_bytes or abs(shown.start_s - point.time_s) < _SLACK_S:
+                    yield from chain([shown], frames)
+                return
+
+
+def _until_next(frames: Iterator[TimedFrame]) -> Iterator[TimedFrame]:
+    """Each frame, ending when it leaves the screen."""
+    shown = next(frames, None)
+    while shown:
+        following = next(frames, None)
+        yield shown._replace(end_s=following.start_s) if following else shown
+        shown = following
+
+
+def _deinterlaced(frames: Iterable[TimedFrame]) -> Iterator[TimedFrame]:
+    """Both fields' detail where the picture is still, and no combing where it moves."""
+
+    def shape(shown: TimedFrame) -> tuple[int, int, str] | None:
+        frame = shown.frame
+        is_interlaced = frame.interlaced_frame and min(frame.width, frame.height) >= 16
+        return (frame.width, frame.height, frame.format.name) if is_interlaced else None
+
+    for kind, run in groupby(frames, shape):
+        if kind is None:
+            yield from run
+            continue
+        graph, waiting = Graph(), deque[TimedFrame]()
+        source = graph.add_buffer(
+            None, kind[0], kind[1], av.VideoFormat(kind[2]), None, Fraction(1)
+        )
+        bwdif = graph.add("bwdif", "mode=send_frame")
+        graph.link_nodes(source, bwdif, graph.add("buffersink")).configure()
+        for shown in chain(run, [None]):
+            graph.push(shown.frame if shown else None)
+            waiting.extend([shown] if shown else [])
+            with suppress(av.BlockingIOError, av.EOFError):
+                while whole := cast(av.VideoFrame, graph.pull()):
+                    yield waiting.popleft()._replace(frame=whole)
