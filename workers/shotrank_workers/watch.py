@@ -41,7 +41,7 @@ def watch(collection: Collection, sources: Sequence[str], stop: threading.Event)
             supervisors.append(StreamSupervisor(store, Request(location)))
         elif scheme(location) == "s3":
             _check_bucket(location)
-            polls.append((_Feeder(collection, PrefixArrivals(location)), PREFIX_POLL_S))
+            polls.append((Feeder(collection, PrefixArrivals(location)), PREFIX_POLL_S))
         elif scheme(location) or Path(location).is_file():
             raise ShotrankError(
                 f"{public_name(location)} is not a folder, an S3 prefix or a stream. "
@@ -49,7 +49,7 @@ def watch(collection: Collection, sources: Sequence[str], stop: threading.Event)
             )
         else:
             arrivals = FolderArrivals(location, settings.settle_s, fence=intake.own_folders(store))
-            polls.append((_Feeder(collection, arrivals), FOLDER_POLL_S))
+            polls.append((Feeder(collection, arrivals), FOLDER_POLL_S))
 
     log.info("watcher started", extra={"folders": len(polls), "streams": len(supervisors)})
     keep_polling(partial(streams.expire_recordings, store), EXPIRY_POLL_S, stop)
@@ -94,7 +94,7 @@ def _check_bucket(url: str) -> None:
         log.warning("service unavailable", extra={"cause": error})
 
 
-class _Feeder:
+class Feeder:
     """Queues the footage among what arrives, and logs once what it leaves out."""
 
     def __init__(self, collection: Collection, arrivals: FolderArrivals | PrefixArrivals) -> None:
