@@ -44,6 +44,14 @@ VIEWS = {
     """,
 }
 
+_NOTE_LAST_WORK = """
+    UPDATE collection SET untagged_until = (SELECT max(moment) FROM (
+        SELECT max(due_at) AS moment FROM jobs
+        UNION ALL SELECT max(ran_at) FROM schedules
+        UNION ALL SELECT max(recorded_at) FROM recordings
+    ) moments)
+"""
+
 
 def upgrade() -> None:
     db = op.get_bind()
@@ -59,12 +67,14 @@ def upgrade() -> None:
             op.execute(f"CREATE VIEW {name} AS {query}")
     op.drop_index("ix_sources_external_id", "sources")
     op.drop_column("sources", "external_id")
+    op.execute(_NOTE_LAST_WORK)
     _recall_removed_videos(db)
     _keep_playlist_ids(db)
     _hide_secrets(db)
 
 
 def _add_tables() -> None:
+    op.add_column("collection", sa.Column("untagged_until", sa.Double()))
     op.add_column("sources", sa.Column("seal", sa.Text()))
     op.add_column("sources", sa.Column("former_video_id", KEY))
     op.add_column("sources", sa.Column("moved", sa.Boolean()))

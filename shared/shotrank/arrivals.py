@@ -160,8 +160,8 @@ class FolderArrivals:
 class PrefixArrivals:
     """An S3 object appears only once it is whole."""
 
-    def __init__(self, url: str) -> None:
-        self._url, self._listing = url, Listing()
+    def __init__(self, url: str, fence: Fence = lambda _: None) -> None:
+        self._url, self._fence, self._listing = url, fence, Listing()
         self._taken: dict[str, str | None] = {}
 
     @property
@@ -170,7 +170,7 @@ class PrefixArrivals:
 
     def ready(self) -> dict[str, str | None]:
         """Poll. An object is offered, with its ETag, until it is `taken` and when it changes."""
-        self._listing = list_prefix(self._url)
+        self._listing = list_prefix(self._url, self._fence)
         found = self._listing.found
         self._taken = {at: etag for at, etag in self._taken.items() if at in found}
         return {at: etag for at, etag in found.items() if self._taken.get(at, "") != etag}
@@ -190,5 +190,5 @@ def _open_for_writing() -> Iterator[str]:
         with suppress(OSError):
             for link in descriptors.iterdir():
                 with suppress(OSError):
-                    if link.lstat().st_mode & stat.S_IWUSR:
+                    if link.lstat().st_mode & stat.S_IWUSR and link.readlink().is_absolute():
                         yield str(link.readlink())

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from errno import ELOOP
+from functools import cache
 from pathlib import Path
 
 from shotrank.errors import NotFoundError, ShotrankError
@@ -43,6 +44,7 @@ _UNFINISHED_SUFFIXES = (
 )
 _UNFINISHED = re.compile(rf".*\.({_UNFINISHED_SUFFIXES})", re.IGNORECASE | re.DOTALL)
 _MARKED = f"marked with {IGNORE_MARK}"
+_BLOB = re.compile(r"/[\da-f]{12}/[\da-f]{2}/[\da-f]{30}(-[\da-f]{8})?$")
 _NAMES_SHOWN = 3
 _FIRST_BLOCK_BYTES = 1 << 18
 
@@ -87,7 +89,7 @@ def survey(
     """The footage that a file, a URL, a folder or an S3 prefix stands for."""
     location = locate(source)
     if scheme(location) == "s3" and remote_filesystem(location).isdir(location):
-        listing = list_prefix(location)
+        listing = list_prefix(location, fence)
     elif not scheme(location) and Path(location).is_dir():
         listing = _walk(location, fence)
     elif is_stream(location):
@@ -164,13 +166,22 @@ def read_folder(folder: str, fence: Fence) -> tuple[dict[str, int], list[str], d
     return files, folders, left_out
 
 
-def list_prefix(url: str) -> Listing:
+def list_prefix(url: str, fence: Fence) -> Listing:
     """The objects under a prefix, before they are sifted."""
     filesystem, listing = remote_filesystem(url), Listing()
     root = url.partition("://")[2].rstrip("/")
     objects = filesystem.find(url, detail=True)
     if not objects:
         check_bucket(url)
+
+    @cache
+    def why_not_entered(folder: str) -> str | None:
+        if f"{folder}/{IGNORE_MARK}" in objects:
+            return _MARKED
+        if folder == root:
+            return None
+        return why_not_searched(folder.rpartition("/")[2]) or fence(f"s3://{folder}")
+
     for key, details in sorted(objects.items()):
         *folders, name = key[len(root) :].split("/")
         if not folders or not name:  # The prefix itself, or the placeholder of a folder.
@@ -178,8 +189,7 @@ def list_prefix(url: str) -> Listing:
         place = root
         for folder in folders:
             place += f"/{folder}" if folder else ""
-            marked = _MARKED if f"{place}/{IGNORE_MARK}" in objects else None
-            if reason := why_not_searched(folder) or marked:
+            if reason := why_not_entered(place):
                 break
         else:
             place, reason = key, _why_not_read(name)
@@ -229,8 +239,10 @@ def _why_not_read(name: str) -> str | None:
 
 
 def _why_not_footage(location: str) -> str | None:
-    from shotrank.media.kinds import why_not_footage
+    from shotrank.media.kinds import BLOB, why_not_footage
 
+    if _BLOB.search(location):  # Of another collection. A photo's is a JPEG like any other.
+        return BLOB
     try:
         if scheme(location):
             opened = remote_filesystem(location).open(location, block_size=_FIRST_BLOCK_BYTES)

@@ -5,11 +5,13 @@ import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import numpy as np
 import pytest
 
 from shotrank import ShotrankError
 from shotrank.collection import MissingFootageWarning
 from shotrank.errors import NotFoundError
+from shotrank.media.writing import write_video
 from shotrank.pipeline import ingest
 from shotrank.pipeline.runner import Runner
 from shotrank.sources import content_id
@@ -142,9 +144,11 @@ def test_a_file_that_changes_while_it_is_read_is_read_again(collection, tiny, mo
     assert collection.ingest(path).job_ids == []
 
 
-def test_a_file_that_changes_between_its_parts_starts_over(open_collection, tiny):
+def test_a_file_that_changes_between_its_parts_starts_over(open_collection, tiny, tmp_path):
     collection = open_collection(part_s=40)
-    job_ids = collection.ingest(tiny("a.mp4", 1, frames=600), wait=False).job_ids
+    images = np.random.default_rng(0).integers(256, size=(50, 48, 64, 3), dtype=np.uint8)
+    write_video(tmp_path / "a.mp4", images.repeat(15, axis=0), 10)
+    job_ids = collection.ingest(tmp_path / "a.mp4", wait=False).job_ids
     run_until(collection, "segment_part")
     Runner(collection.store).run_next(QUEUES)
 

@@ -34,21 +34,21 @@ def watch(collection: Collection, sources: Sequence[str], stop: threading.Event)
     """Run until stopped. Each source has a thread, so that a dead mount holds up no other."""
     store, settings = collection.store, collection.settings
     polls: list[tuple[Callable[[], None], float]] = []
-    supervisors = []
+    supervisors, fence = [], intake.own_folders(store)
     for location in dict.fromkeys(map(locate, sources)):
         if is_stream(location) or scheme(location) in ("http", "https"):
             check_url(location)
             supervisors.append(StreamSupervisor(store, Request(location)))
         elif scheme(location) == "s3":
             _check_bucket(location)
-            polls.append((Feeder(collection, PrefixArrivals(location)), PREFIX_POLL_S))
+            polls.append((Feeder(collection, PrefixArrivals(location, fence)), PREFIX_POLL_S))
         elif scheme(location) or Path(location).is_file():
             raise ShotrankError(
                 f"{public_name(location)} is not a folder, an S3 prefix or a stream. "
                 "For a single file, use `shotrank ingest`."
             )
         else:
-            arrivals = FolderArrivals(location, settings.settle_s, fence=intake.own_folders(store))
+            arrivals = FolderArrivals(location, settings.settle_s, fence=fence)
             polls.append((Feeder(collection, arrivals), FOLDER_POLL_S))
 
     log.info("watcher started", extra={"folders": len(polls), "streams": len(supervisors)})

@@ -31,7 +31,7 @@ def cleanup(work: Work) -> None:
     streams.expire_recordings(store)
     deleted, foreign = _collect_blobs(store, ownership, retention.total_seconds())
     if foreign:
-        log.warning("blobs left to the collection that this is a copy of", extra={"blobs": foreign})
+        log.info("blobs left to another database", extra={"blobs": foreign})
     with store.write() as db:
         jobs.complete(db, work.job, deleted_blobs=deleted, foreign_blobs=foreign, take_over=False)
 
@@ -82,7 +82,7 @@ def _is_used(vocabulary_ids: set[str], in_use: set[str]) -> bool:
 def _collect_blobs(store: Store, ownership: Ownership, retention_s: float) -> tuple[int, int]:
     """Delete the blobs that have been orphans for the retention, if they are ours.
 
-    Returns how many were deleted, and how many orphans of ours another database owns.
+    Returns how many were deleted, and how many that no row names are another database's.
     """
     names = set(store.blobs.names())
     with store.read() as db:
@@ -97,4 +97,4 @@ def _collect_blobs(store: Store, ownership: Ownership, retention_s: float) -> tu
     for some in chunks(list(ours - noticed.keys())):
         with store.write() as db:
             orphans.notice(db, some)
-    return len(due), len((names - ours) & noticed.keys())
+    return len(due), len(names - ours)

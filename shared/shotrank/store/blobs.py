@@ -85,6 +85,9 @@ class Blobs(ABC):
     def names(self) -> Iterator[str]: ...
 
     @abstractmethod
+    def written_at(self, name: str) -> float: ...
+
+    @abstractmethod
     def delete(self, name: str) -> None: ...
 
     @abstractmethod
@@ -135,6 +138,9 @@ class FolderBlobs(Blobs):
     def names(self) -> Iterator[str]:
         return (f"{path.parent.name}/{path.name}" for path in self._root.glob("??/*"))
 
+    def written_at(self, name: str) -> float:
+        return (self._root / name).stat().st_mtime
+
     def delete(self, name: str) -> None:
         (self._root / name).unlink(missing_ok=True)
 
@@ -184,6 +190,9 @@ class S3Blobs(Blobs):
     def names(self) -> Iterator[str]:
         tails = (key.split("/")[-2:] for key in self._filesystem.find(self._root))
         return (f"{folder}/{name}" for folder, name in tails if folder != _DEEDS)
+
+    def written_at(self, name: str) -> float:
+        return float(self._filesystem.modified(f"{self._root}/{name}").timestamp())
 
     def delete(self, name: str) -> None:
         self._filesystem.rm_file(f"{self._root}/{name}")

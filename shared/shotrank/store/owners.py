@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any
 import sqlalchemy as sa
 
 from shotrank.errors import StorageUnavailableError
-from shotrank.store import tables
+from shotrank.store import orphans, tables
 
 if TYPE_CHECKING:
     from shotrank.store.blobs import Blobs
@@ -59,17 +59,29 @@ def own_deed(store: "Store", blobs: "Blobs") -> Deed:
 
 
 def sign(
-    blobs: "Blobs", own: Deed, inherits: Callable[[Deed], bool] = lambda _: False
+    store: "Store", blobs: "Blobs", own: Deed, inherits: Callable[[Deed], bool] = lambda _: False
 ) -> dict[str, Deed]:
     """Bring this database's deeds up to date, and return all that the store has."""
     deeds, holder = blobs.deeds(), own["holder"]
-    for tag in {holder, FIRST, *deeds}:
+    if FIRST not in deeds and (holder in deeds or _is_outrun(store, blobs)):
+        deeds[FIRST] = {}  # It is left for the original to claim.
+    for tag in sorted({holder, FIRST, *deeds}, key=lambda tag: tag == holder):
         deed = deeds.get(tag)
         if deed != own and (deed is None or holder in (tag, deed.get("holder")) or inherits(deed)):
             deeds[tag] = own
             with suppress(StorageUnavailableError):  # A full store must still be read and emptied.
                 blobs.put_deed(tag, own)
     return deeds
+
+
+def _is_outrun(store: "Store", blobs: "Blobs") -> bool:
+    """Whether an earlier version, which signs no deeds, wrote blobs after this database's time."""
+    with store.read() as db:
+        until = db.scalar(sa.select(tables.collection.c.untagged_until))
+        if until is None or not store.settings.storage_url:
+            return False
+        unknown = orphans.unnamed(db, set(blobs.names())) - orphans.noticed(db).keys()
+    return any(tag_of(name) == FIRST and blobs.written_at(name) > until for name in unknown)
 
 
 class Ownership:
@@ -82,13 +94,14 @@ class Ownership:
     def __init__(self, store: "Store", *, take_over: bool = False) -> None:
         self._store = store
         self._own = own = own_deed(store, store.blobs)
-        self._deeds = sign(store.blobs, own, lambda deed: take_over or self._inherits(deed))
+        self._deeds = sign(store, store.blobs, own, lambda deed: take_over or self._inherits(deed))
         self._has_all = take_over
 
     @property
     def has_uploads(self) -> bool:
         """A backup that was given its original's upload folder does not own what is in it."""
-        original = self._deeds[FIRST]
+        if not (original := self._deeds[FIRST]):
+            return not self._store.settings.upload_folder
         return original == self._own or original.get("uploads") != self._own["uploads"]
 
     def owns(self, name: str) -> bool:

@@ -49,7 +49,7 @@ class Store(Database):
             blobs.create()
         own = owners.own_deed(self, blobs)
         blobs.tag = own["holder"]
-        owners.sign(blobs, own)
+        owners.sign(self, blobs, own)
         return blobs
 
     def compact(self) -> bool:

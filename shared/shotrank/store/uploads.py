@@ -68,8 +68,9 @@ def collect(store: Store) -> None:
         _delete_if_abandoned(draft)
     _collect_clips(store, clips)
     with store.read() as db:
-        removed = db.scalars(sa.select(sources.c.location).where(videos.IS_REMOVED)).all()
-    # By their last two parts, since the home may have moved.
+        # By the ends of their paths, since the home may have moved.
+        uploaded = sources.c.name.contains(f"/{uploads.name}/", autoescape=True)
+        removed = db.scalars(sa.select(sources.c.location).where(videos.IS_REMOVED, uploaded)).all()
     tails = (Path(os.fsdecode(location)).parts[-2:] for location in removed)
     paths = [uploads.joinpath(*tail) for tail in tails if VIDEO_ID.fullmatch(tail[0])]
     if (paths := [path for path in paths if path.is_file()]) and Ownership(store).has_uploads:

@@ -153,7 +153,7 @@ def enqueue(db: sa.Connection, requests: Sequence[Request], *, only_new: bool = 
             due[source.id] = {"stamp": mark, "first_frames": cuts, "again": cuts is not None}
         elif source.state in jobs.OPEN:
             job_ids.append(source.job_id)
-        elif source.video_id and (source.moved or source.shown_id != source.id):
+        elif now and source.video_id and (source.moved or source.shown_id != source.id):
             welcome(db, source.id, source.video_id)  # The original of this copy may have gone.
     if marks:
         db.execute(_CHANGE_SOURCE, marks)

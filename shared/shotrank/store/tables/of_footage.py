@@ -20,6 +20,7 @@ collection = Table(
     metadata,
     # Names the collection's folder in the blob store, so that two can share one safely.
     Column("id", Text, primary_key=True),
+    Column("untagged_until", Double),  # When it last worked, before blobs were given tags.
 )
 
 sources = Table(
