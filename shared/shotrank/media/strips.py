@@ -14,7 +14,7 @@ from PIL.Image import Transpose
 Strips = Callable[[Iterable[tuple[int, int]]], Iterator[Photo]]
 """Gives the strips between consecutive pairs of rows, from the top down."""
 
-_STRIP_PIXELS = 1 << 21
+_STRIP_PIXELS = 1 << 22
 _READ_BYTES = 1 << 20
 _REDUCING_GAP = 3
 _TURNS = {  # By EXIF orientation.
@@ -43,23 +43,27 @@ def shrink(
     box = across if is_sideways else down
     n_rows, step = stored_px[1], box * max(1, _STRIP_PIXELS // (box * stored_px[0]))
     edges = sorted({0, *range(n_rows % step if is_reversed else 0, n_rows, step), n_rows})
-    parts = [
-        (strip.transpose(_TURNS[orientation]) if orientation in _TURNS else strip).reduce(
-            (across, down)
-        )
+    turned = (
+        strip.transpose(_TURNS[orientation]) if orientation in _TURNS else strip
         for strip in strips(pairwise(edges))
-    ]
-    pixels = np.concatenate(
-        [*map(np.asarray, parts[:: -1 if is_reversed else 1])], int(is_sideways)
     )
-    reduced = PIL.Image.frombytes(parts[0].mode, pixels.shape[1::-1], pixels.tobytes())
+    parts = [strip.reduce((across, down)) if across * down > 1 else strip for strip in turned]
+    reduced = _joined(parts[::-1] if is_reversed else parts, is_sideways)
     return reduced.resize(
         size_px, PIL.Image.Resampling.BICUBIC, box=(0, 0, width / across, height / down)
     )
 
 
+def _joined(parts: list[Photo], side_by_side: bool) -> Photo:
+    if len(parts) == 1:
+        return parts[0]
+    pixels = np.concatenate([np.asarray(part) for part in parts], axis=int(side_by_side))
+    return PIL.Image.frombytes(parts[0].mode, pixels.shape[1::-1], pixels.tobytes())
+
+
 def cropped(photo: Photo, rows: Iterable[tuple[int, int]]) -> Iterator[Photo]:
-    return (photo.crop((0, top, photo.width, bottom)) for top, bottom in rows)
+    for top, bottom in rows:
+        yield photo if bottom - top == photo.height else photo.crop((0, top, photo.width, bottom))
 
 
 def png_chunks(file: BinaryIO, kind: bytes) -> Iterator[bytes]:
