@@ -1,4 +1,4 @@
-"""The full fault campaign: 500 videos and two trainings under 54 faults.
+"""The full fault campaign: 500 videos and two trainings under 84 faults.
 
 Usage: python -m benchmarks.campaign [SEED]
 """
@@ -18,7 +18,7 @@ def main(seed: int = 0) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         footage = Footage(Path(scratch, "footage"), n_videos=500)
         expected = undisturbed(footage, Path(scratch, "calm"))
-        found, faults = disturbed(footage, Path(scratch, "fleet"), n_faults=54, seed=seed)
+        found, faults = disturbed(footage, Path(scratch, "fleet"), n_faults=84, seed=seed)
     print_table(["Fault", "Times"], sorted(faults.items()))
     print_table(
         ["View", "Rows", "Equal to the undisturbed run"],

@@ -109,7 +109,9 @@ def backlog():
 
 
 def main():
-    broker.consume_from_redis = sleepy_consumer
+    from benchmarks import saturation  # Worker processes find it by this name, not `__main__`.
+
+    broker.consume_from_redis = saturation.sleepy_consumer
     with tempfile.TemporaryDirectory() as scratch, Postgres() as postgres, Redis() as redis:
         urls = {"database_url": postgres.url(), "broker_url": redis.url}
         collection = Collection(scratch, concurrency=WORKERS, **urls)
@@ -117,7 +119,7 @@ def main():
         worker, stop = Worker(collection.store, ["ingest"]), threading.Event()
         (thread := threading.Thread(target=worker.run, args=[stop])).start()
         try:
-            while not all(slot.vitals.tallies["done"][SCORE] for slot in worker.slots):  # Warm up.
+            while sum(slot.process.vitals.done[SCORE] > 0 for slot in worker.slots) < WORKERS:
                 warm = [generated.write_video(Path(scratch), SHOTS, 0.5) for _ in range(WORKERS)]
                 collection.ingest(warm)
             servers = [psutil.Process(server.process.pid) for server in (postgres, redis)]

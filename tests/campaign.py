@@ -16,8 +16,10 @@ from shotrank.store import jobs
 from shotrank.store.database import OUTAGES
 from shotrank_workers.broker import redis_lists
 from tests.footage import CONCEPTS, make_clip, make_labelled_clips, read_rows, write_rows
-from tests.services import Postgres, Redis, Service, eventually
+from tests.services import Postgres, Redis, Service, eventually, lacking, set_clock, unmounted
 from tests.sql import query, results
+
+MONTH_S = 30 * 24 * 3600
 
 
 class Footage:
@@ -25,6 +27,7 @@ class Footage:
     that what is trained does not depend on how far ingest has got."""
 
     def __init__(self, folder, n_videos):
+        self.folder = folder
         rows = read_rows(make_labelled_clips(folder, per_concept=n_videos // 5))
         cut = len(rows) * 9 // 10
         self.videos = (
@@ -53,15 +56,16 @@ def undisturbed(footage, home):
 class Fleet(ExitStack):
     """PostgreSQL, Redis, two workers and two beats, and what can go wrong with them."""
 
-    def __init__(self, folder, seed):
+    def __init__(self, folder, footage, seed):
         super().__init__()
         self.folder, self.rng, self.faults = folder, random.Random(seed), Counter()
-        self._deck = []
+        self._deck, self._footage, self._unfit = [], footage, None
 
     def __enter__(self):
         super().__enter__()
         self.postgres, self.redis = self.enter_context(Postgres()), self.enter_context(Redis())
-        settings = {
+        set_clock(self.postgres.url(), 0)
+        self._settings = settings = {
             "home": self.folder,
             "database_url": self.postgres.url(),
             "broker_url": self.redis.url,
@@ -132,6 +136,31 @@ class Fleet(ExitStack):
                     psutil.Process(pid).rlimit(resource.RLIMIT_FSIZE, limits)
             time.sleep(pause_s)
 
+    def fault_unfit_worker(self):
+        """A worker that cannot decode joins, and stays until the next one does."""
+        if self._unfit:
+            self._kill_and_start(self._unfit)
+            return
+        command = "worker", "--concurrency", 1, "--queue", "ingest"
+        variables = lacking("av", self.folder / "unfit")
+        unfit = Service(self.folder / "unfit.log", *command, variables=variables, **self._settings)
+        self._unfit = self.enter_context(unfit)
+
+    def fault_lost_mount(self):
+        with unmounted(self._footage.folder):
+            time.sleep(self.rng.uniform(1, 3))
+
+    def fault_read_only_database(self):
+        with self.postgres.read_only():
+            time.sleep(self.rng.uniform(1, 3))
+        eventually(lambda: query(self.collection, "SHOW transaction_read_only") == [("off",)])
+
+    def fault_clock_ahead(self):
+        self._set_clock_briefly(MONTH_S)
+
+    def fault_clock_behind(self):
+        self._set_clock_briefly(-MONTH_S)
+
     def count(self, sql):
         return query(self.collection, f"SELECT count(*) FROM {sql}")[0][0]
 
@@ -154,6 +183,11 @@ class Fleet(ExitStack):
                 db.execute(sa.text("UPDATE schedules SET ran_at = 0"))
         eventually(lambda: self.count(planned), timeout_s=600)
 
+    def _set_clock_briefly(self, ahead_s):
+        set_clock(self.postgres.url(), ahead_s)
+        time.sleep(self.rng.uniform(1, 3))
+        set_clock(self.postgres.url(), 0)
+
     def _kill_and_start(self, service):
         service.kill()
         service.start()
@@ -162,7 +196,7 @@ class Fleet(ExitStack):
 def disturbed(footage, home, n_faults, seed, hurry=False):
     """The results of a fleet under at least so many faults, and how many of each kind struck."""
     home.mkdir()
-    with Fleet(home, seed) as fleet:
+    with Fleet(home, footage, seed) as fleet:
 
         def strike_while_ingesting(videos, strikes):
             for part in range(strikes):

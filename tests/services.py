@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 import uuid
+from contextlib import contextmanager
 from pathlib import Path
 from types import MappingProxyType
 
@@ -141,6 +142,21 @@ class Postgres(Server):
             db.execute(f"CREATE DATABASE {name}")
         return self.url(name)
 
+    def execute(self, sql):
+        with psycopg.connect(self.url(), autocommit=True) as db:
+            db.execute(sql)
+
+    @contextmanager
+    def read_only(self):
+        """As a primary that has become a standby."""
+        try:
+            self.execute("ALTER SYSTEM SET default_transaction_read_only = on")
+            self.execute("SELECT pg_reload_conf()")
+            yield
+        finally:
+            self.execute("ALTER SYSTEM RESET default_transaction_read_only")
+            self.execute("SELECT pg_reload_conf()")
+
 
 class S3(Server):
     """SeaweedFS, listening on loopback only, with a bucket named `footage`."""
@@ -186,6 +202,34 @@ def environment(**settings):
     return inherited | {f"SHOTRANK_{key.upper()}": str(it) for key, it in settings.items() if it}
 
 
+def lacking(module, folder):
+    """The variables of a process that cannot import a module."""
+    folder.mkdir(exist_ok=True)
+    (folder / f"{module}.py").write_text(f"raise ModuleNotFoundError('No module named {module}')")
+    return {"PYTHONPATH": str(folder)}
+
+
+@contextmanager
+def unmounted(folder):
+    """Leaves an empty folder in its place, as an unmounted disk does."""
+    away = folder.rename(folder.with_name(f"{folder.name}-away"))
+    folder.mkdir()
+    try:
+        yield
+    finally:
+        away.replace(folder)
+
+
+def set_clock(database_url, ahead_s):
+    """Set the clock of one PostgreSQL database, for the sessions that start after its first use."""
+    with psycopg.connect(database_url, autocommit=True) as db:
+        db.execute(f"ALTER DATABASE {db.info.dbname} SET search_path = public, pg_catalog")
+        db.execute(
+            "CREATE OR REPLACE FUNCTION public.statement_timestamp() RETURNS timestamptz STABLE "
+            f"RETURN pg_catalog.statement_timestamp() + interval '{ahead_s} seconds'"
+        )
+
+
 def command_line(*arguments):
     return [sys.executable, "-m", "shotrank_workers", *map(str, arguments)]
 
@@ -202,7 +246,8 @@ def shotrank(*arguments, check=True, **settings):
 class Service:
     """A long-running command, such as `worker`, whose output is appended to a file."""
 
-    def __init__(self, log, *arguments, **settings):
+    def __init__(self, log, *arguments, cwd=None, variables=(), **settings):
+        self._cwd, self._variables = cwd, dict(variables)
         self.log, self._command, self._settings = Path(log), command_line(*arguments), settings
 
     def __enter__(self):
@@ -216,7 +261,11 @@ class Service:
     def start(self):
         with self.log.open("a") as log:
             self.process = subprocess.Popen(
-                self._command, env=environment(**self._settings), stdout=log, stderr=log
+                self._command,
+                cwd=self._cwd,
+                env=environment(**self._settings) | self._variables,
+                stdout=log,
+                stderr=log,
             )
 
     def kill(self):
@@ -229,4 +278,4 @@ class Service:
 
         children = psutil.Process(self.process.pid).children()
         alive = (child for child in children if child.status() != psutil.STATUS_ZOMBIE)
-        return [child.pid for child in alive if "spawn_main" in " ".join(child.cmdline())]
+        return [child.pid for child in alive if "take_calls" in " ".join(child.cmdline())]

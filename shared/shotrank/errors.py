@@ -14,7 +14,36 @@ class UnreadableMediaError(ShotrankError):
 
 
 class SourceUnavailableError(ShotrankError):
-    """A source cannot be read now, but a later try may succeed."""
+    """A source cannot be read now, but a later try may succeed.
+
+    Attributes:
+        was_seen: It is known to have existed, so its name is not mistyped.
+        is_mount: The disk that holds it is not mounted on this machine.
+        retry_after_s: The pause that its server asked for; None if no server answered.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        was_seen: bool = False,
+        is_mount: bool = False,
+        retry_after_s: float | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.was_seen, self.is_mount, self.retry_after_s = was_seen, is_mount, retry_after_s
+
+
+class NoAccessError(ShotrankError):
+    """This machine cannot find or read a source. If no other can, the source is at fault.
+
+    Attributes:
+        may_pass: It is worth a few more tries, as when a file is being replaced.
+    """
+
+    def __init__(self, message: str, *, may_pass: bool = False) -> None:
+        super().__init__(message)
+        self.may_pass = may_pass
 
 
 class UnfitWorkerError(ShotrankError):

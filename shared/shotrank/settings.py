@@ -8,9 +8,11 @@ from typing import Annotated, Any, Self
 from pydantic import (
     Field,
     NonNegativeFloat,
+    NonNegativeInt,
     PositiveFloat,
     PositiveInt,
     ValidationError,
+    ValidationInfo,
     field_validator,
 )
 from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
@@ -28,9 +30,10 @@ class Settings(BaseSettings):
     storage_url: str | None = Field(default=None, repr=False)
     broker_url: str | None = Field(default=None, repr=False)
 
-    concurrency: PositiveInt | None = None
+    concurrency: NonNegativeInt | None = None
     lease_s: PositiveFloat = 20
     stall_s: PositiveFloat = 120
+    stage_hours: PositiveFloat = 12
     part_s: PositiveFloat = 300
     source_tries: PositiveInt = 6
 
@@ -57,6 +60,14 @@ class Settings(BaseSettings):
     def _split_at_commas(cls, value: Any) -> Any:
         listed = map(str.strip, value.split(",")) if isinstance(value, str) else None
         return value if listed is None else tuple(filter(None, listed))
+
+    @field_validator("database_url", "storage_url")
+    @classmethod
+    def _make_absolute(cls, url: str | None, about: ValidationInfo) -> str | None:
+        """Worker processes must find the same files after the caller has changed its folder."""
+        prefix = "sqlite:///" if about.field_name == "database_url" else ""
+        path = url.removeprefix(prefix) if url and url.startswith(prefix) else None
+        return f"{prefix}{Path(path).absolute()}" if path and ":" not in path else url
 
     @classmethod
     def load(cls, **overrides: Any) -> Self:

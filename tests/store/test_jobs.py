@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import sqlalchemy as sa
 
-from shotrank.store import jobs, tables
+from shotrank.store import jobs, tables, workers
 
 
 @pytest.fixture
@@ -103,3 +103,34 @@ def test_faults_back_off_and_are_bounded_by_their_kind(store, tries, runs):
         skip_backoff(store)
 
     assert seen == runs
+
+
+@pytest.mark.parametrize("ahead_s", [600, 30 * 24 * 3600])
+def test_pauses_and_leases_end_when_the_clock_is_put_back(store, any_collection, ahead_s):
+    running, paused, queued = (enqueue(store) for _ in range(3))
+    claim(store)
+    job = claim(store)
+    with store.write() as db:
+        jobs.fail(db, job, "fault", math.inf, pause_s=3600)
+        db.execute(sa.update(tables.jobs).values(due_at=tables.jobs.c.due_at + ahead_s))
+
+    assert any_collection.status().queues[1].oldest_s > 0
+    assert [claim(store).id, claim(store).id] == [paused, queued]
+    with store.write() as db:
+        jobs.sweep(db)
+    assert [job.id for job in any_collection.jobs.list("queued")] == [running]
+
+
+def test_a_refused_job_is_kept_for_other_workers_while_there_are_any(store):
+    enqueue(store)
+    job = claim(store)
+    with store.write() as db:
+        for name in ("unfit", "able"):
+            workers.check_in(db, name, jobs.QUEUES, 60, is_service=True)
+        jobs.pass_on(db, job, "no extra", "unfit")
+        workers.sweep(db)
+        assert [jobs.any_ready(db, "training", name) for name in ("unfit", "able")] == [False, True]
+
+        workers.check_out(db, "able")
+        workers.sweep(db)
+        assert jobs.any_ready(db, "training", "unfit")

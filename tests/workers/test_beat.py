@@ -20,13 +20,18 @@ def at(day, hour, minute):
         ("*/15 * * * *", at(4, 10, 15), at(4, 10, 15), False),
         ("0 3 * * 0", at(3, 3, 0), at(9, 3, 0), False),
         ("0 3 * * 0", at(3, 3, 0), at(12, 9, 0), True),  # Sunday was missed.
+        ("0 3 * * 7", at(4, 3, 0), at(10, 3, 0), True),
+        ("0 3 1 * 0", at(4, 3, 0), at(10, 3, 0), True),  # Either kind of day will do.
+        ("0 3 5 * 0", at(4, 3, 0), at(5, 3, 0), True),
+        ("0 3 5 * 0", at(5, 3, 0), at(9, 3, 0), False),
+        ("0 3 * * 0", at(31, 3, 0), at(4, 9, 0), True),  # The clock was put back.
     ],
 )
 def test_a_task_is_due_once_its_minute_has_begun(cron, ran_at, now, due):
     assert is_due(cron, ran_at, now) == due
 
 
-@pytest.mark.parametrize("cron", ["daily", "61 * * * *", "0 0 31 2 *"])
+@pytest.mark.parametrize("cron", ["daily", "61 * * * *", "0 0 31 2 *", "* * * * * *"])
 def test_a_bad_cron_setting_is_named(cron):
     with pytest.raises(ShotrankError, match="retrain_cron"):
         read_schedule(Settings(retrain_cron=cron))

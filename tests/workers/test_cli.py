@@ -85,6 +85,21 @@ def test_mistakes_get_a_plain_error(cli, words, message):
     assert message in done.stderr
 
 
+def test_a_mistyped_home_is_not_made_a_collection(tmp_path):
+    home = tmp_path / "mistyped"
+
+    refusal, status = (
+        shotrank("models", "list", home=home, check=False),
+        shotrank("status", home=home),
+    )
+
+    assert refusal.stderr.startswith(f"Error: There is no collection at {home}.")
+    assert status.stdout.startswith("0 videos")
+    assert not home.exists()
+    shotrank("migrate", home=home)
+    assert shotrank("models", "list", home=home).stderr == ""
+
+
 def test_an_unreachable_database_is_reported_without_its_password(tmp_path):
     url = f"postgresql://me:hunter2@/db?host={tmp_path}"
 

@@ -7,8 +7,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from shotrank.pipeline.pool import Pool, Slot
 from shotrank_workers import worker
-from shotrank_workers.pool import Pool, Slot, poll_the_database
 from tests.services import command_line, environment, eventually, shotrank
 from tests.sql import query, results
 
@@ -19,9 +19,9 @@ def test_a_fleet_under_faults_ends_as_an_undisturbed_run_does(tmp_path):
 
     footage = Footage(tmp_path / "footage", n_videos=90)
 
-    found, faults = disturbed(footage, tmp_path / "fleet", n_faults=9, seed=1, hurry=True)
+    found, faults = disturbed(footage, tmp_path / "fleet", n_faults=14, seed=1, hurry=True)
 
-    assert len(faults) == 9
+    assert len(faults) == 14
     assert found == undisturbed(footage, tmp_path / "calm")
     assert len(found["ranked_shots"]) == 3 * len(found["video_shots"]) > 3 * 90
 
@@ -59,7 +59,8 @@ def test_a_source_that_crashes_or_hangs_its_worker_fails_alone(
         threading.Thread(target=server.serve_forever, daemon=True).start()
         sources = [f"http://127.0.0.1:{server.server_port}/poison.mp4", clips / "snow-0.mp4"]
         collection.ingest(sources, wait=False)
-        with Pool(collection.store, [slot], poll_the_database, grace_s=0, quiet=True) as pool:
+        with Pool(collection.store, ["ingest"]) as pool:
+            pool.add(slot)
             unfinished = "SELECT 1 FROM video_status WHERE status IN ('queued', 'running')"
             eventually(lambda: pool.tend() or not query(collection, unfinished))
         server.shutdown()
@@ -75,10 +76,9 @@ def test_a_worker_that_takes_no_messages_is_replaced_but_not_while_it_starts(
     monkeypatch.setattr(worker, "DEAF_AFTER_S", 5)
     collection = open_collection(broker_url=redis_server.url, concurrency=1)
     service, stop = worker.Worker(collection.store, ["ingest"]), threading.Event()
-    [slot] = service.slots
     (thread := threading.Thread(target=service.run, args=[stop])).start()
     try:
-        eventually(lambda: slot.process.pid, ignoring=AttributeError)
+        [slot] = eventually(lambda: service.slots)
         first = slot.process
         os.kill(first.pid, signal.SIGSTOP)
         job_ids = collection.ingest(clips / "snow-0.mp4", wait=False).job_ids
@@ -87,7 +87,7 @@ def test_a_worker_that_takes_no_messages_is_replaced_but_not_while_it_starts(
         os.kill(first.pid, signal.SIGCONT)
         collection.jobs.wait(job_ids)
 
-        eventually(lambda: slot.vitals.idle_since.value)
+        eventually(lambda: slot.process.vitals.idle_since)
         os.kill(first.pid, signal.SIGSTOP)
         collection.ingest([clips / f"snow-{number}.mp4" for number in (1, 2, 3)])
     finally:

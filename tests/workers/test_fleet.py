@@ -34,8 +34,11 @@ def test_celery_and_postgresql_give_the_rankings_of_the_local_runner(
     trained.ingest(late)
     collection = connect(open_collection, fleet)
     options = ("--concurrency", 2, "--metrics-port", port)
+    others = dict.fromkeys(
+        ["CELERY_BROKER_URL", "CELERY_BROKER_READ_URL", "CELERY_BROKER_WRITE_URL"], "memory://"
+    )
 
-    with Service(tmp_path / "log", "worker", *options, **fleet) as worker:
+    with Service(tmp_path / "log", "worker", *options, variables=others, **fleet) as worker:
         shotrank("run", clips, "--labels", clips / "labels.csv", **fleet)
         with celery.Celery(broker=fleet["broker_url"]) as other_program:
             other_program.send_task("shotrank.ingest", [str(late), "key 1"], queue="shotrank")
@@ -48,6 +51,7 @@ def test_celery_and_postgresql_give_the_rankings_of_the_local_runner(
     assert health.status_code == 200
     assert 'shotrank_stage_seconds_count{stage="segment"} 28.0' in metrics
     assert 'shotrank_concept_ap{concept="snow"}' in metrics
+    assert "cleanup" in {job.kind for job in collection.jobs.list("done")}  # With no beat.
     assert 'shotrank_queue_age_seconds{queue="ingest"} 0.0' in metrics
     entries = [json.loads(line) for line in worker.log.read_text().splitlines()]
     assert {entry["level"] for entry in entries if "shotrank" in entry["logger"]} == {"info"}

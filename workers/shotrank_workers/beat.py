@@ -6,18 +6,19 @@ that was missed starts late rather than never, and Redis plays no part.
 
 import logging
 import threading
+from collections.abc import Iterable
 from datetime import UTC, datetime
 
 import sqlalchemy as sa
-from celery.schedules import ParseException, crontab
+from cronsim import CronSim, CronSimError
 
 from shotrank.errors import ShotrankError
+from shotrank.pipeline.process import outlasting
 from shotrank.settings import Settings
 from shotrank.store import jobs, tables
 from shotrank.store.database import OUTAGES, Now, upsert
 from shotrank.store.store import Store
 from shotrank.store.tables import schedules
-from shotrank_workers.process import outlasting
 
 log = logging.getLogger(__name__)
 
@@ -29,25 +30,42 @@ TASKS: dict[str, tuple[str, jobs.Payload]] = {
 }
 
 
-def read_schedule(settings: Settings) -> dict[str, str]:
+_NICKNAMES = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
+    "@annually": "0 0 1 1 *",
+}
+
+
+def read_schedule(settings: Settings, names: Iterable[str] = TASKS) -> dict[str, str]:
     """The cron expression of each task that is not "off"."""
-    expressions = {name: getattr(settings, f"{name}_cron") for name in TASKS}
-    schedule = {name: text for name, text in expressions.items() if text != "off"}
+    texts = {name: getattr(settings, f"{name}_cron") for name in names}
+    schedule = {name: _NICKNAMES.get(text, text) for name, text in texts.items() if text != "off"}
     for name, text in schedule.items():
-        try:
-            is_due(text, 0, 0)
-        except (ParseException, ValueError, RuntimeError) as error:
+        if not _is_cron(text):
             raise ShotrankError(
                 f"{name}_cron is {text!r}: write five cron fields, such as '0 3 * * 0', or 'off'."
-            ) from error
+            )
     return schedule
 
 
 def is_due(expression: str, ran_at: float, now: float) -> bool:
     """Whether a minute that the expression names, in UTC, has begun since the last run."""
-    cron = crontab.from_string(expression)
-    cron.nowfun = lambda: datetime.fromtimestamp(now, UTC)
-    return bool(cron.remaining_estimate(datetime.fromtimestamp(ran_at, UTC)).total_seconds() <= 0)
+    if ran_at > now + 60:  # The clock has been put back, so nobody knows what was missed.
+        return True
+    return next(CronSim(expression, datetime.fromtimestamp(ran_at, UTC))).timestamp() <= now
+
+
+def _is_cron(text: str) -> bool:
+    try:
+        is_due(text, 0, 0)
+    except (CronSimError, StopIteration):
+        return False
+    return len(text.split()) == 5
 
 
 def start_due(store: Store, schedule: dict[str, str]) -> list[str]:

@@ -7,6 +7,7 @@ sent again, and a duplicate finds its stage already claimed, so Redis may be flu
 import os
 from collections.abc import Sequence
 from typing import Any
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import celery
 import celery.signals
@@ -15,12 +16,12 @@ import redis
 import sqlalchemy as sa
 
 from shotrank.errors import ShotrankError
-from shotrank.pipeline.intake import requests_for
+from shotrank.pipeline.process import outlasting
 from shotrank.pipeline.runner import STAGES, Runner
-from shotrank.store import jobs, tables, videos
-from shotrank.store.database import OUTAGES, Now, chunks
+from shotrank.sources import locate
+from shotrank.store import jobs, tables
+from shotrank.store.database import OUTAGES, Now, Row
 from shotrank.store.store import Store
-from shotrank_workers.process import outlasting
 
 BROKER_OUTAGES = (redis.RedisError, kombu.exceptions.OperationalError, OSError)
 
@@ -30,27 +31,38 @@ PUBLIC_QUEUE = "shotrank"
 SENT_AT_ONCE = 32
 """A list is topped up by this many when it holds fewer."""
 
+OWN_LIST_S = 3600
+"""How long Redis keeps the messages that were meant for a worker that is gone."""
+
 _job = tables.jobs.c
-_DUE = (
+_UNSENT = (
     jobs.ready(sa.bindparam("of_queue"))
-    .where(
-        _job.priority.in_(sa.bindparam("with_room", expanding=True)),
-        _job.sent_at.is_(None) | (_job.sent_at < Now() - sa.bindparam("overdue_s")),
-    )
+    # The clock may have been put back since.
+    .where(_job.sent_at.is_(None) | (sa.func.abs(Now() - _job.sent_at) > sa.bindparam("overdue_s")))
     .limit(SENT_AT_ONCE)
 )
-_MARK_SENT = (
-    sa.update(tables.jobs)
-    .where(_job.id.in_(_DUE.with_for_update(skip_locked=True).correlate(None)))
+_FOR_ANYONE = _UNSENT.where(
+    _job.priority.in_(sa.bindparam("with_room", expanding=True)), _job.refused_by.is_(None)
+)
+_REFUSED_BY_OTHERS = _UNSENT.where(
+    _job.refused_by.is_not(None), jobs.open_to(sa.bindparam("worker"))
+)
+_MARK_SENT = {
+    due: sa.update(tables.jobs)
+    .where(_job.id.in_(due.with_for_update(skip_locked=True).correlate(None)))
     .values(sent_at=Now())
     .returning(_job.priority, _job.id, _job.kind, _job.stage)
-)
+    for due in (_FOR_ANYONE, _REFUSED_BY_OTHERS)
+}
 
 
 def make_app(broker_url: str | None) -> celery.Celery:
     if not broker_url or not broker_url.startswith(("redis://", "rediss://")):
         raise ShotrankError("SHOTRANK_BROKER_URL must start with redis:// or rediss://.")
-    app = celery.Celery("shotrank", broker=broker_url, set_as_current=True)
+    # They are another program's, and Celery would let them beat whatever it is told here.
+    for name in [name for name in os.environ if name.startswith("CELERY_")]:
+        del os.environ[name]
+    app = celery.Celery("shotrank", broker=_verified(broker_url), set_as_current=True)
     app.conf.update(
         task_default_queue=PUBLIC_QUEUE,
         task_ignore_result=True,
@@ -70,6 +82,24 @@ def make_app(broker_url: str | None) -> celery.Celery:
     return app
 
 
+def _verified(url: str) -> str:
+    """The URL with TLS's checks spelt out, in words that Celery and redis-py both read."""
+    parts = urlsplit(url)
+    if parts.scheme != "rediss":
+        return url
+    options = dict(parse_qsl(parts.query))
+    demand = options.get("ssl_cert_reqs", "required").lower().removeprefix("cert_")
+    if demand not in ("required", "optional", "none"):
+        raise ShotrankError(f"In SHOTRANK_BROKER_URL, ssl_cert_reqs is {demand!r}, not 'required'.")
+    checks = {"ssl_check_hostname": "true"} if demand != "none" else {}
+    return parts._replace(query=urlencode(checks | options | {"ssl_cert_reqs": demand})).geturl()
+
+
+def own_list(queue: str, worker: str) -> str:
+    """For jobs that others refused: from a shared list, the idle unfit would take them all."""
+    return f"shotrank.{queue}.{worker}"
+
+
 def redis_lists(queue: str) -> list[str]:
     """A queue has a list for each priority. Workers take from the first that has a message."""
     return [f"shotrank.{queue}.{priority}" for priority in jobs.PRIORITIES]
@@ -84,36 +114,43 @@ class Dispatcher:
             app.conf.broker_url, socket_timeout=5, socket_connect_timeout=5
         )
 
-    def top_up(self, queue: str) -> int:
+    def top_up(self, queue: str, worker: str = jobs.NOBODY) -> int:
         """Send what there is room for. Returns how many messages were already waiting."""
+        shared, own = redis_lists(queue), own_list(queue, worker)
         lengths = self._redis.pipeline(transaction=False)
-        for name in redis_lists(queue):
+        for name in (*shared, own):
             lengths.llen(name)
-        waiting: list[int] = lengths.execute()
+        lengths.expire(own, OWN_LIST_S)
+        waiting: list[int] = lengths.execute()[:-1]
         parameters = {
             "of_queue": queue,
+            "worker": worker,
             "with_room": [level for level in jobs.PRIORITIES if waiting[level] < SENT_AT_ONCE],
             # While messages wait, a job that was sent is more likely among them than lost.
             "overdue_s": 60 if any(waiting) else 10,
         }
-        with self._store.read() as db:
-            any_due = db.scalar(_DUE, parameters)
-        if any_due:
-            with self._store.write() as db:
-                marked = db.execute(_MARK_SENT, parameters).all()
-            for priority, job_id, kind, stage in sorted(marked):
-                self._send(job_id, jobs.FLOWS[kind], stage, redis_lists(queue), priority)
+        for priority, *job in self._take(_FOR_ANYONE, parameters):
+            self._send(shared[priority], shared[jobs.UNDER_WAY], *job)
+        if waiting[-1] < SENT_AT_ONCE:
+            for _, *job in self._take(_REFUSED_BY_OTHERS, parameters):
+                self._send(own, shared[jobs.UNDER_WAY], *job)
         return sum(waiting)
 
-    def _send(
-        self, job_id: int, flow: Sequence[str], stage: str, lists: list[str], priority: int
-    ) -> None:
+    def _take(self, due: sa.Select[Any], parameters: dict[str, Any]) -> list[Row]:
+        with self._store.read() as db:
+            if not db.scalar(due, parameters):
+                return []
+        with self._store.write() as db:
+            return sorted(db.execute(_MARK_SENT[due], parameters))
+
+    def _send(self, first_list: str, later_list: str, job_id: int, kind: str, stage: str) -> None:
+        flow = jobs.FLOWS[kind]
         celery.chain(
             self._app.signature(
                 f"shotrank.stage.{name}",
                 (job_id,),
                 immutable=True,
-                queue=lists[priority if name == stage else jobs.UNDER_WAY],
+                queue=first_list if name == stage else later_list,
             )
             for name in flow[flow.index(stage) :]
         ).apply_async()
@@ -126,22 +163,24 @@ def consume_from_redis(runner: Runner, queues: Sequence[str]) -> None:
         _register_stage(app, runner, stage)
 
     def ingest(source: str, id: str | None = None) -> None:
-        for some in chunks(requests_for(runner.store, [source], id)[0]):
-            with runner.store.write() as db:
-                videos.enqueue(db, some)
+        order = {"location": locate(source), "external_id": id}
+        with runner.store.write() as db:
+            db.execute(jobs.INSERT, jobs.new("listing", "ingest", order, jobs.UNDER_WAY))
 
     # This message is all there is of the request until the database has it.
     patient = {"autoretry_for": OUTAGES, "max_retries": None, "default_retry_delay": 5}
     app.task(ingest, name="shotrank.ingest", **patient)
 
     celery.signals.setup_logging.connect(lambda **_: None, weak=False)  # Keep our JSON lines.
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Celery announces its shutdown there.
     public = [PUBLIC_QUEUE] if "ingest" in queues else []
+    lists = [
+        name for each in queues for name in (own_list(each, runner.worker), *redis_lists(each))
+    ]
     app.Worker(
         hostname=f"shotrank@{runner.name}",
         pool_cls="solo",
         concurrency=1,
-        queues=[*public, *(name for queue in queues for name in redis_lists(queue))],
+        queues=[*public, *lists],
         without_gossip=True,
         without_mingle=True,
         without_heartbeat=True,

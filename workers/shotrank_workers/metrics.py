@@ -16,11 +16,12 @@ from prometheus_client.core import (
 from prometheus_client.registry import Collector
 
 from shotrank.api.status import queues
+from shotrank.pipeline.process import outlasting
 from shotrank.pipeline.runner import STAGES
+from shotrank.store import workers
 from shotrank.store.database import OUTAGES
 from shotrank.store.store import Store
 from shotrank.store.tables import concepts, models
-from shotrank_workers.process import outlasting
 from shotrank_workers.worker import Worker
 
 UNHEALTHY_AFTER_S = 30
@@ -37,13 +38,16 @@ class WorkerCollector(Collector):
         with outlasting(*OUTAGES), self._store.read() as db:
             yield from _queues(db)
             yield _precisions(db)
+            yield GaugeMetricFamily(
+                "shotrank_unfit_workers", "Unfit workers", len(workers.unfit(db))
+            )
 
     def _stages(self) -> Iterator[Metric]:
         seconds = SummaryMetricFamily("shotrank_stage_seconds", "Time in stages", labels=["stage"])
         failures = CounterMetricFamily("shotrank_stage_failures", "Failed runs", labels=["stage"])
         for index, stage in enumerate(STAGES):
             done, failed, total_s = (
-                sum(slot.vitals.tallies[name][index] for slot in self._worker.slots)
+                sum(getattr(slot.process.vitals, name)[index] for slot in self._worker.slots)
                 for name in ("done", "failed", "seconds")
             )
             seconds.add_metric([stage], int(done + failed), total_s)

@@ -1,16 +1,10 @@
-"""What every long-running process needs: structured logs and a clean stop."""
+"""What every long-running process needs: structured logs."""
 
 import json
 import logging
-import signal
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import UTC, datetime
 
 from shotrank.credentials import redact
-
-log = logging.getLogger(__name__)
 
 _STANDARD_FIELDS = {*vars(logging.makeLogRecord({})), "message", "color_message"}
 
@@ -42,22 +36,3 @@ def log_as_json() -> None:
     logging.captureWarnings(True)
     for package in ("shotrank", "shotrank_workers"):
         logging.getLogger(package).setLevel(logging.INFO)
-
-
-def stop_on_signals() -> threading.Event:
-    """An event that SIGTERM and Ctrl-C set."""
-    stop = threading.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        # Not set directly: the handler may interrupt a `wait` that holds the event's lock.
-        signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
-    return stop
-
-
-@contextmanager
-def outlasting(*outages: type[Exception]) -> Iterator[None]:
-    """Log that a service is away and go on, for a loop that will try again."""
-    try:
-        yield
-    except outages as error:
-        log.warning("service unavailable", extra={"cause": getattr(error, "orig", error)})
-        threading.Event().wait(1)

@@ -12,10 +12,10 @@ from shotrank.arrivals import FolderArrivals, PrefixArrivals
 from shotrank.errors import ShotrankError
 from shotrank.listing import Listing, check_bucket, summary
 from shotrank.pipeline import intake
+from shotrank.pipeline.process import outlasting
 from shotrank.sources import check_url, is_stream, locate, public_name, scheme
 from shotrank.store import streams
 from shotrank.store.videos import Request
-from shotrank_workers.process import outlasting
 from shotrank_workers.watch_stream import StreamSupervisor
 from shotrank_workers.worker import Worker
 

@@ -7,8 +7,9 @@ import time
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
-from multiprocessing.process import BaseProcess
 
+from shotrank.pipeline.pool import open_store
+from shotrank.pipeline.process import Process, Vitals, cause_of_death, outlasting, stop_on_signals
 from shotrank.settings import Settings
 from shotrank.sources import public_name
 from shotrank.store import streams
@@ -16,8 +17,7 @@ from shotrank.store.database import OUTAGES
 from shotrank.store.jobs import LeaseLostError
 from shotrank.store.store import Store
 from shotrank.store.videos import Request
-from shotrank_workers.pool import SPAWN, Vitals, cause_of_death, limit_threads, settle_in
-from shotrank_workers.process import outlasting, stop_on_signals
+from shotrank_workers.process import log_as_json
 from shotrank_workers.worker import GRACE_S
 
 log = logging.getLogger(__name__)
@@ -74,23 +74,18 @@ class StreamSupervisor:
 
     def _supervise(self, stop: threading.Event) -> str | None:
         """Run one process. Returns the cause if it crashed or hung."""
-        settings, vitals = self._store.settings, Vitals()
-        arguments = (settings, self._request.location, self.lease, vitals, self._to_the_end)
-        limit_threads()
-        process = SPAWN.Process(target=_follow, args=arguments)
-        process.start()
+        process, url = Process(), self._request.location
         try:
-            return self._tend(process, vitals, stop)
+            process.call(_follow, self._store.settings, url, self.lease, self._to_the_end)
+            return self._tend(process, stop)
         finally:
-            process.kill()
-            process.join()
+            process.end()
 
-    def _tend(self, process: BaseProcess, vitals: Vitals, stop: threading.Event) -> str | None:
+    def _tend(self, process: Process, stop: threading.Event) -> str | None:
         settings, renewed_at = self._store.settings, time.monotonic()
-        while process.exitcode is None:
-            pulse_at = vitals.pulse_at.value
-            if pulse_at and time.monotonic() - pulse_at > settings.stall_s:
-                return f"Decoding made no progress for {settings.stall_s:g} s."
+        while process.poll() is None:
+            if cause := process.vitals.stall(settings.stall_s):
+                return cause
             if time.monotonic() - renewed_at > settings.lease_s / 4:
                 renewed_at = time.monotonic()
                 with outlasting(*OUTAGES):
@@ -98,9 +93,9 @@ class StreamSupervisor:
                         return None
             if stop.wait(_TICK_S):
                 process.terminate()  # It ranks the shot under way first.
-                process.join(GRACE_S)
+                process.join(time.monotonic() + GRACE_S)
                 return None
-        return cause_of_death(process.exitcode)[0] if process.exitcode else None
+        return cause_of_death(process.returncode)[0] if process.returncode else None
 
     def _write(self, change: Callable[..., None], *arguments: str) -> None:
         if self.lease:
@@ -109,9 +104,10 @@ class StreamSupervisor:
 
 
 def _follow(
-    settings: Settings, url: str, lease: streams.Lease, vitals: Vitals, to_the_end: bool
+    vitals: Vitals, settings: Settings, url: str, lease: streams.Lease, to_the_end: bool
 ) -> None:
-    store = settle_in(settings, quiet=to_the_end)
+    logging.disable() if to_the_end else log_as_json()
+    store = open_store(settings)
     stop = stop_on_signals()
     from shotrank.pipeline.live import Follower
 

@@ -1,17 +1,20 @@
-"""`shotrank worker`: a pool of processes, with the dispatcher and the sweeper beside it."""
+"""`shotrank worker`: a pool of processes, with the dispatcher and the clean-up beside it."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
+from shotrank.pipeline.pool import Pool, Service, Slot, poll_the_database
+from shotrank.pipeline.process import outlasting
 from shotrank.store import jobs
 from shotrank.store.database import OUTAGES
 from shotrank.store.store import Store
-from shotrank_workers.pool import Pool, Slot, poll_the_database
-from shotrank_workers.process import outlasting
+from shotrank_workers.beat import read_schedule, start_due
+from shotrank_workers.process import log_as_json
 
 if TYPE_CHECKING:
     from shotrank_workers.broker import Dispatcher
@@ -24,6 +27,7 @@ GRACE_S = 8
 TRAINING_NICENESS = 10
 DEAF_AFTER_S = 30
 _TICK_S = 0.1
+_SCHEDULE_EVERY_S = 5
 
 
 class Worker:
@@ -35,11 +39,10 @@ class Worker:
 
     def __init__(self, store: Store, queues: Sequence[str] = jobs.QUEUES) -> None:
         self._store, self._queues = store, queues
-        self.slots = [
-            Slot([queue], TRAINING_NICENESS if queue == "training" else 0)
-            for queue in queues
-            for _ in range(store.settings.processes)
-        ]
+        # A collection that has no `beat` must not fill its disk either.
+        self._schedule = read_schedule(store.settings, ["cleanup"])
+        self._scheduled_at = -math.inf
+        self.slots: list[Slot] = []
         self.healthy_at = time.monotonic()
         """When the database and the broker last answered."""
 
@@ -55,14 +58,25 @@ class Worker:
             loop, outages = broker.consume_from_redis, (*OUTAGES, *broker.BROKER_OUTAGES)
 
         self._drained_at = dict.fromkeys(self._queues, time.monotonic())
-        with Pool(self._store, self.slots, loop, grace_s=GRACE_S, quiet=False) as pool:
-            log.info("worker started", extra={"processes": len(self.slots)})
-            while not stop.wait(_TICK_S):
-                pool.tend()
+        with Pool(self._store, self._queues, Service(loop, log_as_json, GRACE_S)) as pool:
+            self.slots = pool.slots
+            for queue in self._queues:
+                for _ in range(self._store.settings.processes):
+                    pool.add(Slot([queue], TRAINING_NICENESS if queue == "training" else 0))
+            log.info("worker started", extra={"worker": pool.name, "processes": len(self.slots)})
+            while not stop.is_set():
                 with outlasting(*outages):
+                    pool.tend()
+                    self._keep_schedule()
                     feed(pool)
                     self.healthy_at = time.monotonic()
+                stop.wait(_TICK_S)
         log.info("worker stopped")
+
+    def _keep_schedule(self) -> None:
+        if time.monotonic() - self._scheduled_at > _SCHEDULE_EVERY_S:
+            start_due(self._store, self._schedule)
+            self._scheduled_at = time.monotonic()
 
     def _check_the_database(self, pool: Pool) -> None:
         with self._store.read() as db:
@@ -75,10 +89,10 @@ class Worker:
         """
         now = time.monotonic()
         for queue in self._queues:
-            if not dispatcher.top_up(queue) or now - self.healthy_at > 1:
+            if not dispatcher.top_up(queue, pool.name) or now - self.healthy_at > 1:
                 self._drained_at[queue] = now
         for slot in pool.slots:
-            idle_since = slot.vitals.idle_since.value
+            idle_since = slot.process.vitals.idle_since
             if (
                 idle_since
                 and now - max(idle_since, self._drained_at[slot.queues[0]]) > DEAF_AFTER_S

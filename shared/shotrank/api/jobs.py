@@ -1,24 +1,30 @@
 """Follow, retry and cancel jobs."""
 
+import logging
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
 import sqlalchemy as sa
 
+from shotrank.credentials import redact
 from shotrank.errors import NotFoundError, ShotrankError
 from shotrank.store import jobs as queue
-from shotrank.store import uploads
-from shotrank.store.database import OUTAGES, Now, Row, chunks
+from shotrank.store import uploads, workers
+from shotrank.store.database import OUTAGES, DatabaseFullError, Row, chunks, explain
 from shotrank.store.store import Store
 from shotrank.store.tables import concepts, jobs, sources
+
+log = logging.getLogger(__name__)
 
 STATES = (*queue.OPEN, "done", "failed")
 
 ACTIVITIES = {
+    "list_source": "Listing files",
     "segment": "Finding shots",
     "segment_part": "Finding shots",
     "describe": "Describing shots",
@@ -35,8 +41,11 @@ ACTIVITIES = {
 }
 """What to tell someone who waits for a stage."""
 
-_POLL_S = 0.1
+_POLL_S = 0.05
+_WORKER_HINT_AFTER_S = 15
 _FOLLOWED_AT_ONCE = 500
+_STUCK = jobs.c.state.in_(queue.OPEN) & queue.is_stuck()
+_AWAITED = jobs.c.state.in_(queue.OPEN) & ~queue.is_stuck()
 
 
 @dataclass(frozen=True)
@@ -62,6 +71,7 @@ class Progress:
     ended: int
     total: int
     current: JobStatus | None
+    outage: str | None = None
 
 
 JobIds = Sequence[int]
@@ -79,50 +89,87 @@ class Jobs:
         states = [state] if state else [*queue.OPEN, "failed"]
         return self._select(jobs.c.state.in_(states) & jobs.c.parent_id.is_(None), limit)
 
+    def delayed(self, limit: int = 100) -> Statuses:
+        """The newest jobs that have met a fault, and will be tried again."""
+        return self._select((jobs.c.state == "queued") & jobs.c.error.is_not(None), limit)
+
     def get(self, job_id: int) -> JobStatus:
         for job in self._select(jobs.c.id == job_id):
             return job
         raise NotFoundError(f"There is no job {job_id}.")
 
     def failures(self, job_ids: JobIds) -> Statuses:
-        failed = jobs.c.state == "failed"
-        return [
-            job for some in chunks(job_ids) for job in self._select(failed & jobs.c.id.in_(some))
-        ]
+        return self._among(job_ids, jobs.c.state == "failed")
 
-    def follow(self, job_ids: JobIds) -> Iterator[Progress]:
-        """Report progress, without pausing, until the jobs are over. Survives an outage."""
+    def follow(
+        self, job_ids: JobIds, tend: Callable[[], object] = lambda: None
+    ) -> Iterator[Progress]:
+        """Report progress, without pausing, until the jobs are over or stuck. Survives an outage.
+
+        Args:
+            tend: Called before each report, while there is something to wait for.
+        """
         remaining, total = sorted(set(job_ids)), len(set(job_ids))
         current = None
+        awaited = sa.select(jobs.c.id).where(_AWAITED)
         while remaining:
             # Jobs start in order, so a long backlog need only be watched at its head.
-            head = remaining[:_FOLLOWED_AT_ONCE]
-            unended = sa.select(jobs.c.id).where(jobs.c.id.in_(head), jobs.c.state.in_(queue.OPEN))
+            head, outage = remaining[:_FOLLOWED_AT_ONCE], None
             try:
                 with self._store.read() as db:
-                    remaining[: len(head)] = still = sorted(db.scalars(unended))
+                    still = sorted(db.scalars(awaited.where(jobs.c.id.in_(head))))
+                remaining[: len(head)] = still
                 current = next(iter(self._select(jobs.c.id.in_(still[:1]))), None)
-            except OUTAGES:
+                if current:
+                    tend()
+            except DatabaseFullError:
+                raise
+            except OUTAGES as error:
+                outage = redact(explain(error))
                 time.sleep(1)
-            yield Progress(total - len(remaining), total, current)
+            yield Progress(total - len(remaining), total, current, outage)
 
-    def wait(self, job_ids: JobIds) -> Statuses:
-        """Wait for jobs, and return those that failed. Without a broker, do the work here."""
-        from shotrank.pipeline.runner import Runner
+    def wait(
+        self,
+        job_ids: JobIds,
+        *,
+        on_progress: Callable[[Progress], object] = lambda progress: None,
+        say: Callable[[str], object] = log.warning,
+    ) -> Statuses:
+        """Wait for jobs, and return those that failed. Without a broker, do the work here.
 
-        runner = None if self._store.settings.broker_url else Runner(self._store)
-        for progress in self.follow(job_ids):
-            if progress.current and not (runner and runner.run_next(queue.QUEUES)):
-                time.sleep(_POLL_S)
-                if runner:
-                    with self._store.write() as db:
-                        queue.sweep(db)
-        return self.failures(job_ids)
+        A job whose source stays away, or that no worker is fit for, is returned too. It stays
+        queued if there are workers to try it again, and otherwise fails.
+
+        Args:
+            say: Told once of each thing that holds the jobs up.
+        """
+        if not job_ids:
+            return []
+        with suppress(*OUTAGES):
+            for some in chunks([job.id for job in self._among(job_ids, _STUCK)]):
+                with self._store.write() as db:
+                    queue.await_again(db, some)
+        said, start = set(), time.monotonic()
+        with self._hands(job_ids) as tend:
+            # What was stuck may have got going again while the others were awaited.
+            while True:
+                for progress in self.follow(job_ids, tend):
+                    on_progress(progress)
+                    news = self._news(progress, time.monotonic() - start)
+                    if news and news not in said:
+                        said.add(news)
+                        say(news)
+                if not self._among(job_ids, _AWAITED):
+                    break
+        self._fail_if_alone(self._among(job_ids, _STUCK))
+        return self._among(job_ids, jobs.c.state != "done")
 
     def finish(self, job_id: int) -> None:
         """Wait for one job, and raise its error if it fails."""
         for job in self.wait([job_id]):
-            raise ShotrankError(f"Job {job.id} failed during {job.stage}. {job.error}")
+            fate = "failed" if job.state == "failed" else "is left to the workers, having stopped"
+            raise ShotrankError(f"Job {job.id} {fate} during {job.stage}. {job.error}")
 
     def retry(self, job_ids: JobIds | None = None) -> JobIds:
         """Start failed jobs afresh: those given, or all."""
@@ -150,15 +197,58 @@ class Jobs:
             rows = db.execute(self._chosen(unended, job_ids)).all()
             _check_all_found(job_ids, rows, "is not queued or running")
             for some in chunks([job.id for job in rows]):
-                queue.discard(db, jobs.c.parent_id.in_(some))
-                cancelled = {"state": "failed", "error": "Cancelled.", "due_at": Now()}
-                db.execute(sa.update(jobs).where(unended, jobs.c.id.in_(some)).values(cancelled))
-                db.execute(
-                    sa.update(concepts)
-                    .where(concepts.c.pending_job_id.in_(some))
-                    .values(pending_model_id=None, pending_job_id=None)
-                )
+                _give_up(db, some, "Cancelled.")
         return [job.id for job in rows]
+
+    @contextmanager
+    def _hands(self, job_ids: JobIds) -> Iterator[Callable[[], object]]:
+        """Gives what a wait does between two looks: pause, tend a pool, or run a stage itself."""
+        if self._store.settings.broker_url:
+            yield lambda: time.sleep(_POLL_S)
+            return
+
+        from shotrank.pipeline.pool import Pool
+        from shotrank.pipeline.runner import Runner
+
+        # Training waits its turn behind footage, but footage does not start others' training.
+        training = jobs.c.queue == "training"
+        trains = any(self._select(training & jobs.c.id.in_(some), 1) for some in chunks(job_ids))
+        queues = queue.QUEUES if trains else ("ingest",)
+        with Pool(self._store, queues) as pool:
+            runner = Runner(self._store, worker=pool.name)
+
+            def tend() -> None:
+                pool.tend()
+                if self._store.settings.concurrency != 0:
+                    pool.grow()
+                elif runner.run_next(queues):
+                    return
+                time.sleep(_POLL_S)
+
+            yield tend
+
+    def _news(self, progress: Progress, waited_s: float) -> str | None:
+        job = progress.current
+        if progress.outage:
+            return f"Waiting. {progress.outage}"
+        if job and job.error:
+            return f"Will try again: {job.source or f'job {job.id}'}: {job.error}"
+        untouched = job and job.state == "queued" and job.stage == queue.FLOWS[job.kind][0]
+        if untouched and self._store.settings.broker_url and waited_s > _WORKER_HINT_AFTER_S:
+            return "Waiting for a free worker. Is `shotrank worker` running?"
+        return None
+
+    def _fail_if_alone(self, stuck: Statuses) -> None:
+        """Where nothing will try these jobs again, they should not pass for queued."""
+        if stuck and not self._store.settings.broker_url:
+            with self._store.write("exclusive") as db:
+                for job in [] if workers.any_service(db) else stuck:
+                    _give_up(db, [job.id], str(job.error))
+
+    def _among(self, job_ids: JobIds, condition: sa.ColumnElement[bool]) -> Statuses:
+        return [
+            job for some in chunks(job_ids) for job in self._select(condition & jobs.c.id.in_(some))
+        ]
 
     @staticmethod
     def _chosen(condition: sa.ColumnElement[bool], job_ids: JobIds | None) -> sa.Select[Any, Any]:
@@ -176,6 +266,15 @@ class Jobs:
         )
         with self._store.read() as db:
             return [_status(db, row) for row in db.execute(query).all()]
+
+
+def _give_up(db: sa.Connection, job_ids: JobIds, cause: str) -> None:
+    queue.give_up(db, job_ids, cause)
+    db.execute(
+        sa.update(concepts)
+        .where(concepts.c.pending_job_id.in_(job_ids))
+        .values(pending_model_id=None, pending_job_id=None)
+    )
 
 
 def _status(db: sa.Connection, job: Row) -> JobStatus:

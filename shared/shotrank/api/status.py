@@ -6,9 +6,11 @@ import sqlalchemy as sa
 
 from shotrank.media.shots import VIEWS_VERSION
 from shotrank.store import jobs as queue
+from shotrank.store import workers
 from shotrank.store.database import Now
 from shotrank.store.store import Store
 from shotrank.store.tables import concepts, jobs, shots, streams, videos
+from shotrank.store.workers import UnfitWorker
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,14 @@ class Status:
     concepts: int
     trained_concepts: int
     queues: list[QueueStatus]
+    unfit_workers: list[UnfitWorker]
+
+
+def of_nothing() -> Status:
+    """The status of a collection that has not been made yet."""
+    return Status(
+        0, 0, 0.0, 0, 0, 0, [QueueStatus(name, 0, 0, 0, 0.0) for name in queue.QUEUES], []
+    )
 
 
 def status(store: Store) -> Status:
@@ -47,7 +57,8 @@ def status(store: Store) -> Status:
     with store.read() as db:
         n_videos, n_shots, hours, outdated = db.execute(footage).one()
         n_concepts, n_trained = db.execute(trained.where(~concepts.c.removed)).one()
-        return Status(n_videos, n_shots, hours, outdated, n_concepts, n_trained, queues(db))
+        counts = n_videos, n_shots, hours, outdated, n_concepts, n_trained
+        return Status(*counts, queues(db), workers.unfit(db))
 
 
 def queues(db: sa.Connection) -> list[QueueStatus]:
@@ -55,13 +66,14 @@ def queues(db: sa.Connection) -> list[QueueStatus]:
         own = jobs.c.state == state, jobs.c.queue == name, *conditions
         return db.execute(sa.select(sa.func.count()).where(*own)).scalar_one()
 
+    waited_s = sa.func.abs(Now() - jobs.c.due_at)  # The clock may have been put back since.
     return [
         QueueStatus(
             name,
             count(name, "queued"),
             count(name, "running"),
             count(name, "failed", jobs.c.parent_id.is_(None)),
-            db.scalar(queue.ready(name).with_only_columns(Now() - jobs.c.due_at).limit(1)) or 0.0,
+            db.scalar(queue.ready(name).with_only_columns(waited_s).limit(1)) or 0.0,
         )
         for name in queue.QUEUES
     ]

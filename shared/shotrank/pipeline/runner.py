@@ -1,7 +1,6 @@
-"""Run claimed jobs: keep their leases, and decide what a fault means. Both runners use this."""
+"""Run claimed jobs: keep their leases, and record their faults. Both runners use this."""
 
 import logging
-import math
 import threading
 import time
 import uuid
@@ -10,9 +9,10 @@ from contextlib import suppress
 from importlib import import_module
 from typing import Literal
 
-from shotrank.errors import ShotrankError, SourceUnavailableError, StorageUnavailableError
+from shotrank.errors import ShotrankError
+from shotrank.pipeline import faults
 from shotrank.pipeline.work import Work
-from shotrank.store import jobs
+from shotrank.store import jobs, workers
 from shotrank.store.database import OUTAGES
 from shotrank.store.jobs import Job, LeaseLostError
 from shotrank.store.store import Store
@@ -20,6 +20,7 @@ from shotrank.store.store import Store
 log = logging.getLogger(__name__)
 
 _STAGES_OF_MODULE = {
+    "listing": ("list_source",),
     "ingest": ("segment", "segment_part", "describe", "score"),
     "planning": ("plan", "prepare", "backfill_features"),
     "vocabularies": ("learn_vocabulary",),
@@ -37,11 +38,16 @@ STAGES: Mapping[str, str] = {
 
 Outcome = Literal["done", "failed"]
 
+_STIRRING_SHARE = 0.002
+"""A stage that uses less of a core than this is taken to be waiting."""
+
 
 class Observer:
     """Hears how a runner is getting on. This one ignores it."""
 
     def started(self, job: Job) -> None: ...
+
+    def stirred(self) -> None: ...
 
     def pulse(self, seconds: float = 0) -> None: ...
 
@@ -49,10 +55,20 @@ class Observer:
 
 
 class Runner:
-    """Runs one job at a time, in the calling thread."""
+    """Runs one job at a time, in the calling thread.
 
-    def __init__(self, store: Store, name: str = "", observer: Observer | None = None) -> None:
-        self.store = store
+    Args:
+        worker: The name of its pool, whose processes all have the same extras and mounts.
+    """
+
+    def __init__(
+        self,
+        store: Store,
+        name: str = "",
+        observer: Observer | None = None,
+        worker: str = jobs.NOBODY,
+    ) -> None:
+        self.store, self.worker = store, worker
         self.name = name or uuid.uuid4().hex
         self._observer = observer or Observer()
 
@@ -60,10 +76,12 @@ class Runner:
         """Run one stage of the first job that is ready. Returns whether there was one."""
         for queue in queues:
             with self.store.read() as db:  # An idle runner should not hold up writers.
-                if not jobs.any_ready(db, queue):
+                if not jobs.any_ready(db, queue, self.worker):
                     continue
             with self.store.write() as db:
-                job = jobs.claim_next(db, queue, self.name, self.store.settings.lease_s)
+                job = jobs.claim_next(
+                    db, queue, self.name, self.store.settings.lease_s, self.worker
+                )
             if job:
                 self._run(job)
                 return True
@@ -72,11 +90,12 @@ class Runner:
     def run_stage(self, job_id: int, stage: str) -> bool:
         """Run the stage that a message names, if it is still due. Returns whether it ran well."""
         with self.store.write() as db:
-            job = jobs.claim(db, job_id, stage, self.name, self.store.settings.lease_s)
+            job = jobs.claim(db, job_id, stage, self.name, self.store.settings.lease_s, self.worker)
         return job is not None and self._run(job) == "done"
 
     def _run(self, job: Job) -> Outcome:
         outcome: Outcome = "failed"
+        fault = None
         details = {"job": job.id, "stage": job.stage, "attempt": job.attempts}
         over = threading.Event()
         threading.Thread(target=self._keep_lease, args=(job, over), daemon=True).start()
@@ -84,37 +103,42 @@ class Runner:
         self._observer.started(job)
         try:
             stage: Callable[[Work], None] = getattr(import_module(STAGES[job.stage]), job.stage)
-            stage(Work(self.store, job, self._observer.pulse))
+            stage(Work(self.store, job, self._observer.pulse, self.worker))
             outcome = "done"
             log.info("stage done", extra=details | {"seconds": time.perf_counter() - start})
         except LeaseLostError:
             log.warning("lease lost", extra=details)
         except Exception as error:
-            cause, tries = self._diagnose(error)
+            fault = faults.diagnose(error, job, self.store.settings)
             unforeseen = not isinstance(error, (ShotrankError, *OUTAGES))
-            log.warning("stage failed", extra=details | {"cause": cause}, exc_info=unforeseen)
-            # If this cannot be recorded, the lease runs out and the sweeper takes the job back.
-            with suppress(LeaseLostError, *OUTAGES), self.store.write() as db:
-                jobs.fail(db, job, cause, tries)
+            log.warning("stage failed", extra=details | {"cause": fault.cause}, exc_info=unforeseen)
         finally:
             over.set()
             self._observer.ended(job, outcome, time.perf_counter() - start)
+        if fault:
+            self._record(job, fault)
+        elif outcome == "done" and job.error:
+            with suppress(*OUTAGES), self.store.write() as db:
+                workers.note_recovery(db, self.worker, job, job.error)
         return outcome
 
-    def _diagnose(self, error: Exception) -> tuple[str, float]:
-        """The cause as users read it, and how many such faults a job may meet."""
-        if isinstance(error, OUTAGES):
-            return f"The database is unavailable: {error.orig}", math.inf
-        if isinstance(error, StorageUnavailableError):
-            return str(error), math.inf
-        if isinstance(error, SourceUnavailableError):
-            return str(error), self.store.settings.source_tries
-        if isinstance(error, ShotrankError):
-            return str(error), 1
-        return f"{type(error).__name__}: {error}", jobs.TRIES_AFTER_A_CRASH
+    def _record(self, job: Job, fault: faults.Fault) -> None:
+        """Wait for the database, since a lease that ran out would count against the job."""
+        while True:
+            try:
+                with suppress(LeaseLostError):
+                    faults.record(self.store, job, self.worker, fault)
+                return
+            except OUTAGES:
+                time.sleep(1)
 
     def _keep_lease(self, job: Job, over: threading.Event) -> None:
-        lease_s = self.store.settings.lease_s
-        while not over.wait(lease_s / 4):
+        """Renew the lease, and tell the observer for as long as the stage uses the processor."""
+        settings, seen_s = self.store.settings, time.process_time()
+        while not over.wait(min(settings.lease_s, settings.stall_s) / 4):
+            used_s = time.process_time() - time.thread_time()
+            if used_s - seen_s > settings.stall_s * _STIRRING_SHARE:
+                seen_s = used_s
+                self._observer.stirred()
             with suppress(LeaseLostError, *OUTAGES), self.store.write() as db:
-                jobs.renew(db, job, lease_s)
+                jobs.renew(db, job, settings.lease_s)

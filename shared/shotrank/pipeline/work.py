@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from shotrank.store.jobs import Job
+from shotrank.store.jobs import NOBODY, Job
 from shotrank.store.store import Store
 
 
@@ -14,8 +14,10 @@ class Work:
     Attributes:
         pulse: While decoding, call this often. From the first call, a process that goes
             `stall_s` without another is taken to hang, and is killed.
+        worker: The name of the pool that runs it.
     """
 
     store: Store
     job: Job
     pulse: Callable[..., None]
+    worker: str = NOBODY

@@ -1,6 +1,8 @@
 """Connections and transactions that behave alike on SQLite and PostgreSQL."""
 
 import fcntl
+import shutil
+import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
@@ -20,13 +22,26 @@ REVISION = "0006"
 """The newest migration. Knowing it spares most commands the import of Alembic."""
 
 OUTAGES = (sa.exc.OperationalError, sa.exc.InterfaceError)
-"""What is raised while the database is down, full, or has broken a deadlock."""
+"""What is raised while the database is down, full or read-only, or has broken a deadlock."""
+
+OLDEST_SQLITE = (3, 35)
+"""The first with RETURNING."""
 
 Lock = Literal["shared", "exclusive"]
 Row: TypeAlias = sa.Row[*tuple[Any, ...]]
 Item = TypeVar("Item")
 
 _ADVISORY_KEY = int.from_bytes(b"shotrank")
+_CLOCK_SLACK_S = 5
+_NEARLY_NO_BYTES = 1 << 20
+
+_SQLITE_REFUSALS = ("SQLITE_ERROR", "SQLITE_TOOBIG", "SQLITE_CORRUPT", "SQLITE_NOTADB")
+_POSTGRESQL_REFUSALS = ("22", "42", "54")  # A bad value, no right to it, or beyond a limit.
+_POSTGRESQL_READ_ONLY, _POSTGRESQL_FULL = "25006", "53100"
+
+
+class DatabaseFullError(sa.exc.OperationalError):
+    """An outage that lasts until someone makes room. Services wait for that; commands end."""
 
 
 class Database:
@@ -43,8 +58,9 @@ class Database:
         except (sa.exc.ArgumentError, ValueError):
             raise ShotrankError("SHOTRANK_DATABASE_URL is not a valid URL.") from None
         self._writers: Path | None = None
-        if parsed.get_backend_name() == "sqlite" and parsed.database:
-            Path(parsed.database).parent.mkdir(parents=True, exist_ok=True)
+        if parsed.get_backend_name() == "sqlite" and parsed.database not in (None, "", ":memory:"):
+            _check_sqlite_version()
+            Path(str(parsed.database)).parent.mkdir(parents=True, exist_ok=True)
             # Before 3.51.3, SQLite can corrupt its WAL when one process checkpoints while
             # another commits. Writers therefore take turns, checkpoint included.
             self._writers = Path(f"{parsed.database}.lock")
@@ -61,6 +77,7 @@ class Database:
             )
         else:
             raise ShotrankError("SHOTRANK_DATABASE_URL must be sqlite:///FILE or postgresql://...")
+        sa.event.listen(self.engine, "handle_error", self._sort_fault, retval=True)
         self._migrate()
 
     @contextmanager
@@ -97,6 +114,27 @@ class Database:
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield
 
+    def _sort_fault(self, context: sa.engine.ExceptionContext) -> Exception | None:
+        """Drivers class some lasting faults as outages, and some outages as lasting faults."""
+        error = context.original_exception
+        code = getattr(error, "sqlite_errorname", None) or getattr(error, "sqlstate", None) or ""
+        if code.startswith((*_SQLITE_REFUSALS, *_POSTGRESQL_REFUSALS)):
+            return ShotrankError(f"The database refused: {str(error).splitlines()[0]}")
+        if code == _POSTGRESQL_READ_ONLY:
+            context.is_disconnect = True  # Only a new session finds the server that can write.
+            return sa.exc.OperationalError(None, None, error)
+        if code == _POSTGRESQL_FULL:
+            return DatabaseFullError(None, None, OSError("Its disk is full."))
+        if self._writers and code.startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN")):
+            folder = self._writers.parent
+            is_full = folder.is_dir() and shutil.disk_usage(folder).free < _NEARLY_NO_BYTES
+            if is_full or code == "SQLITE_FULL":
+                return DatabaseFullError(None, None, OSError(f"The disk of {folder} is full."))
+            if code in ("SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE"):
+                cause = f"Its files in {folder} cannot grow: the disk or a quota is full."
+                return DatabaseFullError(None, None, OSError(cause))
+        return None
+
     def _migrate(self) -> None:
         with self.read() as db:
             if sa.inspect(db).has_table("alembic_version") and (
@@ -120,6 +158,23 @@ class Database:
                 ) from error
 
 
+def explain(outage: Exception) -> str:
+    """One of `OUTAGES` as users read it, without the statement and its values."""
+    state = "has no room" if isinstance(outage, DatabaseFullError) else "is unavailable"
+    return f"The database {state}: {getattr(outage, 'orig', outage)}"
+
+
+def _check_sqlite_version() -> None:
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        found, needed = (
+            ".".join(map(str, it)) for it in (sqlite3.sqlite_version_info, OLDEST_SQLITE)
+        )
+        raise ShotrankError(
+            f"This Python has SQLite {found}, and shotrank needs {needed} or newer. "
+            "Use a newer Python, or set SHOTRANK_DATABASE_URL to postgresql://..."
+        )
+
+
 class Now(FunctionElement[float]):
     """Seconds since 1970 on the database's clock."""
 
@@ -135,6 +190,16 @@ def _sqlite_now(*_: Any, **__: Any) -> str:
 @compiles(Now, "postgresql")
 def _postgresql_now(*_: Any, **__: Any) -> str:
     return "date_part('epoch', statement_timestamp())"
+
+
+def has_come(
+    due_at: sa.ColumnElement[float], wait_s: sa.ColumnElement[float] | float
+) -> sa.ColumnElement[bool]:
+    """Whether a time that was set `wait_s` ahead has come.
+
+    One that is further ahead than that was set by a clock that has since been put back.
+    """
+    return (due_at <= Now()) | (due_at > Now() + wait_s + _CLOCK_SLACK_S)
 
 
 def upsert(db: sa.Connection, table: sa.Table) -> "Insert":

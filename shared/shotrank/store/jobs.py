@@ -11,10 +11,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from shotrank.credentials import redact
-from shotrank.store.database import Now, chunks
+from shotrank.store.database import Now, chunks, has_come
 from shotrank.store.tables import batches, jobs
 
 FLOWS: Mapping[str, tuple[str, ...]] = {
+    "listing": ("list_source",),
     "ingest": ("segment", "describe", "score"),
     "part": ("segment_part", "describe"),
     "train": ("plan", "prepare", "measure", "fit", "rescore", "promote"),
@@ -43,9 +44,19 @@ LONGEST_BACKOFF_S = 60
 NO_JOB = 0
 """The owner of batches that a restarted job left behind, which the clean-up then deletes."""
 
+NOBODY = "(nobody)"
+"""The worker of a runner that is in no pool."""
+
 Payload = Mapping[str, Any]
 
-FRESH: Mapping[str, Any] = {"state": "queued", "attempts": 0, "strikes": 0, "error": None}
+FRESH: Mapping[str, Any] = {
+    "state": "queued",
+    "attempts": 0,
+    "strikes": 0,
+    "error": None,
+    "refused_by": None,
+    "stuck": False,
+}
 
 
 class LeaseLostError(Exception):
@@ -66,9 +77,12 @@ class Job:
     attempts: int
     strikes: float
     owner: str
+    error: str | None
+    refused_by: str | None
 
 
 _COLUMNS = [jobs.c[name] for name in Job.__dataclass_fields__]
+_IS_DUE = has_come(jobs.c.due_at, jobs.c.wait_s)
 
 INSERT = sa.insert(jobs).values(created_at=Now(), due_at=Now())
 
@@ -101,9 +115,14 @@ def ready(queue: str | sa.BindParameter[str]) -> sa.Select[Any]:
     """The ids of a queue's jobs that may start now, in their order."""
     return (
         sa.select(jobs.c.id)
-        .where(jobs.c.state == "queued", jobs.c.queue == queue, jobs.c.due_at <= Now())
+        .where(jobs.c.state == "queued", jobs.c.queue == queue, _IS_DUE)
         .order_by(jobs.c.priority, jobs.c.id)
     )
+
+
+def open_to(worker: sa.BindParameter[str]) -> sa.ColumnElement[bool]:
+    """Whether a worker has not left a job to others."""
+    return jobs.c.refused_by.is_(None) | ~jobs.c.refused_by.contains(worker)
 
 
 # The statements that each stage runs are built once: building costs more than running them.
@@ -111,49 +130,64 @@ _CLAIM = (
     sa.update(jobs)
     .values(
         state="running",
-        owner=sa.bindparam("worker"),
+        owner=sa.bindparam("runner"),
         attempts=jobs.c.attempts + 1,
+        # The clean-up spares what is newer than the jobs under way, so none may date from later.
+        created_at=sa.case((jobs.c.created_at > Now(), Now()), else_=jobs.c.created_at),
         due_at=Now() + sa.bindparam("lease_s", type_=sa.Double),
+        wait_s=sa.bindparam("lease_s", type_=sa.Double),
     )
     .returning(*_COLUMNS)
 )
-_NEXT = ready(sa.bindparam("of_queue")).limit(1).correlate(None)
+_OPEN_TO_WORKER = open_to(sa.bindparam("worker"))
+_NEXT = ready(sa.bindparam("of_queue")).where(_OPEN_TO_WORKER).limit(1).correlate(None)
 _CLAIM_NEXT = _CLAIM.where(jobs.c.id == _NEXT.with_for_update(skip_locked=True).scalar_subquery())
 _CLAIM_NAMED = _CLAIM.where(
     jobs.c.id == sa.bindparam("job_id"),
     jobs.c.stage == sa.bindparam("at_stage"),
     jobs.c.state == "queued",
-    jobs.c.due_at <= Now(),
+    _IS_DUE,
+    _OPEN_TO_WORKER,
 )
+_AFTER_S = sa.bindparam("after_s", type_=sa.Double)
 _UPDATE_HELD = (
     sa.update(jobs)
     .where(
         jobs.c.id == sa.bindparam("job_id"),
         jobs.c.state == "running",
         jobs.c.stage == sa.bindparam("at_stage"),
-        jobs.c.owner == sa.bindparam("worker"),
+        jobs.c.owner == sa.bindparam("runner"),
     )
-    .values(due_at=Now() + sa.bindparam("after_s", type_=sa.Double))
+    .values(due_at=Now() + _AFTER_S, wait_s=_AFTER_S)
     .returning(jobs.c.id)
 )
 # A Celery chain carries the job on to its next stage, so the dispatcher need not.
 _UPDATE_CHAINED = _UPDATE_HELD.values(sent_at=Now())
 
 
-def any_ready(db: sa.Connection, queue: str) -> bool:
-    return db.scalar(_NEXT, {"of_queue": queue}) is not None
+def any_ready(db: sa.Connection, queue: str, worker: str = NOBODY) -> bool:
+    return db.scalar(_NEXT, {"of_queue": queue, "worker": worker}) is not None
 
 
-def claim_next(db: sa.Connection, queue: str, worker: str, lease_s: float) -> Job | None:
-    row = db.execute(_CLAIM_NEXT, {"of_queue": queue, "worker": worker, "lease_s": lease_s}).first()
+def count_ready(db: sa.Connection, queue: str, most: int) -> int:
+    return len(db.execute(ready(queue).limit(most)).all())
+
+
+def claim_next(
+    db: sa.Connection, queue: str, runner: str, lease_s: float, worker: str = NOBODY
+) -> Job | None:
+    """Claim the first job that is ready, for one process of a worker."""
+    claimant = {"runner": runner, "worker": worker, "lease_s": lease_s}
+    row = db.execute(_CLAIM_NEXT, claimant | {"of_queue": queue}).first()
     return Job(*row) if row else None
 
 
-def claim(db: sa.Connection, job_id: int, stage: str, worker: str, lease_s: float) -> Job | None:
+def claim(
+    db: sa.Connection, job_id: int, stage: str, runner: str, lease_s: float, worker: str = NOBODY
+) -> Job | None:
     """Claim the job that a message names; None if the message is stale or a duplicate."""
-    row = db.execute(
-        _CLAIM_NAMED, {"job_id": job_id, "at_stage": stage, "worker": worker, "lease_s": lease_s}
-    ).first()
+    claimant = {"runner": runner, "worker": worker, "lease_s": lease_s}
+    row = db.execute(_CLAIM_NAMED, claimant | {"job_id": job_id, "at_stage": stage}).first()
     return Job(*row) if row else None
 
 
@@ -183,7 +217,8 @@ def advance(
 
 def complete(db: sa.Connection, job: Job, **facts: Any) -> None:
     """End the job, whatever stages remain."""
-    _update(db, job, _UPDATE_HELD, state="done", error=None, payload={**job.payload, **facts})
+    ended = {"state": "done", "error": None, "refused_by": None, "stuck": False}
+    _update(db, job, _UPDATE_HELD, payload={**job.payload, **facts}, **ended)
     _join(db, job.parent_id)
 
 
@@ -192,16 +227,60 @@ def postpone(db: sa.Connection, job: Job, delay_s: float = 0) -> None:
     _update(db, job, _UPDATE_HELD, after_s=delay_s, state="queued", sent_at=None)
 
 
-def fail(db: sa.Connection, job: Job, cause: str, tries: float) -> None:
-    """Try again later, or give up once the job has met `tries` faults like this one."""
+def pass_on(db: sa.Connection, job: Job, cause: str, refused_by: str) -> None:
+    """Leave the job to the workers that have not refused it. This run does not count as a try."""
+    values = {"error": redact(cause), "refused_by": refused_by, "attempts": job.attempts - 1}
+    _update(db, job, _UPDATE_HELD, state="queued", sent_at=None, **values)
+
+
+def fail(
+    db: sa.Connection,
+    job: Job,
+    cause: str,
+    tries: float,
+    *,
+    pause_s: float = 0,
+    stuck: bool = False,
+) -> None:
+    """Try again later, or give up once the job has met `tries` faults like this one.
+
+    Args:
+        pause_s: The least time before the next try.
+        stuck: Calls that wait for the job should stop waiting.
+    """
     strikes = job.strikes + 1 / tries
-    values = {"strikes": strikes, "error": redact(cause), "sent_at": None}
+    values = {"strikes": strikes, "error": redact(cause), "sent_at": None, "refused_by": None}
     if strikes < 1 - 1e-9:
         backoff_s = min(2 ** min(job.attempts - 1, 10), LONGEST_BACKOFF_S)
-        _update(db, job, _UPDATE_HELD, after_s=backoff_s, state="queued", **values)
+        if job.source_id and job.attempts >= TRIES_AFTER_A_CRASH:
+            values["priority"] = LAST  # Or a lost disk's backlog would starve the other sources.
+        after_s = max(backoff_s, pause_s)
+        _update(db, job, _UPDATE_HELD, after_s=after_s, state="queued", stuck=stuck, **values)
     else:
         _update(db, job, _UPDATE_HELD, state="failed", **values)
         _join(db, job.parent_id)
+
+
+def give_up(db: sa.Connection, job_ids: Sequence[int], cause: str) -> None:
+    """Fail those of the jobs that are open, whoever holds them, and drop their children."""
+    unended = jobs.c.state.in_(OPEN) & jobs.c.id.in_(job_ids)
+    failure = (
+        sa.update(jobs).where(unended).values(state="failed", error=redact(cause), due_at=Now())
+    )
+    discard(db, jobs.c.parent_id.in_(db.scalars(failure.returning(jobs.c.id)).all()))
+
+
+def is_stuck() -> sa.ColumnElement[bool]:
+    """Whether a job, or a child of it, has been put off too often to be waited for."""
+    child = jobs.alias()
+    stuck_child = child.c.parent_id == jobs.c.id, child.c.state == "queued", child.c.stuck
+    return jobs.c.stuck | sa.exists().where(*stuck_child)
+
+
+def await_again(db: sa.Connection, job_ids: Sequence[int]) -> None:
+    """Let stuck jobs have one more try before a call stops waiting for them."""
+    for owner in (jobs.c.id, jobs.c.parent_id):
+        db.execute(sa.update(jobs).where(owner.in_(job_ids), jobs.c.stuck).values(stuck=False))
 
 
 def restart(db: sa.Connection, job_id: int, kind: str) -> None:
@@ -233,12 +312,12 @@ def running(db: sa.Connection, condition: sa.ColumnElement[bool]) -> list[Job]:
 
 def sweep(db: sa.Connection) -> None:
     """Take back the jobs whose workers have stopped renewing their leases."""
-    for job in running(db, jobs.c.due_at < Now()):
+    for job in running(db, _IS_DUE):
         fail(db, job, f"Its worker vanished during {job.stage}.", TRIES_AFTER_A_LOST_WORKER)
 
 
 def _update(db: sa.Connection, job: Job, statement: sa.Executable, **values: Any) -> None:
-    fence = {"job_id": job.id, "at_stage": job.stage, "worker": job.owner, "after_s": 0}
+    fence = {"job_id": job.id, "at_stage": job.stage, "runner": job.owner, "after_s": 0}
     if db.execute(statement, fence | values).first() is None:
         raise LeaseLostError
 

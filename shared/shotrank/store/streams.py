@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from shotrank.credentials import redact
 from shotrank.store import jobs, tables, videos
-from shotrank.store.database import Now, Row, upsert
+from shotrank.store.database import Now, Row, has_come, upsert
 from shotrank.store.jobs import LeaseLostError
 from shotrank.store.owners import Ownership
 from shotrank.store.store import Store
@@ -18,6 +18,7 @@ STOPPED = "The watcher was stopped."
 
 _SEGMENTS_AT_ONCE = 200
 _SOUND_LAG_S = 1
+_OTHERS_LEASE_S = 60  # By which another watcher's setting may be longer.
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ def register(db: sa.Connection, request: videos.Request) -> int:
 
 def claim(db: sa.Connection, lease: Lease, lease_s: float) -> bool:
     """Take or renew the lease, unless another watcher holds it."""
-    free = (streams.c.owner == lease.owner) | (streams.c.due_at < Now())
+    free = (streams.c.owner == lease.owner) | has_come(streams.c.due_at, lease_s + _OTHERS_LEASE_S)
     taking = sa.update(streams).where(streams.c.source_id == lease.source_id, free)
     taken = taking.values(owner=lease.owner, due_at=Now() + lease_s).returning(streams.c.source_id)
     return db.scalar(taken) is not None

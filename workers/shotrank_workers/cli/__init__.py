@@ -3,13 +3,16 @@
 import atexit
 import gc
 import sys
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
 from shotrank.credentials import redact
 from shotrank.errors import ShotrankError
 from shotrank_workers.cli import (
     campaigns,
+    common,
     demo,
     discovery,
     footage,
@@ -23,7 +26,15 @@ from shotrank_workers.cli import (
     watch,
 )
 
+
+class Commands(TyperGroup):
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        common.command.set(tuple(args))
+        return super().resolve_command(ctx, args)
+
+
 app = typer.Typer(
+    cls=Commands,
     help="Rank the shots of your videos by concept, in SQL.",
     no_args_is_help=True,
     add_completion=False,
@@ -55,8 +66,8 @@ def main() -> None:
     except (ShotrankError, OSError) as error:
         sys.exit(f"Error: {redact(str(error))}")
     except Exception as error:
-        from shotrank.store.database import OUTAGES
+        from shotrank.store.database import OUTAGES, explain
 
         if not isinstance(error, OUTAGES):
             raise
-        sys.exit(f"Error: The database is unavailable: {redact(str(error.orig))}")
+        sys.exit(f"Error: {redact(explain(error))}")

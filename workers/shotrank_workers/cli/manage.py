@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from shotrank_workers.cli.common import NoWait, finish, open_collection, waiting
+from shotrank_workers.cli.common import NoWait, Waiter, finish, missing_collection, open_collection
 from shotrank_workers.cli.output import Format, FormatOption, note, show, show_json
 
 if TYPE_CHECKING:
@@ -26,8 +26,12 @@ JobIds = Annotated[list[int] | None, typer.Argument(metavar="[JOB]...")]
 @app.command()
 def status(form: FormatOption = Format.TABLE) -> None:
     """Show the size of the collection and the state of its queues."""
-    collection = open_collection()
-    now = collection.status()
+    from shotrank.api.status import of_nothing
+
+    if absence := missing_collection():
+        note(absence)
+    collection = None if absence else open_collection()
+    now = collection.status() if collection else of_nothing()
     if form == Format.JSON:
         show_json(now)
         return
@@ -35,7 +39,11 @@ def status(form: FormatOption = Format.TABLE) -> None:
         print(f"{now.videos:,} videos, {now.shots:,} shots, {now.hours:,.1f} hours")
         print(f"{now.concepts:,} concepts, {now.trained_concepts:,} with a ranking\n")
     show(now.queues, form)
-    for job in collection.jobs.list("failed", 5):
+    for worker in now.unfit_workers:
+        note(f"Unfit worker {worker.name}: {worker.cause}")
+    for job in collection.jobs.delayed(5) if collection else []:
+        note(f"Will try again: {job.source or job.kind} (job {job.id}): {job.error}")
+    for job in collection.jobs.list("failed", 5) if collection else []:
         note(f"Failed: {job.source or job.kind} (job {job.id}): {job.error}")
     if now.outdated_videos:
         note(f"{now.outdated_videos:,} videos have older views. Run `shotrank reindex`.")
@@ -139,10 +147,8 @@ def retry(job_ids: JobIds = None, no_wait: NoWait = False) -> None:
     collection = open_collection()
     retried = collection.jobs.retry(job_ids or None)
     note(f"Queued {len(retried):,} jobs again.")
-    if retried and not no_wait:
-        with waiting(collection) as waiter:
-            if not waiter.wait(retried):
-                raise typer.Exit(1)
+    if not no_wait and not Waiter(collection).wait(retried):
+        raise typer.Exit(1)
 
 
 @jobs.command()

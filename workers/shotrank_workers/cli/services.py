@@ -54,7 +54,7 @@ def beat() -> None:
 
 @app.command()
 def migrate() -> None:
-    """Bring the database up to date. Any other command does this too."""
+    """Bring the database up to date. Any other command that opens it does this too."""
     open_collection()
     note("The database is up to date.")
 
@@ -62,8 +62,9 @@ def migrate() -> None:
 def start_service(**settings: Any) -> tuple["Collection", "Event"]:
     """Log as JSON, and wait for the database. The event is set when the service should stop."""
     from shotrank import Collection
+    from shotrank.pipeline.process import outlasting, stop_on_signals
     from shotrank.store.database import OUTAGES
-    from shotrank_workers.process import log_as_json, outlasting, stop_on_signals
+    from shotrank_workers.process import log_as_json
 
     log_as_json()
     stop = stop_on_signals()

@@ -19,7 +19,7 @@ from shotrank.store.tables.of_footage import (
     tombstones,
     videos,
 )
-from shotrank.store.tables.of_jobs import jobs, schedules
+from shotrank.store.tables.of_jobs import jobs, schedules, workers
 from shotrank.store.tables.of_labels import concepts, labels
 from shotrank.store.tables.of_models import models, rankings, scores, vocabularies
 from shotrank.store.tables.of_sessions import sessions
@@ -50,6 +50,7 @@ __all__ = [
     "videos",
     "vocabularies",
     "with_blobs",
+    "workers",
 ]
 
 

@@ -1,0 +1,46 @@
+"""The stage that finds the sources in what another program sent, however long that takes."""
+
+from contextlib import nullcontext
+from pathlib import Path
+
+from shotrank.errors import NoAccessError, NotFoundError, ShotrankError
+from shotrank.opening import remote_faults
+from shotrank.pipeline.faults import diagnose, is_final
+from shotrank.pipeline.intake import requests_for
+from shotrank.pipeline.reading import blame
+from shotrank.pipeline.work import Work
+from shotrank.sources import scheme
+from shotrank.store import jobs, videos
+from shotrank.store.database import chunks
+from shotrank.store.store import Store
+from shotrank.store.videos import Request
+
+
+def list_source(work: Work) -> None:
+    store, job = work.store, work.job
+    location, key = job.payload["location"], job.payload["external_id"]
+    try:
+        requests = _requests(store, location, key)
+    except ShotrankError as error:
+        if not is_final(store, job, work.worker, diagnose(error, job, store.settings)):
+            raise
+        with store.write() as db:  # The sender looks for the outcome under the source.
+            jobs.give_up(db, videos.enqueue(db, [Request(location)]), str(error))
+        requests = []
+    for some in chunks(requests):
+        with store.write() as db:
+            videos.enqueue(db, some)
+    with store.write() as db:
+        jobs.complete(db, job, location=None, external_id=None)  # It may hold a password.
+
+
+def _requests(store: Store, location: str, key: str | None) -> list[Request]:
+    try:
+        if not scheme(location):
+            Path(location).stat()  # It may be a folder that only other workers see.
+        with remote_faults() if scheme(location) == "s3" else nullcontext():
+            return requests_for(store, [location], key)[0]
+    except OSError as error:
+        raise blame(error, location, was_seen=False) from error
+    except NotFoundError as error:  # Or an empty mount point.
+        raise NoAccessError(str(error)) from error
