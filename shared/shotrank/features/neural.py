@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 MAX_TEXT_LENGTH = 1000
 
-_EXTRA = ("torch", "transformers", "onnx", "onnxruntime", "onnxscript")
+_EXTRA = ("torch", "transformers", "onnx", "onnxruntime")
 _FILES = ["*.json", "*.safetensors"]  # Neither pickles nor code.
 _UNPOOLED = "cls"
 """Ends the digest of a model that has no pooler. Without it, the digest names the network that
@@ -50,8 +50,8 @@ def is_installed() -> bool:
     return all(map(find_spec, _EXTRA))
 
 
-def require_extra() -> None:
-    if not is_installed():
+def require_extra(*also: str) -> None:
+    if not (is_installed() and all(map(find_spec, also))):
         raise UnfitWorkerError(
             "Text and the `neural` detectors need the `neural` extra. "
             "In shotrank's folder, run: pip install '.[neural]'"
@@ -193,6 +193,7 @@ class Network:
         return path
 
     def _convert(self, folder: Path) -> None:
+        require_extra("onnxscript")  # Networks that are converted already run without it.
         from shotrank.features.neural_onnx import convert
 
         convert(self._original(), folder)
