@@ -1,6 +1,7 @@
 """The active model is the one that was asked for last, whatever else is under way."""
 
 import pytest
+import sqlalchemy as sa
 
 from shotrank.pipeline import fitting, scoring
 from shotrank.pipeline.runner import Runner
@@ -105,3 +106,6 @@ def test_the_order_of_jobs_is_known_on_each_database(any_collection):
 
         assert [is_overruled(db, 7, job_id) for job_id in (first, second)] == [True, False]
         assert not is_overruled(db, 8, first)
+
+        db.execute(sa.text(f"UPDATE jobs SET created_at = created_at + 1e6 WHERE id = {second}"))
+        assert not is_overruled(db, 7, first)

@@ -54,6 +54,17 @@ def test_the_schedule_builds_the_same_models_again(trained, lose, tmp_path, tabl
     assert not collection.ingest(make_clip(tmp_path / "new.mp4", "snow", seed=960)).failed
 
 
+def test_what_arrives_while_a_model_is_lost_is_ranked_once_it_is_rebuilt(lose, tmp_path):
+    collection = lose("models")
+    ingestion = collection.ingest(make_clip(tmp_path / "new.mp4", "snow", seed=961))
+    assert "Run `shotrank train`" in ingestion.failed[str(tmp_path / "new.mp4")]
+
+    tick(collection)
+
+    assert collection.jobs.wait(ingestion.job_ids) == []
+    assert len(collection.top("snow", 100)) == 28
+
+
 def test_new_vocabularies_replace_lost_ones_that_are_still_in_memory(trained, lose):
     trained.evaluate()
     reopened = lose("vocabularies")

@@ -7,9 +7,12 @@ import sqlalchemy as sa
 
 from shotrank.arrays import Arrays
 from shotrank.errors import NotFoundError
+from shotrank.store import jobs, tables
 from shotrank.store.database import Row
 from shotrank.store.store import Store
 from shotrank.store.tables import vocabularies
+
+_LOSS = "The blob store has lost"
 
 
 class LostError(NotFoundError):
@@ -57,11 +60,18 @@ class Inventory:
             self._whole.add(vocabulary_id)
 
 
+def retry_ingests(db: sa.Connection) -> None:
+    """Queue again those that failed on a lost model, which a promotion may have replaced."""
+    job = tables.jobs.c
+    failed = job.state == "failed", job.kind == "ingest", job.error.startswith(_LOSS)
+    for job_id in db.scalars(sa.select(job.id).where(*failed).with_for_update()).all():
+        jobs.restart(db, job_id, "ingest")
+
+
 def _read(store: Store, blob: str, what: str) -> Arrays:
     try:
         return store.blobs.get_arrays(blob)
     except (NotFoundError, zipfile.BadZipFile, EOFError, ValueError) as error:
         raise LostError(
-            f"The blob store has lost {what} (blob {blob}). Run `shotrank train` or import the "
-            "model again, then retry."
+            f"{_LOSS} {what} (blob {blob}). Run `shotrank train`, or import the model again."
         ) from error

@@ -6,7 +6,7 @@ from shotrank.errors import NotFoundError
 from shotrank.features.catalogue import NETWORKS, feature
 from shotrank.pipeline.batches import again_if_shots_go
 from shotrank.pipeline.codes import split_key
-from shotrank.pipeline.losses import Inventory
+from shotrank.pipeline.losses import Inventory, retry_ingests
 from shotrank.pipeline.scoring import load_scorer, score_batches
 from shotrank.pipeline.work import Work
 from shotrank.store import jobs, rankings, versions
@@ -61,6 +61,8 @@ def promote(work: Work) -> None:
             if switched and job.kind == "promote":  # A training leaves a newer text alone.
                 versions.restore_text(db, model_id)
     with store.write() as db:
+        if job.payload["rescored"]:
+            retry_ingests(db)
         jobs.complete(db, job)
 
 

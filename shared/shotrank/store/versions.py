@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from shotrank.errors import NotFoundError
 from shotrank.store import rankings
-from shotrank.store.database import Row, upsert
+from shotrank.store.database import Now, Row, upsert
 from shotrank.store.jobs import NEW, OPEN
 from shotrank.store.tables import batches, concepts, jobs, models, scores, vocabularies
 
@@ -83,6 +83,7 @@ def is_overruled(db: sa.Connection, concept_id: int, job_id: int) -> bool:
     """Whether a user has chosen the concept's model since a job was queued, or last retried."""
     queued_at = sa.select(jobs.c.created_at).where(jobs.c.id == job_id).correlate(None)
     later = sa.tuple_(jobs.c.created_at, jobs.c.id) > sa.tuple_(queued_at.scalar_subquery(), job_id)
+    later &= jobs.c.created_at <= Now()  # A clock that was ahead must not overrule for days.
     # In terms that the index can answer.
     standing = jobs.c.state.in_((*OPEN, "done")), jobs.c.queue == "training", jobs.c.priority == NEW
     payloads = sa.select(jobs.c.payload).where(*standing, jobs.c.kind == "promote", later)
