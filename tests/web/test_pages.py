@@ -7,6 +7,7 @@ import itertools
 import re
 import shutil
 import threading
+from pathlib import Path
 
 import pytest
 import uvicorn
@@ -14,6 +15,7 @@ from playwright.sync_api import expect
 
 from shotrank import Collection
 from shotrank.pipeline.runner import Runner
+from shotrank.store import workers
 from shotrank_workers.web.app import create_app
 from shotrank_workers.web.server import listen
 from tests.footage import make_clip
@@ -25,8 +27,9 @@ NUMBERS = itertools.count()
 @pytest.fixture(scope="module")
 def site(trained_home, tmp_path_factory):
     home = shutil.copytree(trained_home, tmp_path_factory.mktemp("site") / "home")
+    allowed = tmp_path_factory.mktemp("allowed")
     with (
-        Collection(home, token=TOKEN) as collection,
+        Collection(home, token=TOKEN, ingest_folders=[str(allowed)]) as collection,
         listen("127.0.0.1", 0, TOKEN) as listener,
     ):
         server = uvicorn.Server(uvicorn.Config(create_app(collection), log_config=None, ws="none"))
@@ -174,6 +177,32 @@ def test_a_key_past_the_end_of_a_list_overwrites_nothing(user, page, fresh):
 
     user.press("ArrowLeft", "n")
     assert user.saved(fresh) == {last: False}
+
+
+def test_a_slow_next_page_takes_no_label_and_never_mixes_two_rankings(user, page):
+    def with_short_pages(route):
+        script = re.sub(r"PAGE = \d+", "PAGE = 4", route.fetch().text())
+        route.fulfill(body=script, content_type="text/javascript")
+
+    name = user.new_concept()
+    page.route("**/grid.js", with_short_pages)
+    release_second, release_third = (user.hold(f"ranking.*offset={n}$") for n in (4, 8))
+    user.visit(f"concept?concept={name}")
+    user.press(*["ArrowRight"] * 3)
+    expected = user.saved(name) | {user.cursor(): True}
+
+    user.press("y", "n")
+    release_second()
+    expect(page.locator(".tile")).to_have_count(8)
+    user.press("n")
+    assert user.saved(name) == expected
+    assert user.cursor() == user.shots()[4][0]
+
+    user.collection.train(name)
+    release_third()
+    user.look_again()
+    expect(user.notices).to_contain_text("These shots are from version 1")
+    assert len(user.shots()) == 8
 
 
 def test_a_key_labels_no_shot_that_is_out_of_sight(user, page, fresh):
@@ -373,7 +402,42 @@ def test_a_dropped_folder_and_a_duplicate_are_called_what_they_are(user, page, c
         devtools.send("Input.dispatchDragEvent", {"type": step, "data": dragged, **place})
 
     rows = page.locator(".uploads li")
-    expect(rows).to_contain_text(["This is a folder"])
+    expect(rows).to_contain_text(["This is a folder", "Here already, as snow-0.mp4"])
+
+
+def test_footage_names_what_was_left_out_and_who_is_unfit(user, page):
+    folder = Path(user.collection.settings.ingest_folders[0])
+    make_clip(folder / "kept.mp4", "snow", seed=95)
+    (folder / "notes.txt").write_text("Not footage.")
+    with user.collection.store.write() as db:
+        workers.check_in(db, "far-away", ["ingest"], lease_s=3600, is_service=True)
+        workers.mark_unfit(db, ["far-away"], "It lacks the mount.")
+    user.visit("footage")
+
+    page.get_by_label("File, folder or URL").fill(str(folder))
+    user.press("Enter")
+
+    expect(user.notices).to_contain_text(re.compile(r"Queued 1 file.*Left out 1 .*notes\.txt"))
+    expect(page.get_by_role("row", name="far-away")).to_contain_text("It lacks the mount.")
+    with user.collection.store.write() as db:
+        workers.check_out(db, "far-away")
+
+
+def test_erasing_a_video_names_the_models_that_learned_from_it(user, page, fresh, tmp_path):
+    user.collection.ingest(clip := make_clip(tmp_path / "secret.mp4", "snow", seed=94))
+    [shot] = user.collection.videos.shots(clip)
+    user.collection.concepts.add(fresh, examples=[shot.shot_id])
+    user.visit(f"video?id={shot.video_id}")
+    cached = "(path) => fetch(path, {cache: 'force-cache'}).then((answer) => answer.status)"
+    paths = [f"api/shots/{shot.shot_id}/{it}" for it in ("views/keyframe", "clip")]
+    assert [page.evaluate(cached, path) for path in paths] == [200, 200]
+
+    user.click("Remove")
+    page.get_by_label("Erase").check()
+    user.click("Remove")
+
+    expect(user.notices).to_contain_text(f"{fresh}, version 1")
+    assert [page.evaluate(cached, path) for path in paths] == [404, 404]
 
 
 def test_an_ap_comes_with_its_counts_wherever_it_is_shown(user, page):

@@ -34,6 +34,13 @@ export const post = (path, body) => request("POST", path, {}, body).then(read);
 export const patch = (path, body) => request("PATCH", path, {}, body).then(read);
 export const remove = (path, query) => request("DELETE", path, query).then(read);
 
+/** Why the server will not give something, or nothing if it will. */
+export const refusalOf = (path, query) =>
+  request("GET", path, query).then(
+    () => {},
+    ({ message }) => message,
+  );
+
 /** For `catch`: take "not found" as this value. */
 export const ifMissing = (value) => (error) =>
   error.status === 404 ? value : Promise.reject(error);

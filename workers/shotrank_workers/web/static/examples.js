@@ -22,14 +22,16 @@ export function newConcept(text) {
   const question = h("div");
   const create = async ({ concept, text, extend }) => {
     const existing = !extend && (await api.get("concept", { concept }).catch(api.ifMissing()));
-    if (existing) {
+    // A name that a rename gave up is free for a new start, though a label would still follow it.
+    const onlyLabels = !text && !picked.size;
+    if (existing && (onlyLabels || existing.name.toLowerCase() === concept.trim().toLowerCase())) {
       const replaced = existing.text && `A description replaces its own, “${existing.text}”.`;
       fill(question, checkbox("extend", `Add to ${existing.name}`, replaced));
       throw new Error(
         `There is a concept “${existing.name}” already. Choose another name, or add to it.`,
       );
     }
-    if (!text && !picked.size) return void (location.hash = link("shots", { concept }));
+    if (onlyLabels) return void (location.hash = link("shots", { concept }));
     const { job_id } = await api.post("concepts", {
       concept,
       text: text || null,

@@ -72,7 +72,11 @@ export async function conceptPage(visit) {
     if (signal.aborted) return;
     describe();
     const active = concept.model_version;
-    if (active !== before) (fill(accuracy), remeasure());
+    if (active !== before) {
+      measuredFor = null;
+      fill(accuracy);
+      remeasure();
+    }
     if (!grid || tab === "holdout") return;
     if (active === shown) return active !== before && offer(null);
     if (!grid.shot) return refresh(); // There is nothing here that a key could be meant for.

@@ -9,9 +9,10 @@ import { changed, redraw, watch } from "./watch.js";
 
 const POLL_MS = 1000;
 const JOBS_SHOWN = 6;
+const NAMES_SHOWN = 3;
 const VIDEOS_A_PAGE = 50;
 
-const lastImport = h("div");
+const [lastIngest, lastImport] = [h("div"), h("div")];
 
 // Uploads go on while other pages are shown.
 const uploads = h("ul.uploads");
@@ -24,7 +25,8 @@ addEventListener(
 export async function footagePage({ query, signal }) {
   const setup = await api.setup();
   const offset = Number(query.offset ?? 0);
-  const [summary, queue, failures, videos] = [h("p.muted"), h("div.live"), h("div"), h("div")];
+  const [summary, failures, videos] = [h("p.muted"), h("div"), h("div")];
+  const [unfit, queue] = [h("div.live"), h("div.live")];
   const list = async () => {
     const page = await api.get("videos", { status: "done", n: VIDEOS_A_PAGE + 1, offset });
     redraw(videos, videosPanel, page, offset);
@@ -41,6 +43,7 @@ export async function footagePage({ query, signal }) {
     const queues = status.queues.map(({ oldest_s, ...counts }) => counts);
     redraw(queue, queuePanel, open.flat().slice(0, JOBS_SHOWN), queues, setup.stages);
     redraw(failures, failuresPanel, failed);
+    redraw(unfit, unfitPanel, status.unfit_workers);
     // The list costs more than the queue, so it is read less often while the count stays.
     if ((listed ??= status.videos) !== status.videos) relist();
     listed = status.videos;
@@ -57,6 +60,7 @@ export async function footagePage({ query, signal }) {
     adding(setup),
     uploads,
     failures,
+    unfit,
     queue,
     videos,
   ];
@@ -93,11 +97,7 @@ function adding({ upload_limit_mb, ingest_folders, ingest_hosts }) {
   );
   const allowed = [...ingest_folders, ...ingest_hosts];
   const ingest = async (given, fields) => {
-    const { job_ids } = await api.post("ingest", given);
-    announce(
-      "done",
-      job_ids.length ? `Queued ${count(job_ids.length, "file")}.` : "That is already ingested.",
-    );
+    announce(...ingestOutcome(await api.post("ingest", given)), lastIngest);
     fields.reset();
   };
   const source = h("input.grow", {
@@ -120,6 +120,19 @@ function adding({ upload_limit_mb, ingest_folders, ingest_hosts }) {
         " to add from them here.",
       );
   return h("div.adding", zone, h("section.panel.stack", h("h2", "Add without copying"), inPlace));
+}
+
+function ingestOutcome({ job_ids, left_out }) {
+  const queued = job_ids.length
+    ? `Queued ${count(job_ids.length, "file")}.`
+    : "Nothing there is new.";
+  const byReason = Map.groupBy(Object.keys(left_out), (name) => left_out[name]);
+  const line = ([reason, names]) => {
+    const some = names.slice(0, NAMES_SHOWN).map(fileName).join(", ");
+    const more = names.length > NAMES_SHOWN ? ", …" : "";
+    return h("p", `Left out ${names.length.toLocaleString("en")} (${reason}): ${some}${more}`);
+  };
+  return [byReason.size ? "pending" : "done", [h("p", queued), [...byReason].map(line)]];
 }
 
 function queueUpload(file, limitMb, isFolder) {
@@ -198,6 +211,18 @@ function failuresPanel(jobs) {
   return (
     jobs.length > 0 &&
     h("section.panel.failures", heading, table(["Job", "Cause", ""], jobs.map(row)))
+  );
+}
+
+function unfitPanel(workers) {
+  const rows = workers.map(({ name, cause }) => [name, cause, null]);
+  return (
+    rows.length > 0 &&
+    h(
+      "section.panel",
+      h("h2.fault", "Workers that leave jobs to others"),
+      table(["Worker", "Cause", ""], rows),
+    )
   );
 }
 

@@ -1,9 +1,11 @@
 // One video: its shots along its length, with a track for each concept that scores high in it.
 
 import * as api from "./api.js";
-import { ask, button, h } from "./dom.js";
+import { ask, button, checkbox, h } from "./dom.js";
+import { unpick } from "./examples.js";
 import { clock, count, decimal, fileName, link, span } from "./format.js";
 import { freeGrid, pagesOf } from "./grid.js";
+import { announce } from "./notices.js";
 
 export async function videoPage(visit) {
   const { id, shot, at = shot } = visit.query;
@@ -25,7 +27,7 @@ export async function videoPage(visit) {
     h("h1", { title: video.source }, fileName(video.source)),
     h("p.muted", facts.filter(Boolean).join(" · ")),
   );
-  controls.prepend(button("button.quiet.danger", "Remove", () => askRemove(video)));
+  controls.prepend(button("button.quiet.danger", "Remove", () => askRemove(video, shots)));
   const play = async (shot) => (await grid.reveal(shot.shot_id), grid.viewer.open());
   return [
     h("header.page", title, controls),
@@ -73,15 +75,40 @@ function timeline({ duration_s }, shots, tracks, play) {
   );
 }
 
-function askRemove(video) {
-  const remove = async () => (
-    await api.remove(`videos/${video.video_id}`),
-    location.replace(link("footage"))
-  );
+function askRemove(video, shots) {
+  const name = fileName(video.source);
+  const remove = async ({ erase }) => {
+    const removal = await api.remove(`videos/${video.video_id}`, { erase: Boolean(erase) });
+    unpick(shots);
+    location.replace(link("footage"));
+    if (erase) announce(removal.leftovers.length ? "failed" : "pending", erased(name, removal));
+  };
   ask(
-    `Remove ${fileName(video.source)}?`,
+    `Remove ${name}?`,
     "Remove",
     remove,
-    h("p", "Its shots leave every ranking. The file and its labels are kept."),
+    h(
+      "p",
+      "Its shots leave every ranking, and its labels are kept. If it was uploaded, the upload is deleted. A file of your own is never touched.",
+    ),
+    checkbox(
+      "erase",
+      "Erase it",
+      "Delete its labels, keyframes and clips too, at once. This cannot be undone.",
+    ),
   );
+}
+
+function erased(name, { models, vocabularies, leftovers }) {
+  const versions = models.map(({ concept, version }) => `${concept}, version ${version}`);
+  const lines = [
+    ...leftovers.map((leftover) => `Not erased: ${leftover}`),
+    versions.length
+      ? `Models that learned from it: ${versions.join("; ")}.`
+      : "No model learned from it.",
+    vocabularies.length > 0 &&
+      `Vocabularies that were learned in part from it: ${vocabularies.length}.`,
+  ];
+  const heading = `${name} is erased${leftovers.length ? ", but not wholly" : ""}.`;
+  return [h("strong", heading), lines.filter(Boolean).map((line) => h("p", line))];
 }

@@ -123,12 +123,8 @@ function player(shot, parts) {
   video.onvolumechange = () => (muted = video.muted);
   video.onended = () => play((part + 1) % parts);
   video.onerror = async () => {
-    const { status, message } = await api.get(path, { part }).catch((error) => error);
-    const fault = h(
-      "p.fault",
-      { role: "alert" },
-      status == null ? "This browser cannot play H.264." : message,
-    );
+    const cause = (await api.refusalOf(path, { part })) ?? "This browser cannot play H.264.";
+    const fault = h("p.fault", { role: "alert" }, cause);
     video.replaceWith(h("img", { src: viewUrl(shot), alt: "The keyframe" }), fault);
   };
   play(0);
