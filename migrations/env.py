@@ -2,7 +2,10 @@
 
 from alembic import context
 
+from shotrank.store import verdicts
 from shotrank.store.tables import metadata
 
-context.configure(connection=context.config.attributes["connection"], target_metadata=metadata)
+db = context.config.attributes["connection"]
+context.configure(connection=db, target_metadata=metadata)
 context.run_migrations()
+verdicts.refresh_all(db)  # Derived rows follow the rules of the version that reads them.

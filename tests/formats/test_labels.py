@@ -131,7 +131,6 @@ def test_every_bad_row_is_reported_with_its_line_and_cause(read):
         "a,dog,nan,,yes,": "`start` is 'nan'",
         "a,dog,-1,,yes,": "`start` is '-1'",
         "a,dog,1:75:00,,yes,": "`start` is '1:75:00'",
-        "a,dog,00:00:01:12,,yes,": "`start` is '00:00:01:12'",
         'a,dog,"1,250",,yes,': "`start` is '1,250', which may mean 1.250 or 1250",
         "a,dog,,,yes,dev": "`split` is 'dev'",
         "a,dog,,,yes,test,more": "more cells than the header",
@@ -148,6 +147,10 @@ def test_every_bad_row_is_reported_with_its_line_and_cause(read):
     ("content", "cause"),
     [
         ("", "no header"),
+        ("path,concept\n", "no row below its header"),
+        ("path,concept,label\na,b,\n", "`label` is empty in every row"),
+        ("path,concept\na,b" + "," * 2**20, "line 2: the row is longer"),
+        ("path,concept\na,b" + ',"\n"' * 2**19, "line 2: the row is longer"),
         ("path,label\na.mp4,dog", "`path` and `concept`"),
         ("path,concept,Concept\na,b,c", "two columns are `concept`"),
         ("path,concept\né,b".encode("cp1252"), "not UTF-8"),
@@ -156,7 +159,7 @@ def test_every_bad_row_is_reported_with_its_line_and_cause(read):
         ("path,concept\n" + ",dog\n" * 500, "line 21: .*\n  and more from line 22 on$"),
         (workbook(["path", "concept"]).replace(b"workbook.xml", b"workbook.old"), "not a readable"),
     ],
-    ids=range(8),
+    ids=range(12),
 )
 def test_unreadable_file_is_refused_with_the_cause(read, content, cause):
     with pytest.raises(ShotrankError, match=cause):
@@ -231,3 +234,43 @@ def test_formulas_are_written_as_text_and_numbers_as_numbers():
     tables.write_csv([{"x": cell} for cell in cells], ["x"], out)
 
     assert out.getvalue() == "x\n'=1+1\n'+a\n'-a\n'@a\n\"'\t=a\"\n\"a;=b\"\n-1.5\nit's\n"
+
+
+def test_a_huge_cell_is_refused_before_it_is_parsed(read):
+    book = io.BytesIO(workbook(["path", "concept"]))
+    with zipfile.ZipFile(book, "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/strings.xml", b"<t>" + b"a" * 2**22 + b"</t>")
+
+    with pytest.raises(ShotrankError, match="a cell of over"):
+        read(book.getvalue())
+
+
+@pytest.mark.parametrize(
+    ("headings", "cells"),
+    [
+        ("timestamp", "12.5"),
+        ("frame", "50"),
+        ("segment", "2-4"),
+        ("start,t_finished", "2,4"),
+        ("notes", "0:02 - 0:04"),
+        ("Wann", "00:00:02"),
+        ("start_sample,end_sample", "96000,192000"),
+        ("offset", "2"),
+        ("Time in seconds", "2"),
+    ],
+)
+def test_a_column_that_may_say_when_is_refused_by_name(read, headings, cells):
+    with pytest.raises(ShotrankError, match=r"line 2: `.*` may say when") as error:
+        read(f"path,concept,{headings}\na,b,{cells}")
+
+    assert any(f"`{heading}`" in str(error.value) for heading in headings.split(","))
+
+
+def test_columns_about_other_things_are_not_taken_for_times(read):
+    file = read(
+        "path,concept,From,frame rate,num_frames,start date,timestamp,tape\n"
+        "a,b,the archive,25,150,2020-01-02,2020-01-02T10:00:00,7"
+    )
+
+    assert [(it.start_s, it.end_s, it.span) for it in file.labels] == [(None, None, None)]
+    assert "`tape`" in file.notes[0]

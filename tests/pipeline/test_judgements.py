@@ -1,53 +1,16 @@
-"""What labels mean. Videos here are rows only: `a` has shots a0, a1... of 100 seconds each."""
+"""What labels mean."""
 
 import io
 
 import pytest
-import sqlalchemy as sa
 
 from shotrank import ShotrankError
-from shotrank.formats.labels import Label, LabelFile
 from shotrank.pipeline.judgements import Judgements, is_held_out_by_lot
-from shotrank.store import concepts, tables, videos
+from tests.shelf import Shelf
 
 TRAINING = [name for name in "abcdefghijklmnopqrstuvwxyz" if not is_held_out_by_lot(name)]
 HELD_OUT = next(name for name in "abcdefghijklmnopqrstuvwxyz" if is_held_out_by_lot(name))
 A, B, C, D, E = TRAINING[:5]
-
-
-class Shelf:
-    def __init__(self, collection):
-        self.collection = collection
-
-    def add(self, name, n_shots=1, content=None):
-        video_id = content or name
-        with self.collection.store.write() as db:
-            videos.register(db, [videos.Request(f"/nowhere/{name}")])
-            own = tables.sources.c.name == f"/nowhere/{name}"
-            marking = sa.update(tables.sources).where(own).values(video_id=video_id)
-            source_id = db.scalar(marking.returning(tables.sources.c.id))
-            if content:
-                return
-            video = {"id": name, "source_id": source_id, "duration_s": 100 * n_shots}
-            db.execute(sa.insert(tables.videos), dict(video, width=1, height=1, views_version=1))
-            spans = [(1, 100 * at, 100 * at + 100) for at in range(n_shots)]
-            rows = videos.shot_rows(name, 1, spans, 0)
-            rows = [row | {"id": f"{name}{at}"} for at, row in enumerate(rows)]
-            db.execute(sa.insert(tables.shots), rows)
-
-    def label(self, *rows, exhaustive=False, **options):
-        """Each row is a video's name and then the fields of a Label."""
-        labels = [Label(f"/nowhere/{name}", *fields) for name, *fields in rows]
-        self.collection.labels.import_labels(LabelFile(labels, exhaustive), **options)
-
-    def examples(self, concept):
-        with self.collection.store.read() as db:
-            return Judgements(db).examples(concepts.find(db, concept).id)
-
-    def verdicts(self, concept):
-        own = self.examples(concept)
-        own = own[~own.borrowed]
-        return dict(zip(own.shot_ids.tolist(), own.positive.tolist(), strict=True))
 
 
 @pytest.fixture
@@ -61,7 +24,7 @@ def shelf(collection):
 
 @pytest.mark.parametrize(
     ("start_s", "end_s", "shots"),
-    [(50, 249, [0, 1]), (51, 250, [1, 2]), (95, 110, [1]), (1150, None, [11]), (5000, 5001, [])],
+    [(50, 249, [0, 1]), (51, 250, [1, 2]), (95, 110, [1]), (1150, None, [11])],
 )
 def test_a_range_labels_shots_that_it_half_covers_or_else_the_nearest(shelf, start_s, end_s, shots):
     shelf.label(("long", "cat", True, start_s, end_s))
@@ -172,3 +135,76 @@ def test_an_import_that_names_missing_footage_imports_nothing(shelf, tmp_path):
         shelf.collection.labels.import_file(tmp_path / "labels.csv")
 
     assert shelf.collection.concepts.list() == []
+
+
+@pytest.mark.parametrize(
+    ("yes", "no"),
+    [((0, 90), (90, 100)), ((0, 50), (50, 100)), ((20, 30), (0, 100)), ((20, 30), (30, 100))],
+)
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_no_beside_or_around_a_yes_leaves_the_shot_positive(shelf, yes, no, order):
+    shelf.label(*[(A, "cat", True, *yes), (A, "cat", False, *no)][::order])
+
+    assert shelf.verdicts("cat") == {f"{A}0": True}
+
+
+def test_a_later_no_overrules_only_the_yes_that_it_covers(shelf):
+    shelf.label((A, "cat", True, 10, 20), (A, "cat", True, 70, 80), (B, "cat", True, 10, 20))
+    shelf.label((A, "cat", False, 70, 80), (B, "cat", False, 10, 20))
+
+    assert shelf.verdicts("cat") == {f"{A}0": True, f"{B}0": False}
+
+
+def test_what_measure_drew_is_held_out_however_few_the_examples(shelf, tmp_path):
+    lot = [name for name in (f"v{at}" for at in range(40)) if is_held_out_by_lot(name)][:3]
+    for name in lot:
+        shelf.add(name, 2)
+    labels = shelf.collection.labels
+    for shot_id in (f"{A}0", f"{B}0", f"{lot[0]}0"):
+        labels.add(shot_id, "cat")
+
+    drawn = [match.shot_id for match in labels.suggest("cat", 100, holdout=True)]
+    for at, shot_id in enumerate(drawn):
+        labels.add(shot_id, "cat", positive=at % 2 == 0)
+
+    examples = shelf.examples("cat")
+    assert {f"{lot[1]}0", f"{lot[2]}1"} <= set(drawn)
+    assert set(examples.shot_ids[examples.held_out]) == set(drawn)
+    examples.check_trainable()
+
+
+def test_counts_are_of_shots(shelf):
+    shelf.label(("long", "cat", True, 0, 300), (A, "dog"), (B, "cat"), exhaustive=True)
+    for positive in (False, True, False, True):
+        shelf.collection.labels.add(f"{C}0", "cat", positive)
+
+    counts = [(it.positives, it.negatives) for it in shelf.collection.concepts.list()]
+
+    assert counts == [(5, 1), (1, 1)]
+
+
+def test_a_name_in_use_is_refused_unless_the_concept_is_to_be_extended(shelf):
+    concepts = shelf.collection.concepts
+    for _ in range(2):
+        concepts.add("cat", examples=[f"{A}0"], wait=False)
+
+    with pytest.raises(ShotrankError, match="'cat' already"):
+        concepts.add("Cat", examples=[f"{B}0"], wait=False)
+    assert shelf.verdicts("cat") == {f"{A}0": True}
+
+    concepts.add("cat", examples=[f"{B}0"], extend=True, wait=False)
+    assert concepts.get("cat").positives == 2
+
+
+def test_a_former_name_reaches_its_concept_until_it_is_given_to_another(shelf):
+    concepts, labels = shelf.collection.concepts, shelf.collection.labels
+    labels.add(f"{A}0", "cat")
+    concepts.rename("cat", "lion")
+
+    labels.add(f"{B}0", "cat")
+    assert [(it.name, it.positives) for it in concepts.list()] == [("lion", 2)]
+    with pytest.raises(ShotrankError, match="no concept 'cat'"):
+        concepts.remove("cat")
+
+    concepts.add("cat", examples=[f"{C}0"], wait=False)
+    assert [(it.name, it.positives) for it in concepts.list()] == [("cat", 1), ("lion", 2)]

@@ -18,6 +18,7 @@ CONTRACT = {
     "start_timecode",
     "video_sources": "video_id source external_id",
     "video_shots": "shot_id video_id source start_s end_s first_frame last_frame started_at",
+    "shot_labels": "concept shot_id positive",
     "shot_scores": "concept shot_id score",
     "ranked_shots": "concept rank score shot_id source start_s end_s model_version",
     "concept_models": "concept model_version active detectors holdout_ap trained_at",

@@ -111,7 +111,7 @@ def test_downloaded_labels_can_be_uploaded_again(client, trained):
 
     imported = client.post("/api/labels/file", content=client.get("/api/labels/file").content)
 
-    assert imported.json() == {"labels": 81, "concepts": 3, "not_ingested": 0}
+    assert [imported.json()[count] for count in ("labels", "concepts", "added")] == [27, 3, 0]
     assert HOSTILE in [concept.name for concept in trained.concepts.list()]
 
 

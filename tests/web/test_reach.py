@@ -135,7 +135,7 @@ def test_uploaded_labels_reach_only_ingested_footage(client, trained, archive):
     assert "line 3" in present.text
     assert upload("elsewhere/snow-1.mp4").status_code == 400
     assert len(trained.concepts.list()) == 3
-    assert upload("snow-1.mp4").json() == {"labels": 2, "concepts": 1, "not_ingested": 0}
+    assert upload("snow-1.mp4").json()["added"] == 2
 
 
 def test_a_file_name_is_never_taken_for_an_example(client, trained, archive, monkeypatch):

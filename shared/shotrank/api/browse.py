@@ -1,7 +1,6 @@
 """Reads for someone who is looking at shots: what is there, what is said of it, and why."""
 
 import math
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -9,9 +8,9 @@ from typing import Literal
 import sqlalchemy as sa
 
 from shotrank.api.videos import Videos
-from shotrank.store import concepts, versions
+from shotrank.store import concepts, verdicts, versions
 from shotrank.store.store import Store
-from shotrank.store.tables import batches, labels, shots, sources
+from shotrank.store.tables import batches, shots
 from shotrank.store.views import VideoShot, VideoStatus, records, shot_scores, video_shots
 
 Order = Literal["mixed", "recent"]
@@ -60,12 +59,6 @@ class Browse:
             found = {shot.shot_id: shot for shot in records(db, VideoShot, query)}
         return [found[shot_id] for shot_id in shot_ids if shot_id in found]
 
-    def sources(self) -> dict[str, str]:
-        """The video in each ingested source."""
-        query = sa.select(sources.c.name, sources.c.video_id).where(sources.c.video_id.is_not(None))
-        with self._store.read() as db:
-            return {row.name: row.video_id for row in db.execute(query)}
-
     def views(self, shot_id: str) -> list[str]:
         """The names of the views that a shot has."""
         query = sa.select(shots.c.position, batches.c.contents).where(
@@ -76,32 +69,9 @@ class Browse:
         return [part.partition("/")[2] for part in parts if part.startswith(f"{position}/")]
 
     def verdicts(self, concept: str, shot_ids: Sequence[str]) -> dict[str, bool]:
-        """Whether each judged shot among these is positive, as training would take it.
-
-        Only the labels of these shots' videos are read, so the cost does not grow with the rest.
-        """
-        import numpy as np
-
-        from shotrank.pipeline.judgements import labelled_shots
-
-        video_ids = sa.select(shots.c.video_id).where(shots.c.id.in_(shot_ids))
-        ranges = sa.select(shots.c.video_id, shots.c.id, shots.c.start_s, shots.c.end_s)
-        of_video = defaultdict(list)
+        """Whether each judged shot among these is positive, as training would take it."""
         with self._store.read() as db:
-            said = db.execute(_labels_by_strength(concepts.find(db, concept).id, video_ids)).all()
-            labelled = shots.c.video_id.in_({label.video_id for label in said})
-            for video_id, *shot in db.execute(ranges.where(labelled)):
-                of_video[video_id].append(shot)
-        columns = {
-            key: [np.array(it) for it in zip(*own, strict=True)] for key, own in of_video.items()
-        }
-        verdicts: dict[str, bool] = {}
-        for video_id, start_s, end_s, positive in said:
-            if video_id in columns:
-                ids, *times = columns[video_id]
-                covered = ids[labelled_shots(start_s, end_s, *times)]
-                verdicts |= dict.fromkeys(covered.tolist(), bool(positive))
-        return {shot_id: verdicts[shot_id] for shot_id in shot_ids if shot_id in verdicts}
+            return verdicts.of_concept(db, concepts.find(db, concept).name, shot_ids)
 
     def shares(self, shot_id: str, concept: str) -> list[DetectorShare]:
         """What each detector of the concept's active model makes of a shot, weightiest first."""
@@ -144,19 +114,3 @@ class Browse:
             Track(name, [scores.get((name, it.shot_id)) for it in own_shots]) for name in names
         ]
         return Timeline(video, own_shots, tracks)
-
-
-def _labels_by_strength(
-    concept_id: int, video_ids: sa.Select[str]
-) -> sa.Select[str, float | None, float | None, bool]:
-    """The ranges and verdicts that bear on a concept: implied ones, then explicit, oldest first."""
-    explicit = labels.c.concept_id.is_not_distinct_from(concept_id)
-    other = labels.alias()
-    files = sa.select(other.c.file_id).where(other.c.concept_id == concept_id, other.c.exhaustive)
-    listed_whole = labels.c.start_s.is_(None) & labels.c.end_s.is_(None)
-    implied = labels.c.concept_id.is_(None) | (listed_whole & labels.c.file_id.in_(files))
-    return (
-        sa.select(labels.c.video_id, labels.c.start_s, labels.c.end_s, explicit & labels.c.positive)
-        .where(labels.c.video_id.in_(video_ids), explicit | implied)
-        .order_by(explicit, labels.c.id)
-    )

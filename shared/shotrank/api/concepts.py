@@ -1,6 +1,7 @@
 """Add, list, rename and remove concepts."""
 
 import os
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -8,20 +9,23 @@ import sqlalchemy as sa
 
 from shotrank.api import training
 from shotrank.api.jobs import Jobs
-from shotrank.api.labels import Labels
+from shotrank.api.labels import correction
 from shotrank.api.search import is_shot, read_example, uses_embeddings
+from shotrank.api.videos import Videos
 from shotrank.errors import ShotrankError
-from shotrank.formats.labels import Label, LabelFile
-from shotrank.sources import Source, locate
+from shotrank.opening import open_source
+from shotrank.sources import Source, content_id, locate, public_name
 from shotrank.store import concepts as stored
-from shotrank.store import videos
+from shotrank.store import labels, verdicts, videos
+from shotrank.store.database import Row
+from shotrank.store.labels import Statement
 from shotrank.store.store import Store
-from shotrank.store.tables import concepts, labels, models, rankings
+from shotrank.store.tables import concepts, models, rankings
 
 
 @dataclass(frozen=True)
 class Concept:
-    """A concept with its active model. The counts are of label rows, without implied ones."""
+    """A concept with its active model. The counts are of shots, as `shot_labels` has them."""
 
     name: str
     text: str | None
@@ -45,16 +49,19 @@ class Concepts:
         *,
         text: str | None = None,
         examples: Sequence[Source] = (),
+        extend: bool | None = None,
         wait: bool = True,
     ) -> int:
         """Start a ranking from a description, from examples, or from both. Returns the job.
 
-        Labels refine it from then on. The concept may exist already.
+        Labels refine it from then on. Asking twice for the same does no harm.
 
         Args:
             text: Needs the `neural` extra.
             examples: Ids of shots, or paths of images and clips, which are ingested. Each is
                 labelled positive.
+            extend: Whether a concept of that name may gain these examples, and this text in
+                place of its own. By default it may only gain its first text.
         """
         name = stored.spell(name)["name"]
         if text is None and not examples:
@@ -62,40 +69,41 @@ class Concepts:
         text = None if text is None else _readable(text)
         shot_ids = [os.fspath(each) for each in examples if is_shot(self._store, each)]
         files = [locate(each) for each in examples if os.fspath(each) not in shot_ids]
+        said = {
+            correction(shot, 0, positive=True): shot.source
+            for shot in map(Videos(self._store).shot, shot_ids)
+        }
         for file in files:
             read_example(file, most_shots=0)  # Refuses what is not media, before anything changes.
+            with open_source(file) as opened:
+                whole = Statement(content_id(opened), 0, None, None, True, correction=True)
+            said[whole] = public_name(file)
 
-        labels = Labels(self._store)
-        if files:
-            with self._store.write() as db:
+        with self._store.write("exclusive") as db:
+            concept = _start(db, name, text, said, extend)
+            if files:
                 videos.enqueue(db, [videos.Request(file) for file in files])
-            labels.import_labels(LabelFile([Label(file, name) for file in files], exhaustive=False))
-        for shot_id in dict.fromkeys(shot_ids):
-            labels.add(shot_id, name)
-        return self._start({name: text}, wait)
+        return self._train([concept], wait)
 
     def add_texts(self, texts: Sequence[str], *, wait: bool = True) -> int:
         """Start a concept named after each text, in one job that describes each shot once."""
-        return self._start({stored.spell(text)["name"]: _readable(text) for text in texts}, wait)
+        named = {stored.spell(text)["name"]: _readable(text) for text in texts}
+        with self._store.write("exclusive") as db:
+            started = [_start(db, name, text, {}, None) for name, text in named.items()]
+        return self._train(started, wait)
 
     def list(self) -> ConceptList:
-        return self._select(~concepts.c.removed)
+        return self._select()
 
     def get(self, name: str) -> Concept:
         with self._store.read() as db:
-            concept_id = stored.find(db, name).id
-        return self._select(concepts.c.id == concept_id)[0]
+            name = stored.find(db, name).name
+        return self._select(name)[0]
 
     def rename(self, name: str, new_name: str) -> None:
-        spelling = stored.spell(new_name)
+        """Its labels, models and ranking follow, and its old name still finds it."""
         with self._store.write("exclusive") as db:
-            concept = stored.find(db, name)
-            taken = concepts.c.key == spelling["key"], concepts.c.id != concept.id
-            if db.scalar(sa.select(concepts.c.id).where(*taken)):
-                raise ShotrankError(
-                    f"{new_name!r} names another concept, or a removed one's labels."
-                )
-            db.execute(sa.update(concepts).where(concepts.c.id == concept.id), spelling)
+            stored.rename(db, stored.find(db, name, formerly=False), new_name)
 
     def remove(self, name: str) -> None:
         """Remove a concept with its models and ranking.
@@ -104,7 +112,7 @@ class Concepts:
         and come back with the concept if its name is used again.
         """
         with self._store.write("exclusive") as db:
-            concept = stored.find(db, name)
+            concept = stored.find(db, name, formerly=False)
             db.execute(sa.delete(rankings).where(rankings.c.concept_id == concept.id))
             db.execute(sa.delete(models).where(models.c.concept_id == concept.id))
             kept = ("id", "key", "name")
@@ -112,38 +120,61 @@ class Concepts:
             own = concepts.c.id == concept.id
             db.execute(sa.update(concepts).where(own), cleared | {"removed": True})
 
-    def _start(self, texts: Mapping[str, str | None], wait: bool) -> int:
-        with self._store.write("exclusive") as db:
-            found = [stored.ensure(db, name) for name in texts]
-            for concept, text in zip(found, texts.values(), strict=True):
-                values = {"started": True, "text": text or concept.text}
-                db.execute(sa.update(concepts).where(concepts.c.id == concept.id), values)
-        untrained = not any(concept.active_model_id for concept in found)
-        neural = any(texts.values()) or (untrained and uses_embeddings(self._store))
-        job_id = training.start(self._store, [*texts], {"detectors": "neural"} if neural else {})
+    def _train(self, started: Sequence[Row], wait: bool) -> int:
+        untrained = not any(concept.active_model_id for concept in started)
+        neural = any(it.text for it in started) or (untrained and uses_embeddings(self._store))
+        names = [concept.name for concept in started]
+        job_id = training.start(self._store, names, {"detectors": "neural"} if neural else {})
         if wait:
             Jobs(self._store).finish(job_id)
             for name, reason in training.report(self._store, job_id).skipped.items():
                 raise ShotrankError(f"{name!r} has no ranking yet. {reason}")
         return job_id
 
-    def _select(self, condition: sa.ColumnElement[bool]) -> ConceptList:
-        def count(positive: bool) -> sa.ScalarSelect[int]:
-            own = labels.c.concept_id == concepts.c.id, labels.c.positive == positive
-            return sa.select(sa.func.count()).where(*own).scalar_subquery()
-
+    def _select(self, name: str | None = None) -> ConceptList:
         shown = models.c.version, models.c.detectors, models.c.holdout_ap
         query = (
-            sa.select(concepts.c.name, concepts.c.text, count(True), count(False), *shown)
+            sa.select(concepts.c.name, concepts.c.text, *shown)
             .outerjoin(models, models.c.id == concepts.c.active_model_id)
-            .where(condition)
+            .where(concepts.c.name == name if name else ~concepts.c.removed)
             .order_by(concepts.c.key)
         )
         with self._store.read() as db:
+            counts = Counter(verdicts.counts(db, name))
             return [
-                Concept(name, text, positives, negatives, version, len(detectors or ()), ap)
-                for name, text, positives, negatives, version, detectors, ap in db.execute(query)
+                Concept(it, text, counts[it, True], counts[it, False], version, len(own or ()), ap)
+                for it, text, version, own, ap in db.execute(query)
             ]
+
+
+def _start(
+    db: sa.Connection,
+    name: str,
+    text: str | None,
+    examples: Mapping[Statement, str],
+    extend: bool | None,
+) -> Row:
+    """Make or extend a concept. `examples` have their sources, but no concept yet."""
+    found = stored.named(db, name)
+    latest = {
+        it._replace(concept_id=0, split=None, positive=True): it.positive
+        for it in labels.of_videos(db, [it.video_id for it in examples]).values()
+        if found and it.concept_id == found.id
+    }
+    new = {it: source for it, source in examples.items() if not latest.get(it)}
+    differs = bool(found and not extend and (new or text not in (None, found.text)))
+    is_namesake = bool(found and found.key == stored.spell(name)["key"] and not found.removed)
+    if found and is_namesake and differs and (new or found.text or extend is False):
+        raise ShotrankError(
+            f"There is a concept {found.name!r} already. Choose another name, or extend it "
+            "(--extend) with these examples and this text in place of its own."
+        )
+    # A name that was given up in a rename is free for something new.
+    concept = stored.ensure(db, name, formerly=not differs)
+    for it, source in (new if found and found.id == concept.id else examples).items():
+        labels.add(db, it._replace(concept_id=concept.id), source)
+    own = sa.update(concepts).where(concepts.c.id == concept.id).returning(concepts)
+    return db.execute(own.values(started=True, text=text or concept.text)).one()
 
 
 def _readable(text: str) -> str:

@@ -3,29 +3,24 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, TextIO, TypeVar
 
 from shotrank.errors import ShotrankError
+from shotrank.formats.label_columns import Columns, Role, find_named, plain
 from shotrank.formats.tables import MAX_HEADER_LINE, read_table, write_csv
+from shotrank.formats.times import Frames, Time, read_time
 
-Split = Literal["train", "test"]
+Split = Literal["train", "test", "measure"]
+"""A "measure" label is held out for its own concept, and a "test" label for all."""
 T = TypeVar("T")
 
 MAX_REPORTED_ROWS = 20
 
-# Each column's accepted names, best first, as `_word` spells them.
-_COLUMNS = {
-    "path": ("path", "source", "filepath", "file", "filename", "video", "url"),
-    "concept": ("concept", "class", "category", "tag"),
-    "start": ("start", "starts", "startsec", "startseconds", "starttime"),
-    "end": ("end", "ends", "endsec", "endseconds", "endtime"),
-    "label": ("label",),
-    "group": ("group",),
-    "split": ("split",),
-}
+_COLUMNS = ("path", "concept", "start", "end", "label", "group", "split")
+_EXPORT_COLUMNS = ("video_id", "label_id", "origin", "correction", "scope")
 _VERDICTS = {
     **dict.fromkeys(["positive", "pos", "yes", "y", "true", "1", "1.0", "+1", "+"], True),
     **dict.fromkeys(["negative", "neg", "no", "n", "false", "0", "0.0", "-1", "-1.0"], False),
@@ -35,14 +30,20 @@ _SPLITS: dict[str, Split] = {
     "training": "train",
     "test": "test",
     "testing": "test",
+    "measure": "measure",
 }
 _URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
-_SECONDS = re.compile(
-    r"\+?((?:\d{1,9}(?:\.\d*)?|\.\d+)(?:e(?:-\d+|\+?0?\d))?)\s*(?:s|secs?|seconds?)?"
-)
-# A mark between thousands is plain when it is a space, or when decimals follow.
-_THOUSANDS = re.compile(r"\d{1,3}([ ']|[.,](?=\d{3}[.,]))\d{3}(?:(?!\1)[.,]\d+)?")
-_CLOCK = re.compile(r"(?:(\d{1,5}):(?=[0-5]?\d:))?(\d{1,5}):([0-5]?\d(?:\.\d*)?)")
+_VIDEO_ID = re.compile(r"[0-9a-f]{24}")
+_SHOT_ID = re.compile(r"([0-9a-f]{24})_(\d{1,10})_(\d{1,10})")
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """A range that becomes seconds only once its video is known."""
+
+    start: Time | None
+    end: Time | None
+    duration: Time | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,13 +63,35 @@ class Label:
     split: Split | None = None
     line: int | None = None
     """Where the file says so, for messages."""
+    span: Span | None = None
+    """In place of `start_s` and `end_s`."""
+    video_id: str | None = None
+    """The content, which counts for more than the source."""
+    correction: bool = False
+    """A person's verdict on one shot."""
+    label_id: int | None = None
+    """In an export, as are the fields below."""
+    origin: str | None = None
+    scope: str | None = None
 
 
 @dataclass(frozen=True)
 class LabelFile:
+    """Labels that are imported together.
+
+    Attributes:
+        exhaustive: Whether a video listed whole is negative for the file's other concepts.
+        path: Where it was read. A later file from there is its new version.
+        name: What an upload was called. Its paths are matched without looking at any disk.
+        notes: What was left out of it.
+    """
+
     labels: list[Label]
     exhaustive: bool
-    """Whether a video listed whole is negative for the file's other concepts."""
+    path: str | None = None
+    name: str | None = None
+    is_export: bool = False
+    notes: Sequence[str] = ()
 
 
 class _BadRowError(Exception):
@@ -84,7 +107,7 @@ def read_labels(path: Path) -> LabelFile:
     return _read_folder(path) if path.is_dir() else _read_file(path)
 
 
-def write_labels(labels: Iterable[Label], out: TextIO) -> None:
+def write_labels(labels: Iterable[Label], out: TextIO, *, is_export: bool = False) -> None:
     """Write a CSV that `read_labels` reads back as the same labels."""
     rows = (
         {
@@ -95,10 +118,15 @@ def write_labels(labels: Iterable[Label], out: TextIO) -> None:
             "label": "positive" if label.positive and label.concept else "negative",
             "group": label.group,
             "split": label.split,
+            "video_id": label.video_id,
+            "label_id": label.label_id,
+            "origin": label.origin,
+            "correction": "yes" if label.correction else None,
+            "scope": label.scope,
         }
         for label in labels
     )
-    write_csv(rows, list(_COLUMNS), out)
+    write_csv(rows, _COLUMNS + _EXPORT_COLUMNS if is_export else _COLUMNS, out)
 
 
 class _Spellings(dict[str, str]):
@@ -106,7 +134,7 @@ class _Spellings(dict[str, str]):
 
     def __missing__(self, written: str) -> str:
         name = " ".join(unicodedata.normalize("NFC", written).split())
-        self[written] = self.setdefault(_plain(name), name)
+        self[written] = self.setdefault(plain(name), name)
         return self[written]
 
 
@@ -125,34 +153,31 @@ def _read_folder(folder: Path) -> LabelFile:
             f"{folder} has no sub-folder with videos or photos. "
             "Put each concept's examples in a sub-folder named after it, or give a labels file."
         )
-    return LabelFile(labels, exhaustive=True)
+    return LabelFile(labels, exhaustive=True, path=_absolute(folder))
 
 
 def _read_file(path: Path) -> LabelFile:
-    rows = read_table(path, lambda cells: {"path", "concept"} <= _find_columns(cells).keys())
+    rows = read_table(path, lambda cells: {"path", "concept"} <= find_named(cells).keys())
     header_line, header = next(rows, (0, []))
     if not header:
         raise ShotrankError(
             f"{path} has no header with the columns `path` and `concept` in its first "
             f"{MAX_HEADER_LINE} lines. Add one, and save the file as CSV UTF-8 or .xlsx."
         )
-    columns = _find_columns(header)
-    words = [_word(cell) for cell in header]
-    if twice := [words[index] for index in columns.values() if words.count(words[index]) > 1]:
-        raise ShotrankError(f"{path}, line {header_line}: two columns are `{twice[0]}`. Keep one.")
+    try:
+        table = _Table(Columns.of(header), _absolute(path.parent))
+    except ValueError as error:
+        raise ShotrankError(f"{path}, line {header_line}: {error}.") from None
 
-    folder, concepts = _absolute(path.parent), _Spellings()
     labels: list[Label] = []
     faults: list[str] = []
     for line, cells in rows:
         if cells == header or (cells[0].startswith("# ") and not any(cells[1:])):
             continue
-        row = {column: cells[index] for column, index in columns.items() if index < len(cells)}
         try:
             if any(cells[len(header) :]):
                 raise _BadRowError("more cells than the header; quote any that holds a separator")
-            if "label" not in columns or row.get("label"):
-                labels.append(_parse_row(row, line, folder, concepts))
+            labels += table.read(cells, line)
         except _BadRowError as fault:
             if len(faults) == MAX_REPORTED_ROWS:
                 faults.append(f"and more from line {line} on")
@@ -160,49 +185,117 @@ def _read_file(path: Path) -> LabelFile:
             faults.append(f"line {line}: {fault}")
     if faults:
         raise ShotrankError("\n  ".join([f"{path} has bad rows, so no label was read:", *faults]))
-    return LabelFile(labels, exhaustive="label" not in columns)
+    if not labels and table.n_unjudged:
+        raise ShotrankError(
+            f"{path} judges nothing: `label` is empty in every row. Write yes or no in it, "
+            "or delete the column if every row is a positive."
+        )
+    if not labels and not table.is_export:
+        raise ShotrankError(f"{path} has no row below its header.")
+    exhaustive = "label" not in table.columns.named
+    return LabelFile(labels, exhaustive, _absolute(path), None, table.is_export, table.notes())
 
 
-def _plain(text: str) -> str:
-    """Lower case, with full-width letters and digits and unusual spaces made ordinary."""
-    return unicodedata.normalize("NFKC", text).casefold()
+class _Table:
+    """Reads rows under one header."""
+
+    def __init__(self, columns: Columns, folder: str) -> None:
+        self.columns, self.n_unjudged = columns, 0
+        self.is_export = {"video_id", "label_id", "scope"} <= columns.named.keys()
+        self._folder, self._concepts = folder, _Spellings()
+        # With both ends in columns of their own, no other column can be the range.
+        self._may_miss_times = not {"start", "end"} <= columns.times.keys()
+        self._unread: dict[str, None] = {}
+
+    def read(self, cells: list[str], line: int) -> list[Label]:
+        """The row's label, or none if it judges nothing."""
+        row = {name: cells[at] for name, at in self.columns.named.items() if at < len(cells)}
+        if "label" in self.columns.named and not row.get("label"):
+            self.n_unjudged += 1
+            return []
+        if not row.get("path"):
+            raise _BadRowError("`path` is empty")
+        if any("\0" in cell for cell in row.values()):
+            raise _BadRowError("a cell holds a NUL character")
+        concept = self._concepts[row.get("concept", "")] or None
+        verdict = _choice(row, "label", _VERDICTS, "positive or negative")
+        if verdict and concept is None:
+            raise _BadRowError("a positive label needs a `concept`")
+        shot = _SHOT_ID.fullmatch(row.get("shot_id", ""))
+        video = _VIDEO_ID.fullmatch(row.get("video_id", ""))
+        start_s, end_s, span = self._range(cells, shot)
+        label = Label(
+            source=_locate(row["path"], self._folder),
+            concept=concept,
+            positive=concept is not None and verdict is not False,
+            start_s=start_s,
+            end_s=end_s,
+            group=row.get("group") or None,
+            split=_choice(row, "split", _SPLITS, "train or test"),
+            line=line,
+            span=span,
+            video_id=shot[1] if shot else video[0] if video else None,
+            correction=bool(shot and concept),
+        )
+        return [_as_exported(label, row) if self.is_export else label]
+
+    def notes(self) -> list[str]:
+        unjudged = f"{self.n_unjudged:,} rows were left out, since their `label` is empty."
+        unread = f"Numbers in {', '.join(self._unread)} were not taken for times."
+        return [unjudged] * bool(self.n_unjudged) + [unread] * bool(self._unread)
+
+    def _range(
+        self, cells: list[str], shot: re.Match[str] | None
+    ) -> tuple[float | None, float | None, Span | None]:
+        start, end = self._time(cells, "start"), self._time(cells, "end")
+        duration = self._time(cells, "duration") if end is None else None
+        if shot and not (start or end or duration):  # A photo's times are both 0.
+            is_photo = end is not None or shot[3] == "0"
+            return None, None, None if is_photo else Span(*_frames_of(shot))
+        if self._may_miss_times and (start is None or (end is None and duration is None)):
+            self._check_others(cells)
+        if isinstance(start, float) and isinstance(duration, float):
+            end, duration = round(start + duration, 6), None
+        if duration is None and isinstance(start, float | None) and isinstance(end, float | None):
+            if end is not None and end <= (start or 0):
+                raise _BadRowError(f"`end` ({end:g} s) is not after `start` ({start or 0:g} s)")
+            return start, end, None
+        return None, None, Span(start, end, duration)
+
+    def _time(self, cells: list[str], role: Role) -> Time | None:
+        for column in self.columns.times.get(role, ()):
+            text = plain(cells[column.index]) if column.index < len(cells) else ""
+            if text and (not column.is_everyday or re.search(r"\d", text)):
+                try:
+                    return read_time(text, column.unit)
+                except ValueError as advice:
+                    raise _BadRowError(f"`{column.heading}` is {text[:40]!r}{advice}") from None
+        return None
+
+    def _check_others(self, cells: list[str]) -> None:
+        """An open range must not be what is left of one that was not understood."""
+        if name := self.columns.unread_time(cells):
+            raise _BadRowError(
+                f"{name} may say when, but is not understood; give the range as `start` and "
+                "`end`, and leave those empty to label whole videos"
+            )
+        for index in self.columns.others:
+            if index < len(cells) and re.fullmatch(r"\d+([.,]\d+)?", cells[index]):
+                self._unread[self.columns.name(index)] = None
 
 
-def _word(heading: str) -> str:
-    return re.sub(r"[\W_]", "", _plain(heading))
+def _frames_of(shot: re.Match[str]) -> tuple[Frames, Frames]:
+    return Frames(int(shot[2])), Frames(int(shot[3]) + 1)
 
 
-def _find_columns(header: list[str]) -> dict[str, int]:
-    words = [_word(cell) for cell in header]
-    return {
-        column: words.index(name)
-        for column, names in _COLUMNS.items()
-        for name in reversed(names)
-        if name in words
-    }
-
-
-def _parse_row(row: Mapping[str, str], line: int, folder: str, concepts: _Spellings) -> Label:
-    if not row.get("path"):
-        raise _BadRowError("`path` is empty")
-    if any("\0" in cell for cell in row.values()):
-        raise _BadRowError("a cell holds a NUL character")
-    concept = concepts[row.get("concept", "")] or None
-    verdict = _choice(row, "label", _VERDICTS, "positive or negative")
-    if verdict and concept is None:
-        raise _BadRowError("a positive label needs a `concept`")
-    start_s, end_s = _seconds(row, "start"), _seconds(row, "end")
-    if end_s is not None and end_s <= (start_s or 0):
-        raise _BadRowError(f"`end` ({end_s:g} s) is not after `start` ({start_s or 0:g} s)")
-    return Label(
-        source=_locate(row["path"], folder),
-        concept=concept,
-        positive=concept is not None and verdict is not False,
-        start_s=start_s,
-        end_s=end_s,
-        group=row.get("group") or None,
-        split=_choice(row, "split", _SPLITS, "train or test"),
-        line=line,
+def _as_exported(label: Label, row: Mapping[str, str]) -> Label:
+    label_id = re.fullmatch(r"\d{1,18}", row.get("label_id", ""))
+    return replace(
+        label,
+        correction=bool(_choice(row, "correction", _VERDICTS, "yes, or nothing")),
+        label_id=int(label_id[0]) if label_id else None,
+        origin=row.get("origin") or None,
+        scope=row.get("scope", "")[:100] or None,
     )
 
 
@@ -220,27 +313,7 @@ def _absolute(path: str | Path) -> str:
 
 def _choice(row: Mapping[str, str], column: str, known: Mapping[str, T], advice: str) -> T | None:
     text = row.get(column, "")
-    word = _plain(text).removesuffix(".")
+    word = plain(text).removesuffix(".")
     if text and word not in known:
         raise _BadRowError(f"`{column}` is {text[:40]!r}; write {advice}")
     return known.get(word)
-
-
-def _seconds(row: Mapping[str, str], column: str) -> float | None:
-    text = _plain(row.get(column, ""))
-    if not text:
-        return None
-    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
-        thousands, decimal = text.replace(",", ""), text.replace(",", ".")
-        raise _BadRowError(
-            f"`{column}` is {text!r}, which may mean {decimal} or {thousands}; write one"
-        )
-    grouped = _THOUSANDS.fullmatch(text)
-    spelled = (text.replace(grouped[1], "") if grouped else text).replace(",", ".")
-    if match := _SECONDS.fullmatch(spelled):
-        return float(match[1])
-    if match := _CLOCK.fullmatch(spelled):
-        return round(int(match[1] or 0) * 3600 + int(match[2]) * 60 + float(match[3]), 6)
-    raise _BadRowError(
-        f"`{column}` is {text[:40]!r}; write seconds (83.5) or h:mm:ss.f (0:01:23.5)"
-    )

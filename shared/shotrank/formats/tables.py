@@ -8,7 +8,7 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import partial
-from itertools import chain, islice, tee
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -20,6 +20,9 @@ MAX_WORKBOOK_TAGS = 3_000_000
 """In a workbook's XML, where each costs memory. A row of seven cells has about thirty."""
 MAX_WORKBOOK_COLUMNS = 100
 MAX_HEADER_LINE = 50
+MAX_ROW_LENGTH = 2**20
+"""Of a row of text, or of a cell in a workbook's XML."""
+MAX_CELLS = 50_000_000
 
 Row = tuple[int, list[str]]
 """A line number, from 1, and the cells on that line."""
@@ -82,7 +85,10 @@ def _text_rows(path: Path, is_header: Callable[[list[str]], bool]) -> Iterator[R
         data = file.read(MAX_BYTES + 1)  # A pipe does not know its size.
     _check_size(path, len(data))
     _check_rows(path, max(data.count(b"\n"), data.count(b"\r")) - 1)
-    text = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", newline="")
+    if max(data.count(delimiter.encode()) for delimiter in _DELIMITERS) > MAX_CELLS:
+        raise ShotrankError(f"{path} has more than {MAX_CELLS:,} cells. Split it into parts.")
+    decoded = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", newline="")
+    text = iter(partial(decoded.readline, MAX_ROW_LENGTH + 1), "")
     line = 1
     try:
         for written in islice(text, MAX_HEADER_LINE):
@@ -102,14 +108,23 @@ def _text_rows(path: Path, is_header: Callable[[list[str]], bool]) -> Iterator[R
 def _records(lines: Iterable[str], delimiter: str) -> Iterator[tuple[list[str], int]]:
     """Each record's cells, and how many lines it takes."""
     parse = partial(csv.reader, delimiter=delimiter, skipinitialspace=True)
-    lines, copy = tee(lines)
-    reader, n_read = parse(lines), 0
-    for cells in reader:
-        written = list(islice(copy, reader.line_num - n_read))
-        n_read = reader.line_num
+    written: list[str] = []
+    length = 0
+
+    def noting() -> Iterator[str]:
+        nonlocal length
+        for line in lines:
+            written.append(line)
+            if (length := length + len(line)) > MAX_ROW_LENGTH:
+                raise csv.Error(f"the row is longer than {MAX_ROW_LENGTH:,} characters")
+            yield line
+
+    for cells in parse(noting()):
         if len(written) > 1:  # Stray quotes are forgiven, unless one swallows the rows after it.
             next(parse(written, strict=True))
         yield [_clean(cell) for cell in cells], len(written)
+        written.clear()
+        length = 0
 
 
 def _workbook_rows(path: Path, is_header: Callable[[list[str]], bool]) -> Iterator[Row]:
@@ -117,10 +132,7 @@ def _workbook_rows(path: Path, is_header: Callable[[list[str]], bool]) -> Iterat
 
     try:
         with zipfile.ZipFile(path) as archive:
-            _check_size(path, sum(member.file_size for member in archive.infolist()))
-            n_tags = sum(archive.read(member).count(b"<") for member in archive.infolist())
-        if n_tags > MAX_WORKBOOK_TAGS:
-            raise ShotrankError(f"{path} has too many cells for a workbook. Save it as CSV UTF-8.")
+            _check_workbook(path, archive)
         data = io.BytesIO(path.read_bytes())  # Given a path, openpyxl judges by the suffix.
         workbook = openpyxl.load_workbook(data, read_only=True, data_only=True)
     except ShotrankError:
@@ -141,6 +153,22 @@ def _workbook_rows(path: Path, is_header: Callable[[list[str]], bool]) -> Iterat
             )
         if found:
             yield from found[0][1]
+
+
+def _check_workbook(path: Path, archive: zipfile.ZipFile) -> None:
+    """Refuse what would cost too much to parse, without holding it in memory."""
+    _check_size(path, sum(member.file_size for member in archive.infolist()))
+    n_tags = 0
+    for member in archive.infolist():
+        with archive.open(member) as part:
+            while chunk := part.read(MAX_ROW_LENGTH):
+                n_tags += chunk.count(b"<")
+                if len(chunk) == MAX_ROW_LENGTH and b"<" not in chunk:
+                    raise ShotrankError(f"{path} has a cell of over {MAX_ROW_LENGTH:,} characters.")
+                if n_tags > MAX_WORKBOOK_TAGS:
+                    raise ShotrankError(
+                        f"{path} has too many cells for a workbook. Save it as CSV UTF-8."
+                    )
 
 
 def _sheet_rows(path: Path, sheet: Any) -> Iterator[Row]:

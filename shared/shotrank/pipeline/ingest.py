@@ -21,7 +21,7 @@ from shotrank.pipeline.codes import ensure_codes
 from shotrank.pipeline.reading import reading
 from shotrank.pipeline.scoring import load_scorer, score_batches
 from shotrank.pipeline.work import Work
-from shotrank.store import jobs, rankings, tables, versions, videos
+from shotrank.store import jobs, rankings, tables, verdicts, versions, videos
 from shotrank.store.database import Lock, Row, upsert
 from shotrank.store.store import Store
 from shotrank.store.tables import batches, shots, sources
@@ -276,4 +276,5 @@ def show_shots(
         _PUBLISH, [{"batch_id": key, "video_id": video_id, "job_id": None} for key in batch_ids]
     )
     rankings.add_scores(db, scores)
+    verdicts.refresh(db, [video_id])
     return rankings.merge(db, batch_ids) if scores else []

@@ -2,7 +2,6 @@
 
 import hashlib
 import zlib
-from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
@@ -13,10 +12,12 @@ import numpy as np
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
-from shotrank.arrays import Flags, Floats, Integers
+from shotrank.arrays import Flags, Integers
 from shotrank.errors import ShotrankError
-from shotrank.store.database import Row, chunks
-from shotrank.store.tables import labels, shots
+from shotrank.store import concepts
+from shotrank.store import verdicts as stored
+from shotrank.store.database import chunks
+from shotrank.store.tables import shots
 
 BLOCK_S = 300
 MIN_GROUPS = 3
@@ -88,64 +89,35 @@ class _Grouping(NamedTuple):
     by_lot: Flags  # In the stable fifth that is held out where the labels name no split.
 
 
-def labelled_shots(
-    start_s: float | None, end_s: float | None, starts_s: Floats, ends_s: Floats
-) -> Integers:
-    """Which of a video's shots a range labels: those it half covers, or else the nearest."""
-    overlaps = np.minimum(ends_s, np.inf if end_s is None else end_s)
-    overlaps -= np.maximum(starts_s, start_s or 0)
-    covered = np.flatnonzero(overlaps >= (ends_s - starts_s) / 2 - 1e-6)
-    if len(covered) or overlaps.max() <= 0:
-        return covered
-    return np.array([overlaps.argmax()])
-
-
 class Judgements:
-    """What the labels say about the shots, at one moment.
+    """What the labels say about the shots. A concept's verdicts are read when first needed.
 
     Args:
         also: Unlabelled shots to consider, besides a sample of the whole collection.
     """
 
     def __init__(self, db: sa.Connection, also: Sequence[str] = ()) -> None:
-        self._ranges: dict[tuple[str, float | None, float | None], int] = {}
-        # By concept, each label as twice its range's number plus its verdict; oldest first.
-        self._explicit: dict[int | None, array[int]] = defaultdict(lambda: array("q"))
-        self._files_of: dict[int | None, set[str]] = defaultdict(set)
-        self._listed_whole: dict[str, list[int]] = defaultdict(list)
-        self._marks: set[tuple[int, str | None, str | None]] = set()
-        for label in db.execute(sa.select(labels).order_by(labels.c.id)).yield_per(10_000):
-            self._note(label)
-
-        columns = shots.c.id, shots.c.video_id, shots.c.start_s, shots.c.end_s, shots.c.draw
-        labelled = sa.select(*columns).where(shots.c.video_id.in_(sa.select(labels.c.video_id)))
-        of_video = defaultdict(list)
-        for shot in db.execute(labelled):
-            of_video[shot.video_id].append(shot)
-        covered = self._cover(of_video)
-        spare = [*db.execute(sa.select(*columns).order_by(shots.c.draw).limit(SPARE_SHOTS))]
-        for some in chunks(also):
-            spare += db.execute(sa.select(*columns).where(shots.c.id.in_(some)))
-        self._shots = sorted({shot for some in covered for shot in some}.union(spare))
-        row_of = {shot.id: row for row, shot in enumerate(self._shots)}
+        self._engine, self._marks = db.engine, stored.marks(db)
+        self._read: dict[int, Integers] = {}
+        columns = shots.c.id, shots.c.video_id, shots.c.start_s, shots.c.draw
+        labelled = {mark.shot_id for mark in self._marks}
+        found = {*db.execute(sa.select(*columns).order_by(shots.c.draw).limit(SPARE_SHOTS))}
+        for some in chunks([*labelled, *also]):
+            found.update(db.execute(sa.select(*columns).where(shots.c.id.in_(some))))
+        self._shots = sorted(found)
+        self._row_of = {shot.id: row for row, shot in enumerate(self._shots)}
+        self._marks = [mark for mark in self._marks if mark.shot_id in self._row_of]
 
         self.shot_ids = np.array([shot.id for shot in self._shots], str)
         self._by_draw = np.argsort([shot.draw for shot in self._shots])
-        self._rows = np.array([row_of[shot.id] for some in covered for shot in some], int)
-        self._offsets = np.cumsum([0, *map(len, covered)])
-        self._labelled = np.isin(np.arange(len(self._shots)), self._rows)
+        self._labelled = np.array([shot.id in labelled for shot in self._shots], bool)
 
     def examples(self, concept_id: int, *, borrow: bool = False) -> Examples:
         """Negatives are borrowed if there are too few, or if `borrow` asks for it."""
         verdicts = self._verdicts(concept_id)
         positive = verdicts == _POSITIVE
-        grouping = self._by_video
-        if len(set(grouping.names[positive & ~grouping.test])) < MIN_GROUPS:
-            grouping = self._by_block
-        held_out = grouping.test | grouping.by_lot
-        unspared = held_out
-        if len(set(grouping.names[positive & ~held_out])) < MIN_GROUPS:
-            held_out = grouping.test  # Too few labels to spare any.
+        grouping, held_out = self._split(concept_id)
+        unspared = held_out | grouping.by_lot
 
         borrowed = np.zeros_like(positive)
         negative = (verdicts == _NEGATIVE) & ~held_out
@@ -174,52 +146,35 @@ class Judgements:
         """
         by_video, by_block = (own.test | own.by_lot for own in (self._by_video, self._by_block))
         both = (by_video == held_out) & (by_block == held_out)
-        chosen = (both if both.any() else by_block == held_out) & (
-            self._verdicts(concept_id) == _UNJUDGED
+        judged, (grouping, spared) = (
+            self._verdicts(concept_id) != _UNJUDGED,
+            self._split(concept_id),
         )
+        # To measure beside a shot that is trained on would take that shot away.
+        other_side = judged & (spared != held_out)
+        chosen = (both if both.any() else by_block == held_out) & ~judged
+        chosen &= ~np.isin(grouping.names, grouping.names[other_side])
         return [str(shot_id) for shot_id in self.shot_ids[self._by_draw[chosen[self._by_draw]]]]
 
-    def _note(self, label: Row) -> None:
-        number = self._ranges.setdefault(
-            (label.video_id, label.start_s, label.end_s), len(self._ranges)
-        )
-        self._explicit[label.concept_id].append(2 * number + label.positive)
-        self._marks.add((number, label.group_name, label.split))
-        if label.exhaustive:
-            self._files_of[label.concept_id].add(label.file_id)
-            if label.start_s is None and label.end_s is None:
-                self._listed_whole[label.file_id].append(number)
-
-    def _cover(self, of_video: dict[str, list[Row]]) -> list[list[Row]]:
-        """The shots of each range."""
-        times = {
-            video_id: np.array([(shot.start_s, shot.end_s) for shot in own]).T
-            for video_id, own in of_video.items()
-        }
-        return [
-            [of_video[video_id][at] for at in labelled_shots(start_s, end_s, *times[video_id])]
-            if video_id in times
-            else []
-            for video_id, start_s, end_s in self._ranges
-        ]
-
-    def _spread(self, numbers: Sequence[int] | Integers) -> tuple[Integers, Integers]:
-        """The rows of some ranges' shots, and how many each range has."""
-        starts = self._offsets[np.asarray(numbers, int)]
-        counts = self._offsets[np.asarray(numbers, int) + 1] - starts
-        within = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
-        return self._rows[np.repeat(starts, counts) + within], counts
+    def _split(self, concept_id: int) -> tuple[_Grouping, Flags]:
+        """The concept's groups, and the shots that it does not train on."""
+        positive = self._verdicts(concept_id) == _POSITIVE
+        measuring = [self._row_of[it.shot_id] for it in self._marks if it.concept_id == concept_id]
+        for grouping in self._by_video, self._by_block:
+            promised = grouping.test | np.isin(grouping.names, grouping.names[measuring])
+            if len(set(grouping.names[positive & ~promised])) >= MIN_GROUPS:
+                break
+        held_out = promised | grouping.by_lot
+        can_spare = len(set(grouping.names[positive & ~held_out])) >= MIN_GROUPS
+        return grouping, held_out if can_spare else promised
 
     def _verdicts(self, concept_id: int) -> Integers:
-        """An explicit label beats an implied one, then the newest wins."""
-        verdicts = np.full(len(self._shots), _UNJUDGED, np.int8)
-        verdicts[self._spread(np.array(self._explicit[None], int) // 2)[0]] = _NEGATIVE
-        for file_id in self._files_of[concept_id]:
-            verdicts[self._spread(self._listed_whole[file_id])[0]] = _NEGATIVE
-        numbers, said = np.divmod(np.array(self._explicit[concept_id], int), 2)
-        rows, counts = self._spread(numbers)
-        verdicts[rows] = np.repeat(said, counts)  # Of repeated rows, numpy keeps the last.
-        return verdicts
+        if concept_id not in self._read:
+            with self._engine.connect() as db:
+                said = stored.of_concept(db, concepts.names(db)[concept_id])
+            verdicts = [said.get(shot.id, _UNJUDGED) for shot in self._shots]
+            self._read[concept_id] = np.array(verdicts, np.int8)
+        return self._read[concept_id]
 
     @cached_property
     def _by_video(self) -> _Grouping:
@@ -233,11 +188,10 @@ class Judgements:
         """Group the shots. Named groups that share a shot, as identical files do, become one."""
         named: dict[int, set[str]] = defaultdict(set)
         splits: dict[str | None, list[int]] = defaultdict(list)
-        for number, group, split in self._marks:
-            rows = self._rows[self._offsets[number] : self._offsets[number + 1]].tolist()
-            splits[split] += rows
-            for row in rows if group else []:
-                named[row].add(f"group {group}")
+        for shot_id, group, split, _ in self._marks:
+            splits[split].append(self._row_of[shot_id])
+            if group:
+                named[self._row_of[shot_id]].add(f"group {group}")
         merged = _merge(named.values())
         names = np.array(
             [

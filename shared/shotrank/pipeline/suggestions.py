@@ -13,10 +13,10 @@ from shotrank.pipeline.batches import places_of
 from shotrank.pipeline.codes import load_codes
 from shotrank.pipeline.judgements import HOLD_OUT_ONE_IN, Judgements
 from shotrank.pipeline.scoring import load_model
-from shotrank.store import concepts
+from shotrank.store import concepts, labels, verdicts
 from shotrank.store.database import Row, chunks
 from shotrank.store.store import Store
-from shotrank.store.tables import labels, shots
+from shotrank.store.tables import shots
 from shotrank.store.views import shot_scores
 
 _SPARE_CANDIDATES = 200
@@ -29,9 +29,8 @@ def suggest(store: Store, name: str, n: int) -> dict[str, float]:
         concept = concepts.find(db, name)
         if not concept.active_model_id:
             return _draw(db, concept, n, held_out=False)
-        own = labels.c.concept_id == concept.id, labels.c.positive
         # A description alone has no boundary to be unsure of: first it needs positives.
-        aim = 0.5 if db.scalar(sa.select(labels.c.id).where(*own).limit(1)) else 1.0
+        aim = 0.5 if any(verdicts.of_concept(db, concept.name).values()) else 1.0
         scored = shot_scores.c
         unsure_first = (
             sa.select(scored.shot_id)
@@ -52,7 +51,11 @@ def suggest(store: Store, name: str, n: int) -> dict[str, float]:
 
 def draw_holdout(store: Store, name: str, n: int) -> dict[str, float]:
     with store.read() as db:
-        return _draw(db, concepts.find(db, name), n, held_out=True)
+        concept = concepts.find(db, name)
+        drawn = _draw(db, concept, n, held_out=True)
+    with store.write() as db:
+        labels.note_draws(db, concept.id, list(drawn))
+    return drawn
 
 
 def _draw(db: sa.Connection, concept: Row, n: int, *, held_out: bool) -> dict[str, float]:

@@ -1,13 +1,13 @@
 """Concepts, and the names by which they are found."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import sqlalchemy as sa
 
 from shotrank.errors import NotFoundError, ShotrankError
 from shotrank.store.database import Row, upsert
-from shotrank.store.tables import concepts
+from shotrank.store.tables.of_labels import concepts, former_names
 
 MAX_NAME_LENGTH = 200
 
@@ -24,8 +24,18 @@ def spell(name: str) -> dict[str, str]:
     return {"name": tidy, "key": tidy.casefold()}
 
 
-def find(db: sa.Connection, name: str) -> Row:
-    concept = db.execute(sa.select(concepts).where(concepts.c.key == spell(name)["key"])).first()
+def named(db: sa.Connection, name: str, *, formerly: bool = True) -> Row | None:
+    """The concept that has a name or else, if `formerly`, had it last. It may be a removed one."""
+    key = spell(name)["key"]
+    concept = db.execute(sa.select(concepts).where(concepts.c.key == key)).first()
+    if concept or not formerly:
+        return concept
+    renamed = concepts.c.id == former_names.c.concept_id, former_names.c.key == key
+    return db.execute(sa.select(concepts).where(*renamed)).first()
+
+
+def find(db: sa.Connection, name: str, *, formerly: bool = True) -> Row:
+    concept = named(db, name, formerly=formerly)
     if concept is None or concept.removed:
         raise NotFoundError(f"There is no concept {name!r}. See `shotrank concepts list`.")
     return concept
@@ -35,10 +45,30 @@ def every(db: sa.Connection) -> Sequence[Row]:
     return db.execute(sa.select(concepts).where(~concepts.c.removed).order_by(concepts.c.key)).all()
 
 
-def ensure(db: sa.Connection, name: str) -> Row:
+def ensure(db: sa.Connection, name: str, *, formerly: bool = True) -> Row:
     """Find a concept, making it or bringing it back if need be."""
-    spelling, present = spell(name), {"removed": False}
-    db.execute(upsert(db, concepts).on_conflict_do_nothing(), spelling | present)
-    removed = (concepts.c.key == spelling["key"]) & concepts.c.removed
-    db.execute(sa.update(concepts).where(removed), present)
+    if concept := named(db, name, formerly=formerly):
+        bring_back(db, [concept.id])
+    else:
+        db.execute(upsert(db, concepts).on_conflict_do_nothing(), spell(name) | {"removed": False})
     return find(db, name)
+
+
+def bring_back(db: sa.Connection, concept_ids: Collection[int]) -> None:
+    removed = concepts.c.id.in_(concept_ids), concepts.c.removed
+    db.execute(sa.update(concepts).where(*removed).values(removed=False))
+
+
+def names(db: sa.Connection) -> dict[int, str]:
+    """By id, removed concepts included."""
+    return {row.id: row.name for row in db.execute(sa.select(concepts.c.id, concepts.c.name))}
+
+
+def rename(db: sa.Connection, concept: Row, name: str) -> None:
+    """Needs the exclusive lock."""
+    spelling = spell(name)
+    if (other := named(db, name, formerly=False)) and other.id != concept.id:
+        raise ShotrankError(f"{name!r} names another concept, or a removed one's labels.")
+    db.execute(sa.delete(former_names).where(former_names.c.key == concept.key))
+    db.execute(sa.insert(former_names).values(key=concept.key, concept_id=concept.id))
+    db.execute(sa.update(concepts).where(concepts.c.id == concept.id), spelling)

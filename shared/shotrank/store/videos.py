@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from shotrank.errors import ShotrankError
 from shotrank.sources import public_name, scheme, seal, stamp, stamp_in
-from shotrank.store import jobs, rankings, tables
+from shotrank.store import jobs, rankings, tables, verdicts
 from shotrank.store.database import Now, Row, chunks, upsert
 from shotrank.store.tables import (
     batches,
@@ -318,6 +318,7 @@ def remove_shots(db: sa.Connection, video_id: str) -> None:
         db.execute(upsert(db, former_shots).on_conflict_do_nothing(), rows)
     remove_batches(db, batches.c.video_id == video_id)
     rankings.withdraw(db, shot_ids)
+    verdicts.refresh(db, [video_id])
 
 
 def remove_batches(db: sa.Connection, condition: sa.ColumnElement[bool]) -> None:

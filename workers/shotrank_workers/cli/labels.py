@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from shotrank_workers.cli.common import open_collection
-from shotrank_workers.cli.output import note
+from shotrank_workers.cli.output import Format, FormatOption, note, show
 
 if TYPE_CHECKING:
     from shotrank.api.labels import Imported
@@ -24,7 +24,7 @@ def import_labels(
         bool, typer.Option("--replace", help="Delete earlier labels of the videos that it lists.")
     ] = False,
 ) -> None:
-    """Import a labels file: all of it, or nothing."""
+    """Import a labels file: all of it, or nothing. It replaces its earlier version."""
     report_import(open_collection().labels.import_file(file, replace=replace))
 
 
@@ -53,9 +53,30 @@ def add_label(
         collection.labels.add(shot.shot_id, concept, not negative)
 
 
+@labels.command("files")
+def list_files(form: FormatOption = Format.TABLE) -> None:
+    """List the files that labels came from."""
+    show(open_collection().labels.files(), form)
+
+
+@labels.command("remove")
+def remove_file(file: Annotated[str, typer.Argument(help="Its path, name or id.")]) -> None:
+    """Take back the import of a file. Whatever its labels overruled holds again."""
+    note(f"Removed {open_collection().labels.remove_file(file):,} labels.")
+
+
 def report_import(imported: "Imported") -> None:
     note(f"Imported {imported.labels:,} labels of {imported.concepts:,} concepts.")
-    if not imported.labels:
-        note("The file has no row that judges anything. Is its `label` column filled in?")
+    if not imported.added and not imported.removed:
+        note("Nothing has changed.")
+    elif imported.removed or imported.added != imported.labels:
+        note(f"Changed: {imported.added:,} labels added, {imported.removed:,} removed.")
+    if imported.overruled:
+        note(
+            f"{imported.overruled:,} rows disagree with corrections of single shots, which stand. "
+            "--replace would delete those."
+        )
     if imported.not_ingested:
         note(f"{imported.not_ingested:,} labelled videos count only once you ingest them.")
+    for sentence in imported.notes:
+        note(sentence)

@@ -1,13 +1,17 @@
 """Concepts, and what has been said of them."""
 
 from sqlalchemy import (
+    JSON,
     BigInteger,
     Boolean,
     Column,
     Double,
+    Index,
     Integer,
+    LargeBinary,
     Table,
     Text,
+    false,
 )
 
 from shotrank.store.tables.base import Key, Serial, metadata
@@ -30,10 +34,29 @@ concepts = Table(
     sqlite_autoincrement=True,
 )
 
+# What concepts were called before a rename, so that a label meant for one still reaches it.
+former_names = Table(
+    "former_names",
+    metadata,
+    Column("key", Key, primary_key=True),
+    Column("concept_id", BigInteger, nullable=False),
+)
+
+label_files = Table(
+    "label_files",
+    metadata,
+    Column("id", Key, primary_key=True),
+    Column("name", Text),  # Null if it came without one.
+    Column("path", LargeBinary),  # Null for an upload.
+    Column("is_export", Boolean, nullable=False),
+    Column("concept_ids", JSON, nullable=False),  # What its names meant, whatever is renamed.
+    Column("imported_at", Double, nullable=False),
+)
+
 labels = Table(
     "labels",
     metadata,
-    Column("id", Serial, primary_key=True),
+    Column("id", Serial, primary_key=True),  # Rises with precedence.
     Column("video_id", Key, nullable=False, index=True),
     Column("source", Text, nullable=False),
     Column("start_s", Double),
@@ -42,7 +65,34 @@ labels = Table(
     Column("positive", Boolean, nullable=False),
     Column("group_name", Text),
     Column("split", Text),
-    Column("file_id", Key, index=True),  # A digest of the file that it was imported from.
-    Column("exhaustive", Boolean, nullable=False),  # Negative for that file's other concepts.
+    Column("file_id", Key, index=True),
+    # A video that is listed whole is negative for the other concepts of the same scope.
+    Column("scope", Key),
+    # A person's verdict on one shot, which no file's label overrules.
+    Column("correction", Boolean, nullable=False, server_default=false()),
+    Index("ix_labels_scope", "scope", "concept_id"),
     sqlite_autoincrement=True,
+)
+
+# The shots that each label covers. It follows from `labels` and `shots`: see `store.verdicts`.
+coverage = Table(
+    "coverage",
+    metadata,
+    Column("label_id", BigInteger, nullable=False),
+    Column("shot_id", Key, nullable=False),
+    Column("video_id", Key, nullable=False, index=True),
+    Column("concept_id", BigInteger),
+    Column("positive", Boolean, nullable=False),  # The label says yes, and is not overruled.
+    Column("scope", Key),  # The label's, if it lists the video whole.
+    Index("ix_coverage_concept", "concept_id", "shot_id"),
+    Index("ix_coverage_scope", "scope", "shot_id"),
+)
+
+# Shots that were drawn at random to measure a concept. Their labels are never trained on.
+draws = Table(
+    "draws",
+    metadata,
+    Column("video_id", Key, primary_key=True),
+    Column("concept_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("start_s", Double, primary_key=True),
 )

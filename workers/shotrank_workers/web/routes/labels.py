@@ -1,22 +1,21 @@
 """Labels: one at a time, or as a file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
 import anyio
 from fastapi import APIRouter, Query, Request
 from fastapi.responses import FileResponse
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from shotrank import Collection
-from shotrank.api.labels import Imported
+from shotrank.api.labels import Imported, ImportedFile
 from shotrank.api.search import Match
 from shotrank.errors import ShotrankError
 from shotrank.formats.labels import read_labels
 from shotrank_workers.web import uploads
-from shotrank_workers.web.common import MAX_SHOTS_NAMED, Key, Name, Scratch, Serial, Served
-from shotrank_workers.web.label_paths import on_ingested_footage
+from shotrank_workers.web.common import MAX_SHOTS_NAMED, Key, Name, Scratch, Serial, Served, Text
 
 router = APIRouter(prefix="/labels", tags=["labels"])
 
@@ -25,6 +24,7 @@ class NewLabel(BaseModel):
     shot_id: Key
     concept: Name
     positive: bool
+    create: bool = Field(default=True, description="Make the concept if there is none")
 
 
 @dataclass(frozen=True)
@@ -44,8 +44,8 @@ def get_verdicts(
 
 @router.post("", status_code=201)
 def add_label(collection: Served, label: NewLabel) -> Added:
-    """Label a shot, making the concept if it is new."""
-    return Added(collection.labels.add(label.shot_id, label.concept, label.positive))
+    """Label a shot, whatever any file says of it."""
+    return Added(collection.labels.add(**label.model_dump()))
 
 
 @router.get("/suggestions")
@@ -68,10 +68,26 @@ def export_labels(collection: Served, scratch: Scratch) -> FileResponse:
 
 
 @router.post("/file", openapi_extra=uploads.RAW_BODY)
-async def import_labels(collection: Served, scratch: Scratch, request: Request) -> Imported:
-    """Import CSV or Excel labels for footage that is already ingested: all of them or none."""
+async def import_labels(
+    collection: Served, scratch: Scratch, request: Request, name: Text | None = None
+) -> Imported:
+    """Import CSV or Excel labels for footage that is already ingested: all of them or none.
+
+    With the file's `name`, a new version of it is surer to replace the old.
+    """
     await uploads.receive(request, path := scratch / "labels")
-    return await anyio.to_thread.run_sync(_import, collection, path)
+    return await anyio.to_thread.run_sync(_import, collection, path, name)
+
+
+@router.get("/files")
+def list_label_files(collection: Served) -> list[ImportedFile]:
+    return collection.labels.files()
+
+
+@router.delete("/files/{file_id}", status_code=204)
+def remove_label_file(collection: Served, file_id: Key) -> None:
+    """Take back an import."""
+    collection.labels.remove_file(file_id)
 
 
 @router.delete("/{label_id}", status_code=204)
@@ -80,10 +96,9 @@ def undo_label(collection: Served, label_id: Serial) -> None:
     collection.labels.undo(label_id)
 
 
-def _import(collection: Collection, path: Path) -> Imported:
+def _import(collection: Collection, path: Path, name: str | None) -> Imported:
     try:
         file = read_labels(path)
     except ShotrankError as error:
         raise ShotrankError(str(error).replace(str(path), "The file")) from None
-    ingested = collection.browse.sources()
-    return collection.labels.import_labels(on_ingested_footage(file, path.parent, ingested))
+    return collection.labels.import_labels(replace(file, name=name), is_upload=True)
