@@ -188,7 +188,15 @@ def test_limits_cover_rows_and_unpacked_size(read, monkeypatch):
 
 
 def test_one_folder_per_concept_is_a_labels_file(tmp_path):
-    for name in ["dog/a.mp4", "dog/deep/b.jpg", "dog/notes.txt", "cat/c.mov", ".x/d.mp4", "e.mp4"]:
+    for name in [
+        "dog/a.mp4",
+        "dog/deep/b.jpg",
+        "dog/notes.txt",
+        "cat/c.mov",
+        ".x/d.mp4",
+        "e.mp4",
+        "#recycle/dog/f.mp4",
+    ]:
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
 
@@ -198,6 +206,10 @@ def test_one_folder_per_concept_is_a_labels_file(tmp_path):
     assert file.labels == [
         Label(str(tmp_path / name), name[:3])
         for name in ["cat/c.mov", "dog/a.mp4", "dog/deep/b.jpg"]
+    ]
+    assert [note.partition(":")[0] for note in sorted(file.notes)] == [
+        f"Left out 1 ({reason})"
+        for reason in ("a hidden folder", "a trash folder", "empty", "in no concept's folder")
     ]
     with pytest.raises(ShotrankError, match="no sub-folder"):
         read_labels(tmp_path / "cat")

@@ -139,21 +139,26 @@ class _Spellings(dict[str, str]):
 
 
 def _read_folder(folder: Path) -> LabelFile:
-    from shotrank.listing import may_hold_media, media_files
+    from shotrank import listing
 
-    concepts = _Spellings()
-    labels = [
-        Label(_absolute(file), concepts[child.name])
-        for child in sorted(folder.iterdir())
-        if child.is_dir() and may_hold_media(child.name)
-        for file in media_files(child)
-    ]
+    root, concepts = _absolute(folder), _Spellings()
+    loose, children, left_out = listing.read_folder(root, lambda _: None)
+    left_out |= dict.fromkeys(loose, "in no concept's folder")
+    labels = []
+    for child in children:
+        own = listing.survey(child)
+        labels += [Label(file, concepts[Path(child).name]) for file in own.found]
+        left_out |= own.left_out if own.found else own.left_out | {child: "no video or photo"}
+    notes = listing.summary(left_out)
+    # The labels of what cannot be read would be taken for withdrawn.
+    if any(reason.startswith(listing.UNREADABLE) for reason in left_out.values()):
+        raise ShotrankError("\n  ".join([f"No label was read from {folder}:", *notes]))
     if not labels:
         raise ShotrankError(
             f"{folder} has no sub-folder with videos or photos. "
             "Put each concept's examples in a sub-folder named after it, or give a labels file."
         )
-    return LabelFile(labels, exhaustive=True, path=_absolute(folder))
+    return LabelFile(labels, exhaustive=True, path=root, notes=notes)
 
 
 def _read_file(path: Path) -> LabelFile:
