@@ -4,20 +4,26 @@ import argparse
 import csv
 import tempfile
 from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate
+from itertools import accumulate, chain, islice
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from benchmarks import scenedetect_peer
-from benchmarks.edits import Transition, render_edit
+from benchmarks.decks import DECKS, talk
+from benchmarks.edits import Transition, read_video, render_edit, write_video
 from benchmarks.measure import DATA, print_table
+from benchmarks.treatments import TREATMENTS
 from shotrank.media.segment import Segmenter
 
 TOLERANCE_FRAMES = 2
 EDITS = 4
+SLIDES, SLIDE_FRAMES = 8, 150
+
+Footage = dict[Path, list[Transition]]
 
 
 @dataclass
@@ -45,7 +51,7 @@ class Tally:
         return 2 * self.found.total() / (self.marked.total() + self.found.total() + self.false)
 
 
-def real_transitions(data: Path) -> dict[Path, list[Transition]]:
+def real_transitions(data: Path) -> Footage:
     videos = defaultdict(list)
     with (data / "cuts/boundaries.csv").open() as table:
         for row in csv.DictReader(table):
@@ -66,7 +72,7 @@ def peer(paths: list[Path]) -> list[list[int]]:
     return [boundaries for boundaries, _ in scenedetect_peer.detect(paths)]
 
 
-def score(videos: dict[Path, list[Transition]], detect) -> tuple[float, str, int]:
+def score(videos: Footage, detect) -> tuple[float, str, int]:
     tally = Tally()
     for boundaries, transitions in zip(detect(list(videos)), videos.values(), strict=True):
         tally.add(boundaries, transitions)
@@ -74,43 +80,79 @@ def score(videos: dict[Path, list[Transition]], detect) -> tuple[float, str, int
     return tally.f1, ", ".join(kinds), tally.false
 
 
-def main(split: str = "test") -> None:
+def clips_of(name: str, split: str) -> list[list[Path]]:
+    """A set's single-shot clips, in groups from one source."""
+    groups = defaultdict(list)
+    with (DATA / name / "labels.csv").open() as labels:
+        for row in csv.DictReader(labels):
+            if row["split"] == split:
+                groups[row["group"]].append(DATA / name / row["path"])
+    return list(groups.values())
+
+
+def edited(folder: Path, split: str) -> Iterator[tuple[str, Footage]]:
+    yield "broadcast", real_transitions(DATA)
+    rendered = {}
+    for seed in range(EDITS):
+        # One clip a group, since two from the same take would make a jump cut.
+        clips = [group[seed % len(group)] for group in clips_of("workout", split)]
+        np.random.default_rng(seed).shuffle(clips)
+        path = folder / f"{seed}.mp4"
+        rendered[path] = render_edit(clips, path, seed)
+    yield f"rendered from {split} clips", rendered
+
+
+def treated(folder: Path, split: str) -> Iterator[tuple[str, Footage]]:
+    """The broadcast footage in bars and in the dark."""
+    videos = real_transitions(DATA)
+    for title, treatment in TREATMENTS.items():
+        for path in videos:
+            write_video(map(treatment, read_video(path)), folder / path.name)
+        yield title, {folder / path.name: marked for path, marked in videos.items()}
+
+
+def slides(folder: Path, split: str) -> Iterator[tuple[str, Footage]]:
+    presenter = list(islice(read_video(DATA / "cuts/news.mp4"), 70))  # Its first shot.
+    path = folder / "talk.mp4"
+    for title, deck in DECKS.items():
+        write_video(talk(deck, SLIDES, SLIDE_FRAMES, presenter, seed=int(split == "test")), path)
+        starts = range(SLIDE_FRAMES, SLIDES * SLIDE_FRAMES, SLIDE_FRAMES)
+        yield title, {path: [Transition("slide", at, at + deck.fade_frames) for at in starts]}
+
+
+FOOTAGE = {"edited": edited, "treated": treated, "slides": slides}
+TABLES = [*FOOTAGE, "takes"]
+
+
+def main(split: str = "test", tables: Sequence[str] = TABLES) -> None:
     cv2.setNumThreads(1)
     detectors = {"shotrank": ours} | (
         {"PySceneDetect": peer} if scenedetect_peer.is_installed() else {}
     )
-    with (DATA / "workout/labels.csv").open() as labels:
-        rows = [row for row in csv.DictReader(labels) if row["split"] == split]
-    groups = defaultdict(list)
-    for row in rows:
-        groups[row["group"]].append(DATA / "workout" / row["path"])
-
-    with tempfile.TemporaryDirectory() as folder:
-        rendered = {}
-        for seed in range(EDITS):
-            # One clip a group, since two from the same take would make a jump cut.
-            clips = [group[seed % len(group)] for group in groups.values()]
-            np.random.default_rng(seed).shuffle(clips)
-            path = Path(folder, f"{seed}.mp4")
-            rendered[path] = render_edit(clips, path, seed)
-        sets = {"broadcast": real_transitions(DATA), f"rendered from {split} clips": rendered}
+    for table in filter(tables.__contains__, FOOTAGE):
+        with tempfile.TemporaryDirectory() as folder:
+            print_table(
+                ["Footage", "Detector", "F1", "Found", "False"],
+                (
+                    (title, name, *score(videos, detect))
+                    for title, videos in FOOTAGE[table](Path(folder), split)
+                    for name, detect in detectors.items()
+                ),
+            )
+    if "takes" in tables:
+        takes = {name: list(chain(*clips_of(name, split))) for name in ("workout", "dark")}
         print_table(
-            ["Footage", "Detector", "F1", "Found", "False"],
+            [f"Single-shot {split} clips", "Detector", "Left whole", "Of"],
             (
-                (title, name, *score(videos, detect))
-                for title, videos in sets.items()
+                (title, name, detect(paths).count([]), len(paths))
+                for title, paths in takes.items()
                 for name, detect in detectors.items()
             ),
         )
-
-    takes = [path for group in groups.values() for path in group]
-    print_table(
-        ["Detector", f"Single-shot {split} clips left whole, of {len(takes)}"],
-        ((name, detect(takes).count([])) for name, detect in detectors.items()),
-    )
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--split", choices=["train", "test"], default="test", help="tune on train")
-    main(parser.parse_args().split)
+    parser.add_argument("--tables", nargs="+", choices=TABLES, default=TABLES)
+    main(**vars(parser.parse_args()))

@@ -1,6 +1,6 @@
 """Renders single-shot clips into edited videos whose transitions are known."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -22,13 +22,24 @@ def render_edit(clips: Sequence[Path], target: Path, seed: int) -> list[Transiti
     """Join the clips by cuts, dissolves and fades. Some shots get flashes or a fast pan."""
     random = np.random.default_rng(seed)
     transitions: list[Transition] = []
+    write_video(_edit(clips, random, transitions), target)
+    return transitions
+
+
+def write_video(images: Iterable[np.ndarray], target: Path) -> None:
     with av.open(target, "w") as container:
         stream = container.add_stream("libx264", RATE, {"preset": "veryfast", "threads": "1"})
-        stream.width, stream.height = WIDTH, HEIGHT
-        for image in _edit(clips, random, transitions):
+        for index, image in enumerate(images):
+            if index == 0:
+                stream.height, stream.width, _ = image.shape
             container.mux(stream.encode(av.VideoFrame.from_ndarray(image)))
         container.mux(stream.encode())
-    return transitions
+
+
+def read_video(path: Path) -> Iterator[np.ndarray]:
+    with av.open(path) as container:
+        for frame in container.decode(video=0):
+            yield frame.to_ndarray(format="rgb24", width=WIDTH, height=HEIGHT)
 
 
 def _edit(clips, random, transitions) -> Iterator[np.ndarray]:
@@ -62,9 +73,7 @@ def _mix(kind, outgoing, incoming, random):
 
 
 def _take(clip, random):
-    with av.open(clip) as container:
-        frames = islice(container.decode(video=0), random.integers(40, 130))
-        take = [frame.to_ndarray(format="rgb24", width=WIDTH, height=HEIGHT) for frame in frames]
+    take = list(islice(read_video(clip), random.integers(40, 130)))
     effect = random.choice([_plain, _flashes, _fast_pan], p=[0.5, 0.25, 0.25])
     return effect(take, random)
 

@@ -1,6 +1,6 @@
 import csv
 from fractions import Fraction
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import av
 import cv2
@@ -10,8 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.boundaries import Tally, real_transitions
+from benchmarks.decks import DECKS, Deck, talk
+from benchmarks.edits import read_video
+from benchmarks.treatments import TREATMENTS, boxed, noisy
 from shotrank.media.cutting import cut_into_shots
-from tests.media.footage import BLUE, GREEN, RED, blend, boundaries, plain, scene, segment
+from tests.media.footage import BLUE, GREEN, RED, WHITE, blend, boundaries, plain, scene, segment
 
 
 def frames_of(images):
@@ -47,10 +50,99 @@ def test_cuts_between_plain_colours_are_found():
     assert found_in(plain(RED, 20) + plain(0, 1) + plain(GREEN, 20)) == [20, 21]
 
 
-def test_cut_is_found_between_wide_black_bars():
-    images = [np.pad(image, ((0, 0), (80, 80), (0, 0))) for image in scene(1, 30) + scene(2, 30)]
+def kindred_scenes(*lengths):
+    """Shots of one brightness and hue, so that only their shapes tell them apart."""
+    takes = (scene(seed, length) for seed, length in enumerate(lengths))
+    greys = (cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) for take in takes for image in take)
+    evened = (cv2.normalize(grey, None, 40, 200, cv2.NORM_MINMAX) for grey in greys)
+    return [cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB) for grey in evened]
 
-    assert found_in(images) == [30]
+
+@pytest.mark.parametrize("name", TREATMENTS)
+def test_bars_and_darkness_hide_no_cut_and_make_none(name):
+    images = (cv2.resize(image, (320, 240)) for image in kindred_scenes(15, 15, 15))
+
+    assert found_in(map(TREATMENTS[name], images)) == [15, 30]
+
+
+def test_cuts_are_found_where_bars_come_and_go():
+    sizes = [(320, 240), (100, 240), (100, 240), (320, 80), (320, 80), (320, 240)]
+    images = kindred_scenes(*[12] * len(sizes))
+
+    barred = [boxed(image, sizes[index // 12], (320, 240)) for index, image in enumerate(images)]
+
+    assert found_in(barred) == [12, 24, 36, 48, 60]
+
+
+@pytest.mark.parametrize("name", ["wide in 9:16", "gain 0.3"])
+def test_dissolve_and_fade_are_found_in_bars_and_in_the_dark(name):
+    first, second, third, black = scene(1, 42), scene(2, 64), scene(3, 42), plain(0, 12)
+    images = first[:30] + blend(first[30:], second[:12]) + second[12:52]
+    images += blend(second[52:], black) + black[:4] + blend(black, third[:12]) + third[12:]
+
+    found = found_in(map(TREATMENTS[name], images))
+
+    assert found == [pytest.approx(36, abs=6), pytest.approx(100, abs=3)]
+
+
+def test_noise_in_the_dark_is_no_cut():
+    cv2.setRNGSeed(0)
+
+    assert found_in(noisy(image, 6) for image in plain(8, 60, (320, 240))) == []
+
+
+@pytest.mark.parametrize("ground", [0, 255])
+@pytest.mark.parametrize("speed", [1, 4])
+def test_object_that_crosses_a_plain_ground_is_no_cut(ground, speed):
+    [empty] = plain(ground, 1, (320, 240))
+    lefts = speed * np.clip(np.arange(-15, 65), 0, 50)
+
+    assert found_in(cv2.circle(empty.copy(), (50 + x, 120), 30, RED, -1) for x in lefts) == []
+
+
+def test_cut_is_found_where_only_the_ground_changes_colour():
+    grounds = plain((0, 0, 120), 15, (320, 240)) + plain((90, 0, 0), 15, (320, 240))
+
+    images = (cv2.rectangle(image.copy(), (130, 90, 60, 60), WHITE, -1) for image in grounds)
+
+    assert found_in(images) == [15]
+
+
+def test_frame_that_mixes_both_sides_of_a_cut_is_no_shot():
+    old, new = scene(1, 31), scene(2, 31)
+
+    [found] = found_in(old[:30] + blend(old[30:], new[:1]) + new[1:])
+
+    assert found in (30, 31)
+
+
+@pytest.mark.parametrize("name", DECKS)
+def test_each_slide_is_one_shot(name):
+    deck = DECKS[name]._replace(fade_frames=DECKS[name].fade_frames // 2)
+    length = 70 if deck.builds else 20
+
+    found = found_in(talk(deck, 3, length, scene(1, 30, speed=1)), rate=10)
+
+    assert found == pytest.approx([length, 2 * length], abs=deck.fade_frames)
+
+
+def test_slides_of_one_frame_each_are_cut():
+    assert found_in(talk(Deck(), 4, 1, []), rate=Fraction(1, 5)) == [1, 2, 3]
+
+
+def test_body_that_moves_between_sparse_frames_is_no_new_slide():
+    room, body = scene(1, 1, (320, 240))[0], scene(2, 1, (70, 150))[0] // 4
+    images = [room.copy() for _ in range(4)]
+    for index, image in enumerate(images):
+        image[30:180, 40 + 50 * index : 110 + 50 * index] = body
+
+    assert found_in((noisy(image, 3) for image in images), rate=1) == []
+
+
+def test_nudged_camera_is_no_new_slide():
+    [slide] = talk(Deck(), 1, 1, [])
+
+    assert found_in([slide] * 15 + [np.roll(slide, (2, 4), (0, 1))] * 15) == []
 
 
 @pytest.mark.parametrize("length", [1, 4])
@@ -135,6 +227,13 @@ def test_broadcast_footage_reaches_an_f1_of_85_percent(outside):
         tally.add(boundaries(segment(path.read_bytes())[1]), transitions)
 
     assert tally.f1 >= 0.85
+
+
+@pytest.mark.parametrize("name", ["wide in 9:16", "gain 0.3"])
+def test_news_keeps_its_cuts_in_bars_and_in_the_dark(outside, name):
+    images = islice(read_video(outside / "data/cuts/news.mp4"), 480)
+
+    assert found_in(map(TREATMENTS[name], images), rate=30) == [73, 235, 301, 370, 452]
 
 
 def test_single_takes_stay_whole(outside):

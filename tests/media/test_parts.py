@@ -5,6 +5,8 @@ from functools import cache
 import numpy as np
 import pytest
 
+from benchmarks.decks import Deck, talk
+from benchmarks.treatments import boxed, darkened
 from shotrank.media.segment import Segmenter
 from tests.media.footage import blend, boundaries, encode, plain, scene, segment
 
@@ -63,6 +65,18 @@ def test_parts_agree_where_frames_are_sparse():
 
     assert len(parts) == 4
     assert_same([shot for part in parts for shot in shots_of_part(data, part)], segment(data)[1])
+
+
+def test_parts_agree_on_bars_darkness_and_slides():
+    slides = [boxed(image, (160, 90), (160, 120)) for image in talk(Deck(text_px=28), 3, 99, [])]
+    dim = [boxed(darkened(image, 0.2), (64, 120), (160, 120)) for image in programme()[:450]]
+    data = encode(slides + dim, rate=5, options={"preset": "ultrafast"})
+    whole = segment(data)[1]
+
+    shots = [shot for part in parts_of(data, 39.6) for shot in shots_of_part(data, part)]
+
+    assert {99, 198, 297} <= set(boundaries(whole))
+    assert_same(shots, whole)
 
 
 def test_late_part_skips_the_early_footage_and_counts_its_own_progress():

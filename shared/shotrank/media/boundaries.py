@@ -1,6 +1,6 @@
-"""Where shots begin: cuts, fades, and blends such as dissolves and wipes.
+"""Where shots begin: cuts, new slides, fades, and blends such as dissolves and wipes.
 
-A verdict depends only on the frames within two seconds, so it is the same wherever decoding
+A verdict depends only on the frames within 2.2 seconds, so it is the same wherever decoding
 began, and a live stream gets it promptly.
 """
 
@@ -14,16 +14,23 @@ from statistics import median
 from typing import NamedTuple, TypeVar
 
 from shotrank.media.pictures import Picture
-from shotrank.media.signatures import Signature
+from shotrank.media.signatures import Frame, Signature
+from shotrank.media.slides import is_amended, is_replaced
 
 CUT_NOVELTY = 0.3
 """How far a cut stands above the steps around it. Lower finds more jump cuts, and more jolts."""
+
+SUDDEN_NOVELTY, SUDDEN_RATIO, SUDDEN_DISTANCE = 0.25, 4, 10
+"""Less will do for a step that goes many times as far as they do, as under fixed graphics."""
 
 BUSY_NOVELTY = 0.4
 """The most that those steps can count against a cut, so that a rapid montage keeps its cuts."""
 
 BLEND_STRENGTH = 0.35
 """Lower finds dissolves between livelier shots, and takes more camera moves for dissolves."""
+
+PARTIAL_BLEND_STRENGTH, MIXED, SWEPT = 0.5, 0.35, 0.75
+"""More is asked of a change that neither mixes the picture nor sweeps it: a body may be moving."""
 
 BLEND_SPANS_S = (0.4, 0.8, 1.6)
 FLASH_S = 0.2
@@ -35,7 +42,16 @@ BLANK_CONTRAST, FAINT_CONTRAST, LIT_CONTRAST = 3, 6, 9
 REPEAT_DISTANCE, CUT_DISTANCE, BLEND_DISTANCE = 1, 4, 12
 MAX_FADE_STEP = 100
 
-REACH_S = 1.0
+MAX_FADE_GAIN = 2
+"""Brightened any further, the noise of a blank frame would pass for a picture."""
+
+HOLD_S = 0.4
+"""How long a slide stays still, before and after it changes."""
+
+SLIDE_FADE_S, SLIDE_MIXTURE = 1.0, 0.55
+"""The longest cross-fade between slides, and how evenly its middle mixes them."""
+
+REACH_S, NEIGHBOURHOOD_S = 1.0, 0.2
 MAX_FRAME_RATE = 120
 
 Item = TypeVar("Item")
@@ -48,19 +64,15 @@ def frames_in(seconds: float, frame_rate: float) -> int:
 
 def context_frames(frame_rate: float) -> int:
     """How many frames on either side can bear on a verdict."""
-    return 2 * frames_in(REACH_S, frame_rate) + 1
+    return 2 * frames_in(REACH_S, frame_rate) + frames_in(NEIGHBOURHOOD_S, frame_rate) + 1
 
 
 def find_boundaries(pictures: Iterable[Picture], frame_rate: float) -> Iterator[bool]:
     """Say for each picture whether a new shot begins with it."""
     reach = frames_in(REACH_S, frame_rate)
     evidence = (
-        _Evidence(
-            _is_cut(before, step, after, frame_rate),
-            _is_fade(before, step, after, frame_rate),
-            _blend_strength(before, step, after, frame_rate),
-        )
-        for before, step, after in _in_context(_steps(pictures), reach)
+        _weigh(before, step, after, frame_rate)
+        for before, step, after in _in_context(_steps(pictures, frame_rate), reach)
     )
     for before, here, after in _in_context(evidence, reach):
         if here.is_fade:
@@ -92,11 +104,14 @@ class _Evidence(NamedTuple):
 Steps = Sequence[_Step]
 
 
-def _steps(pictures: Iterable[Picture]) -> Iterator[_Step]:
+def _steps(pictures: Iterable[Picture], frame_rate: float) -> Iterator[_Step]:
     previous = None
-    for frame in map(Signature, pictures):
+    reach = frames_in(NEIGHBOURHOOD_S, frame_rate)
+    for before, here, after in _in_context(map(Frame, pictures), reach):
+        frame = Signature(here, before + after)
         previous = previous or frame
-        yield _Step(previous, frame, previous.distance(frame), frame.contrast < BLANK_CONTRAST)
+        is_blank = _lit(frame) < BLANK_CONTRAST
+        yield _Step(previous, frame, previous.distance(frame), is_blank)
         previous = frame
 
 
@@ -112,19 +127,79 @@ def _in_context(items: Iterable[Item], reach: int) -> Iterator[tuple[list[Item],
         before.appendleft(item)
 
 
+def _lit(frame: Signature) -> float:
+    """The contrast by which fades are judged."""
+    return frame.contrast * min(frame.gain, MAX_FADE_GAIN)
+
+
+def _weigh(before: Steps, step: _Step, after: Steps, frame_rate: float) -> _Evidence:
+    strength = max(
+        _blend_strength(before, step, after, frame_rate),
+        _slide_blend_strength(before, step, after, frame_rate),
+    )
+    if strength and any(other.is_blank != step.is_blank for other in (*before, *after)):
+        strength = 0.0  # It is part of a fade.
+    is_cut = _is_cut(before, step, after, frame_rate)
+    is_cut = is_cut or _is_new_slide(before, step, after, 0, frame_rate)
+    return _Evidence(is_cut, _is_fade(before, step, after, frame_rate), strength)
+
+
+def _is_new_slide(before: Steps, step: _Step, after: Steps, margin: int, frame_rate: float) -> bool:
+    """Whether one held picture replaces another, over the step and `margin` on either side."""
+    hold = int(HOLD_S * min(frame_rate, MAX_FRAME_RATE))
+    if margin + hold >= len(before) or margin + hold > len(after):
+        return False
+    since = step, *after
+    old, new = before[margin].frame, since[margin].frame
+    # A repeated movement can come back to one place, but not at two unrelated times.
+    return all(
+        is_replaced(before[margin + far].frame, old, new, since[margin + far].frame)
+        for far in (hold, round(0.4 * hold))
+    )
+
+
+def _slide_blend_strength(before: Steps, step: _Step, after: Steps, frame_rate: float) -> float:
+    """How nearly this frame is the middle of a cross-fade between slides."""
+    margin = frames_in(SLIDE_FADE_S / 2, frame_rate)
+    if margin >= min(len(before), len(after)):
+        return 0.0
+    mixed = before[margin].frame.mixture(step.frame, after[margin - 1].frame)
+    is_blend = mixed > SLIDE_MIXTURE and _is_new_slide(before, step, after, margin, frame_rate)
+    return mixed if is_blend else 0.0
+
+
 def _is_cut(before: Steps, step: _Step, after: Steps, frame_rate: float) -> bool:
     """A step far more novel than its neighbours, after which the old scene does not return."""
     if step.distance < CUT_DISTANCE:
         return False
     adjacent = sorted(other.distance for other in (*before[:1], *after[:1])) or [0]
     # The last step of a fade loses every edge at once, but goes no further than the others.
-    is_faint = min(step.previous.contrast, step.frame.contrast) < FAINT_CONTRAST
+    contrast = min(each.contrast * each.gain for each in (step.previous, step.frame))
+    is_faint = contrast < FAINT_CONTRAST
     least = min(2 * adjacent[-1], MAX_FADE_STEP) if is_faint else 1.2 * adjacent[0]
-    if step.distance < least or step.novelty < CUT_NOVELTY:
+    if step.distance < least or step.novelty < SUDDEN_NOVELTY:
         return False
     neighbours = [*_nearest_changes(before, frame_rate), *_nearest_changes(after, frame_rate)]
     usual = min(median(other.novelty for other in neighbours) if neighbours else 0, BUSY_NOVELTY)
-    return step.novelty - usual >= CUT_NOVELTY and not _is_flash(before, step, after, frame_rate)
+    stride = max((other.distance for other in neighbours), default=0)
+    is_sudden = step.distance > max(SUDDEN_DISTANCE, SUDDEN_RATIO * stride)
+    enough = SUDDEN_NOVELTY if is_sudden else CUT_NOVELTY
+    return (
+        step.novelty - usual >= enough
+        and not _is_lesser_half(before, step, after)
+        and not _is_flash(before, step, after, frame_rate, enough)
+        and not is_amended(step.previous, step.frame)
+    )
+
+
+def _is_lesser_half(before: Steps, step: _Step, after: Steps) -> bool:
+    """Changing a frame rate can mix the frames around a cut, which then takes two steps."""
+    halves = [(other, other.previous, step.frame) for other in before[:1]]
+    halves += [(other, step.previous, other.frame) for other in after[:1]]
+    return any(
+        other.novelty > step.novelty and old.distance(new) > 0.9 * (step.distance + other.distance)
+        for other, old, new in halves
+    )
 
 
 def _nearest_changes(side: Steps, frame_rate: float) -> Steps:
@@ -133,11 +208,13 @@ def _nearest_changes(side: Steps, frame_rate: float) -> Steps:
     return sorted(near, key=lambda step: step.distance < REPEAT_DISTANCE)[:3]
 
 
-def _is_flash(before: Steps, step: _Step, after: Steps, frame_rate: float) -> bool:
+def _is_flash(
+    before: Steps, step: _Step, after: Steps, frame_rate: float, novelty: float = CUT_NOVELTY
+) -> bool:
     """Whether a frame shortly before the step matches one shortly after it."""
     length = int(FLASH_S * min(frame_rate, MAX_FRAME_RATE)) + 1
     return any(
-        old.frame.novelty(new.frame) < CUT_NOVELTY
+        old.frame.novelty(new.frame) < novelty
         for age, old in enumerate(before[:length])
         for new in [step, *after][: length - age]
         if old is not before[0] or new is not step
@@ -152,12 +229,12 @@ def _is_fade(before: Steps, step: _Step, after: Steps, frame_rate: float) -> boo
     lasts = reach if step.is_blank else reach // 3
     if len(after) < lasts or any(other.is_blank != step.is_blank for other in after[:lasts]):
         return False
-    if step.frame.contrast > LIT_CONTRAST:
+    if is_amended(before[reach // 4].frame, (step, *after)[reach // 4].frame):
+        return False  # A slide's first bullet.
+    if _lit(step.frame) > LIT_CONTRAST:
         return not _is_flash(before, step, after, frame_rate)
     # A dark scene may hover around blank without ever fading.
-    return any(
-        other.frame.contrast > LIT_CONTRAST for other in (before if step.is_blank else after)
-    )
+    return any(_lit(other.frame) > LIT_CONTRAST for other in (before if step.is_blank else after))
 
 
 def _blend_strength(before: Steps, step: _Step, after: Steps, frame_rate: float) -> float:
@@ -181,11 +258,20 @@ def _blend_strength(before: Steps, step: _Step, after: Steps, frame_rate: float)
         if straightness > BLEND_STRENGTH:
             span = (*before[: 2 * leg - 1], step, *after[: 2 * leg])
             if max(map(attrgetter("distance"), span)) < distance / 2:  # No one step does it.
-                strength = max(strength, straightness * first.novelty(last))
-    if strength < BLEND_STRENGTH:
-        return 0.0
-    is_part_of_fade = any(other.is_blank != step.is_blank for other in (*before, *after))
-    return 0.0 if is_part_of_fade else strength
+                found = straightness * first.novelty(last)
+                if found > strength and _is_blend(first, step.frame, last, found):
+                    strength = found
+    return strength
+
+
+def _is_blend(first: Signature, middle: Signature, last: Signature, strength: float) -> bool:
+    if strength < BLEND_STRENGTH or is_amended(first, last):
+        return False
+    return (
+        strength >= PARTIAL_BLEND_STRENGTH
+        or first.mixture(middle, last) >= MIXED
+        or first.changed_share(last) >= SWEPT
+    )
 
 
 def _is_strongest_blend(

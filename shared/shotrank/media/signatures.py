@@ -1,80 +1,171 @@
-"""A frame reduced to what tells one scene from another."""
+"""A frame reduced to what tells one scene from another.
+
+Frames are compared inside the bars that they share, and dim ones as if they were well lit, so
+that the same thresholds suit all footage.
+"""
+
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from shotrank.compiled import kernel
+from shotrank.media.bars import Area, Bars, Boxes, average_boxes, common_bars, find_bars
 from shotrank.media.colour import Plane
 from shotrank.media.pictures import Picture
 
-Thumbnail = NDArray[np.uint8]
+Thumbnail = NDArray[np.int16]
 """Y, U and V, shape (3, _HEIGHT, _WIDTH), whatever the shape of the frame."""
 
 _WIDTH, _HEIGHT, _BLOCK = 32, 24, 8
 _CELLS = _WIDTH * _HEIGHT
+_LEVEL = 16
+"""A grey level in a thumbnail. Dark scenes differ by fractions of one."""
+
 _REACH = 3
 """How far a block may move and still be matched: a tenth of the picture."""
 
 _FAINT_EDGE = 4
 """Grey levels at which an edge counts half. Stronger ones count alike, whatever the exposure."""
 
+_PLAIN_CHANGE = 6
 _NOISE_ENERGY = 0.02
 _YUV_WEIGHTS = (0.5, 2.0, 2.0)
 _COLOUR_WEIGHT, _FAR_COLOUR = 0.45, 120
 
+WELL_LIT_CONTRAST = 34
+MAX_GAIN = 8
+"""Higher finds cuts in deeper darkness, and takes more of its noise for cuts."""
 
-class Signature:
-    """A thumbnail of a frame, and its `contrast`: the largest deviation of a channel."""
 
-    __slots__ = ("_thumbnail", "contrast")
+class Frame:
+    """A picture, its own bars, and the contrast inside them."""
+
+    __slots__ = ("_thumbnails", "bars", "boxes", "contrast", "planes")
 
     def __init__(self, picture: Picture) -> None:
-        self._thumbnail = np.empty((3, _HEIGHT, _WIDTH), np.uint8)
-        self.contrast = max(map(_average_cells, picture.planes, self._thumbnail))
+        self.planes = picture.planes
+        self._thumbnails: dict[Area | None, tuple[Thumbnail, float]] = {}
+        self.boxes = average_boxes(self.planes[0])
+        self.bars = find_bars(self.planes, self.boxes)
+        _, self.contrast = self.inside(self.bars)
+
+    def inside(self, bars: Bars | None) -> tuple[Thumbnail, float]:
+        """A thumbnail, and its contrast: the largest deviation of a channel."""
+        area = bars.inside if bars else None
+        if area not in self._thumbnails:
+            height, width = self.planes[0].shape
+            thumbnail = np.empty((3, _HEIGHT, _WIDTH), np.int16)
+            contrast = _shrink(*self.planes, *(area or (0, height, 0, width)), thumbnail)
+            self._thumbnails[area] = thumbnail, contrast
+        return self._thumbnails[area]
+
+
+class Signature:
+    """A frame with the `bars` and the `gain` of its neighbourhood.
+
+    One frame alone would pass a shadow off as a bar, and a fade as a dim scene.
+    """
+
+    __slots__ = ("_frame", "_thumbnail", "bars", "boxes", "contrast", "gain", "luma")
+
+    def __init__(self, frame: Frame, neighbours: Sequence[Frame]) -> None:
+        around = frame, *neighbours
+        self._frame, self.luma, self.boxes = frame, frame.planes[0], frame.boxes
+        self.bars = frame.bars and common_bars([other.bars for other in around])
+        self._thumbnail, self.contrast = frame.inside(self.bars)
+        brightest = max(self.contrast, *[other.contrast for other in around])
+        self.gain = max(WELL_LIT_CONTRAST / max(brightest, WELL_LIT_CONTRAST / MAX_GAIN), 1.0)
+
+    @property
+    def area_px(self) -> int:
+        """The number of pixels inside the bars."""
+        if not self.bars or not (area := self.bars.inside):
+            return self.luma.size
+        return (area.bottom - area.top) * (area.right - area.left)
 
     def distance(self, other: "Signature") -> float:
         """The mean difference at each place, summed over Y, U and V."""
-        return _distance(self._thumbnail, other._thumbnail)
+        return min(self.gain, other.gain) * _distance(*_alike(self, other))
 
     def journey(
         self, early: "Signature", middle: "Signature", late: "Signature", last: "Signature"
     ) -> tuple[float, float, float]:
         """Three distances: to `last`, to it by way of the others, and from `middle` to an end."""
-        stops = early._thumbnail, middle._thumbnail, late._thumbnail, last._thumbnail
-        return _journey(self._thumbnail, *stops)
+        return _journey(min(self.gain, last.gain), *_alike(self, early, middle, late, last))
+
+    def mixture(self, middle: "Signature", last: "Signature") -> float:
+        """How nearly `middle` is half way to `last`: 1 amid a dissolve, near 0 under motion."""
+        return _mixture(min(self.gain, last.gain), self.boxes, middle.boxes, last.boxes)
+
+    def changed_share(self, other: "Signature") -> float:
+        """How much of the picture is plainly lighter or darker."""
+        old, new = _alike(self, other)
+        least = _PLAIN_CHANGE * _LEVEL / min(self.gain, other.gain)
+        return np.count_nonzero(np.abs(old[0] - new[0]) > least) / _CELLS
 
     def novelty(self, other: "Signature") -> float:
         """The change that motion does not explain: near 0 in a shot, 0.5 to 1 across a cut."""
-        old, new = self._thumbnail, other._thumbnail
-        colour_share = min(_colour_change(old, new) / _FAR_COLOUR, 1)
-        return _unmatched_share(_edges(old), _edges(new)) + _COLOUR_WEIGHT * colour_share
+        old, new = _alike(self, other)
+        gain = min(self.gain, other.gain)
+        colour_share = min(gain * _colour_change(old, new) / _FAR_COLOUR, 1)
+        unmatched = _unmatched_share(_edges(old, gain), _edges(new, gain))
+        return unmatched + _COLOUR_WEIGHT * colour_share
+
+
+def _alike(*signatures: Signature) -> list[Thumbnail]:
+    """Thumbnails of one area."""
+    bars = signatures[0].bars
+    for other in signatures:
+        if other.bars != bars:
+            bars = common_bars([b for each in signatures for b in (each.bars, each._frame.bars)])
+            return [each._frame.inside(bars)[0] for each in signatures]
+    return [each._thumbnail for each in signatures]
 
 
 @kernel
-def _average_cells(plane: Plane, cells: Plane) -> float:
-    """Fill `cells` with the means of a grid over `plane`, and return their deviation."""
-    height, width = plane.shape
-    sums = np.empty(width, np.uint16)
+def _shrink(
+    y: Plane, u: Plane, v: Plane, top: int, bottom: int, left: int, right: int, out: Thumbnail
+) -> float:
+    return max(
+        _average_cells(y, top, bottom, left, right, out[0]),
+        _average_cells(u, top // 2, bottom // 2, left // 2, right // 2, out[1]),
+        _average_cells(v, top // 2, bottom // 2, left // 2, right // 2, out[2]),
+    )
+
+
+@kernel
+def _average_cells(
+    plane: Plane, top: int, bottom: int, left: int, right: int, cells: NDArray[np.int16]
+) -> float:
+    """Fill `cells` with the means of a grid over a part of `plane`, and return their deviation."""
+    height, width = bottom - top, right - left
+    firsts, ends = np.empty(_WIDTH, np.uint32), np.empty(_WIDTH, np.uint32)
+    for column in range(_WIDTH):
+        firsts[column] = first_x = column * width // _WIDTH
+        ends[column] = max((column + 1) * width // _WIDTH, first_x + 1)
+    sums, running = np.empty(width, np.uint16), np.zeros(width + 1, np.int32)
     total = squares = 0
     for row in range(_HEIGHT):
-        top = row * height // _HEIGHT
-        bottom = max((row + 1) * height // _HEIGHT, top + 1)
+        first_y = row * height // _HEIGHT
+        end_y = max((row + 1) * height // _HEIGHT, first_y + 1)
         sums[:] = 0
-        for y in range(top, bottom):
-            line = plane[y]
+        for y in range(first_y, end_y):
+            line = plane[top + y, left:right]
             for x in range(width):
                 sums[x] += line[x]
+        so_far = 0
+        for x in range(width):
+            so_far += sums[x]
+            running[x + 1] = so_far
         for column in range(_WIDTH):
-            left = column * width // _WIDTH
-            right = max((column + 1) * width // _WIDTH, left + 1)
-            cell = 0
-            for x in range(left, right):
-                cell += sums[np.uint64(x)]
-            mean = int(cell / ((bottom - top) * (right - left)) + 0.5)
+            cell = running[ends[column]] - running[firsts[column]]
+            size = np.float32(ends[column] - firsts[column]) * np.float32(end_y - first_y)
+            mean = int(np.float32(_LEVEL * cell) / size + np.float32(0.5))
             cells[row, column] = mean
             total += mean
             squares += mean * mean
-    return float(np.sqrt(squares * _CELLS - total * total) / _CELLS)
+    return float(np.sqrt(squares * _CELLS - total * total) / (_CELLS * _LEVEL))
 
 
 @kernel
@@ -82,16 +173,29 @@ def _distance(old: Thumbnail, new: Thumbnail) -> float:
     a, b = old.ravel(), new.ravel()
     total = np.int32(0)
     for index in range(3 * _CELLS):
-        total = np.int32(total + np.uint8(max(a[index], b[index]) - min(a[index], b[index])))
-    return float(total / _CELLS)
+        total = np.int32(total + np.int16(max(a[index], b[index]) - min(a[index], b[index])))
+    return float(total / (_CELLS * _LEVEL))
 
 
 @kernel
 def _journey(
-    a: Thumbnail, b: Thumbnail, c: Thumbnail, d: Thumbnail, e: Thumbnail
+    gain: float, a: Thumbnail, b: Thumbnail, c: Thumbnail, d: Thumbnail, e: Thumbnail
 ) -> tuple[float, float, float]:
     path = _distance(a, b) + _distance(b, c) + _distance(c, d) + _distance(d, e)
-    return _distance(a, e), path, min(_distance(a, c), _distance(c, e))
+    return gain * _distance(a, e), gain * path, gain * min(_distance(a, c), _distance(c, e))
+
+
+@kernel
+def _mixture(gain: float, old: Boxes, middle: Boxes, new: Boxes) -> float:
+    a, b, c = old.ravel(), middle.ravel(), new.ravel()
+    least = np.float32(_PLAIN_CHANGE / gain)
+    astray = change = np.float32(1)
+    for index in range(len(a)):
+        gap = abs(a[index] - c[index])
+        counts = np.float32(gap > least)
+        change += counts * gap
+        astray += counts * min(abs(b[index] + b[index] - a[index] - c[index]), gap)
+    return float(1 - astray / change)
 
 
 @kernel
@@ -102,8 +206,8 @@ def _colour_change(old: Thumbnail, new: Thumbnail) -> float:
         surplus = np.zeros(256, np.int64)
         for y in range(_HEIGHT):
             for x in range(_WIDTH):
-                surplus[old[channel, y, x]] += 1
-                surplus[new[channel, y, x]] -= 1
+                surplus[old[channel, y, x] // _LEVEL] += 1
+                surplus[new[channel, y, x] // _LEVEL] -= 1
         carried = 0
         for level in range(256):
             carried += surplus[level]
@@ -112,9 +216,9 @@ def _colour_change(old: Thumbnail, new: Thumbnail) -> float:
 
 
 @kernel
-def _edges(thumbnail: Thumbnail) -> NDArray[np.float32]:
+def _edges(thumbnail: Thumbnail, gain: float) -> NDArray[np.float32]:
     """Luma less its 5x5 mean, squashed into (-1, 1), with a margin of `_REACH` all round."""
-    margin = _REACH + 2
+    margin, faint = _REACH + 2, np.float32(_FAINT_EDGE * _LEVEL / gain)
     luma = np.empty((_HEIGHT + 2 * margin, _WIDTH + 2 * margin), np.float32)
     for y in range(luma.shape[0]):
         line = thumbnail[0, min(max(y - margin, 0), _HEIGHT - 1)]
@@ -128,7 +232,7 @@ def _edges(thumbnail: Thumbnail) -> NDArray[np.float32]:
         for x in range(edges.shape[1]):
             around = tall[x] + tall[x + 1] + tall[x + 2] + tall[x + 3] + tall[x + 4]
             detail = luma[y + 2, x + 2] - around / np.float32(25)
-            edges[y, x] = detail / (abs(detail) + np.float32(_FAINT_EDGE))
+            edges[y, x] = detail / (abs(detail) + faint)
     return edges
 
 
