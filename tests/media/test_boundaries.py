@@ -108,6 +108,14 @@ def test_cut_is_found_where_only_the_ground_changes_colour():
     assert found_in(images) == [15]
 
 
+def test_cut_is_found_under_writing_that_stays():
+    grounds = plain((150, 60, 60), 15, (320, 240)) + plain((50, 110, 60), 15, (320, 240))
+
+    images = (cv2.putText(image.copy(), "LIVE", (40, 90), 0, 1, WHITE, 2) for image in grounds)
+
+    assert found_in(images) == [15]
+
+
 def test_frame_that_mixes_both_sides_of_a_cut_is_no_shot():
     old, new = scene(1, 31), scene(2, 31)
 

@@ -56,6 +56,14 @@ def find_bars(planes: Sequence[Plane], boxes: Boxes) -> Bars | None:
     return Bars((y, u, v), area if top < bottom else None)
 
 
+def contrast_inside(bars: Bars | None, boxes: Boxes) -> float:
+    """The deviation of luma, from a sample of the boxes."""
+    if bars and bars.inside:
+        top, bottom, left, right = (side // BOX_PX for side in bars.inside)
+        boxes = boxes[top:bottom, left:right]
+    return _spread(boxes[::2, ::2])[1] if boxes.size else 0.0
+
+
 def common_bars(all_bars: Iterable[Bars | None]) -> Bars | None:
     """The margins that several frames have. One that changes colour is part of the picture."""
     return _common_bars(frozenset(all_bars))
@@ -134,15 +142,19 @@ def _spread(boxes: Boxes) -> tuple[float, float]:
 
 
 @kernel
+def _level(line: Boxes, flat: float) -> float:
+    """The luma of a flat line. Any other gives infinity, which is near no level."""
+    mean, deviation = _spread(line)
+    return mean if deviation <= flat else np.inf
+
+
+@kernel
 def _picture_lines(lines: Boxes, flat: float) -> tuple[int, int]:
     """The range of lines that are no bar, leaving out islands such as a logo or a caption."""
     count, length = lines.shape
-    near, far = _spread(lines[:1]), _spread(lines[-1:])
-    if near[1] > flat or (far[1] <= flat and far[0] < near[0]):
-        near, far = far, near
-    level = near[0]
-    is_paired = far[1] <= flat and far[0] - level <= flat
-    if near[1] > flat or not (is_paired or level <= _BLACK_LEVEL):
+    near, far = _level(lines[:1], flat), _level(lines[-1:], flat)
+    level, is_paired = min(near, far), abs(near - far) <= flat
+    if not is_paired and level > _BLACK_LEVEL:
         return 0, count
 
     runs = np.empty(count, np.int64)  # How many lines of picture end with each.
@@ -167,6 +179,5 @@ def _picture_lines(lines: Boxes, flat: float) -> tuple[int, int]:
     edge = 0
     for index in range(length):
         edge += min(abs(lines[first, index] - level), abs(lines[last - 1, index] - level)) > flat
-    return (
-        (first, last) if level <= _BLACK_LEVEL or edge >= _MIN_EDGE_SHARE * length else (0, count)
-    )
+    is_bar = level <= _BLACK_LEVEL or edge >= _MIN_EDGE_SHARE * length
+    return (first, last) if is_bar else (0, count)

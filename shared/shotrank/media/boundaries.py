@@ -265,13 +265,14 @@ def _blend_strength(before: Steps, step: _Step, after: Steps, frame_rate: float)
 
 
 def _is_blend(first: Signature, middle: Signature, last: Signature, strength: float) -> bool:
-    if strength < BLEND_STRENGTH or is_amended(first, last):
+    if strength < BLEND_STRENGTH:
         return False
-    return (
+    is_convincing = (
         strength >= PARTIAL_BLEND_STRENGTH
         or first.mixture(middle, last) >= MIXED
         or first.changed_share(last) >= SWEPT
     )
+    return is_convincing and not is_amended(first, last)
 
 
 def _is_strongest_blend(

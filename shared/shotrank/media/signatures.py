@@ -5,12 +5,21 @@ that the same thresholds suit all footage.
 """
 
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
 from shotrank.compiled import kernel
-from shotrank.media.bars import Area, Bars, Boxes, average_boxes, common_bars, find_bars
+from shotrank.media.bars import (
+    Area,
+    Bars,
+    Boxes,
+    average_boxes,
+    common_bars,
+    contrast_inside,
+    find_bars,
+)
 from shotrank.media.colour import Plane
 from shotrank.media.pictures import Picture
 
@@ -33,8 +42,10 @@ _NOISE_ENERGY = 0.02
 _YUV_WEIGHTS = (0.5, 2.0, 2.0)
 _COLOUR_WEIGHT, _FAR_COLOUR = 0.45, 120
 
-WELL_LIT_CONTRAST = 34
-MAX_GAIN = 8
+WELL_LIT_CONTRAST = 32
+"""Frames of less contrast are brightened to this."""
+
+MAX_GAIN = 12
 """Higher finds cuts in deeper darkness, and takes more of its noise for cuts."""
 
 
@@ -48,15 +59,16 @@ class Frame:
         self._thumbnails: dict[Area | None, tuple[Thumbnail, float]] = {}
         self.boxes = average_boxes(self.planes[0])
         self.bars = find_bars(self.planes, self.boxes)
-        _, self.contrast = self.inside(self.bars)
+        self.contrast = contrast_inside(self.bars, self.boxes)
 
     def inside(self, bars: Bars | None) -> tuple[Thumbnail, float]:
         """A thumbnail, and its contrast: the largest deviation of a channel."""
         area = bars.inside if bars else None
         if area not in self._thumbnails:
-            height, width = self.planes[0].shape
+            y, u, v = self.planes
+            top, bottom, left, right = area or (0, len(y), 0, y.shape[1])
             thumbnail = np.empty((3, _HEIGHT, _WIDTH), np.int16)
-            contrast = _shrink(*self.planes, *(area or (0, height, 0, width)), thumbnail)
+            contrast = _shrink(y, u, v, top, bottom, left, right, thumbnail)
             self._thumbnails[area] = thumbnail, contrast
         return self._thumbnails[area]
 
@@ -99,10 +111,10 @@ class Signature:
         return _mixture(min(self.gain, last.gain), self.boxes, middle.boxes, last.boxes)
 
     def changed_share(self, other: "Signature") -> float:
-        """How much of the picture is plainly lighter or darker."""
+        """How much of the picture plainly changes its brightness or colour."""
         old, new = _alike(self, other)
         least = _PLAIN_CHANGE * _LEVEL / min(self.gain, other.gain)
-        return np.count_nonzero(np.abs(old[0] - new[0]) > least) / _CELLS
+        return float(np.count_nonzero(np.abs(old - new).max(axis=0) > least) / _CELLS)
 
     def novelty(self, other: "Signature") -> float:
         """The change that motion does not explain: near 0 in a shot, 0.5 to 1 across a cut."""
@@ -114,11 +126,12 @@ class Signature:
 
 
 def _alike(*signatures: Signature) -> list[Thumbnail]:
-    """Thumbnails of one area."""
+    """Thumbnails of one area. The frames' own bars reveal an object that has moved."""
     bars = signatures[0].bars
     for other in signatures:
         if other.bars != bars:
-            bars = common_bars([b for each in signatures for b in (each.bars, each._frame.bars)])
+            both = ((each.bars, each._frame.bars) for each in signatures)
+            bars = common_bars(chain.from_iterable(both))
             return [each._frame.inside(bars)[0] for each in signatures]
     return [each._thumbnail for each in signatures]
 
@@ -206,8 +219,8 @@ def _colour_change(old: Thumbnail, new: Thumbnail) -> float:
         surplus = np.zeros(256, np.int64)
         for y in range(_HEIGHT):
             for x in range(_WIDTH):
-                surplus[old[channel, y, x] // _LEVEL] += 1
-                surplus[new[channel, y, x] // _LEVEL] -= 1
+                surplus[np.uint8(old[channel, y, x] // _LEVEL)] += 1
+                surplus[np.uint8(new[channel, y, x] // _LEVEL)] -= 1
         carried = 0
         for level in range(256):
             carried += surplus[level]

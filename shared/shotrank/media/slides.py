@@ -20,6 +20,7 @@ REPLACED_SHARE, REPLACED_LINE_SHARE = 0.15, 0.5
 MIN_STROKES = 60
 """Fewer could be a pointer or a clock."""
 
+_MIN_ROW_STROKES = 7
 _STROKE_LEVELS, _STILL_LEVELS = 24, 12
 _MAX_GAIN = 2
 """Single pixels are too noisy to be brightened as far as thumbnails are."""
@@ -31,7 +32,9 @@ _LINE_HEIGHT, _FOOT_HEIGHT = 0.2, 0.2
 _MAX_RESTLESS, _MAX_INSET = 0.25, 0.08
 """What may move while a picture counts as held: a share of its area, or of the frame."""
 
-_MAX_CHANGED = 0.3
+_MAX_CHANGED, _MAX_AMENDED = 0.3, 0.6
+"""A slide keeps its ground: the most that changes of its pixels, and of its thumbnail."""
+
 _WRITING_PX_PER_STROKE = 2
 _MAX_STIRRED = 0.4
 """Faint changes for each plain one. A new slide has few, and a camera's next picture many."""
@@ -72,6 +75,8 @@ def is_replaced(earlier: Signature, old: Signature, new: Signature, later: Signa
 
 def is_amended(old: Signature, new: Signature) -> bool:
     """Whether what was there remains, and only writing is added, such as a bullet."""
+    if old.changed_share(new) > _MAX_AMENDED:
+        return False
     strokes = _strokes(old, old, new, new)
     return (
         strokes.had >= MIN_STROKES
@@ -112,21 +117,26 @@ def _count_strokes(
     gain: float, earlier: Plane, old: Plane, new: Plane, later: Plane
 ) -> tuple[int, int, int, int, int]:
     """The fields of `_Strokes`. Only pixels that are still on both sides count."""
-    stroke, still = int(_STROKE_LEVELS / gain), int(_STILL_LEVELS / gain)
+    stroke, still = np.float32(_STROKE_LEVELS / gain), np.float32(_STILL_LEVELS / gain)
     had = lost = gained = changed = 0
     top, bottom = len(old), 0
     for y in range(len(old)):
-        turned = lost + gained
-        for x in range(old.shape[1] - 1):
-            a, b = np.int64(old[y, x]), np.int64(new[y, x])
-            is_still = max(abs(a - earlier[y, x]), abs(b - later[y, x])) <= still
-            changed += is_still & (abs(a - b) > still)
-            was, now = old[y, x + 1] - a, new[y, x + 1] - b
+        before, a, b, after = earlier[y], old[y], new[y], later[y]
+        # Counting each row in floats lets the loop vectorise.
+        row_had = row_lost = row_gained = row_changed = np.float32(0)
+        for x in range(len(a) - 1):
+            old_level, new_level = np.float32(a[x]), np.float32(b[x])
+            is_still = (abs(old_level - before[x]) <= still) & (abs(new_level - after[x]) <= still)
+            was, now = a[x + 1] - old_level, b[x + 1] - new_level
             was_stroke, is_stroke = is_still & (abs(was) > stroke), is_still & (abs(now) > stroke)
-            had += was_stroke
             # A stroke that keeps a fifth of its strength was only dimmed or recoloured.
-            lost += was_stroke & (5 * was * now < was * was)
-            gained += is_stroke & (5 * was * now < now * now)
-        if lost + gained - turned > MIN_STROKES // 8:
+            kept = np.float32(5) * was * now
+            row_had += np.float32(was_stroke)
+            row_lost += np.float32(was_stroke & (kept < was * was))
+            row_gained += np.float32(is_stroke & (kept < now * now))
+            row_changed += np.float32(is_still & (abs(old_level - new_level) > still))
+        had, lost = had + int(row_had), lost + int(row_lost)
+        gained, changed = gained + int(row_gained), changed + int(row_changed)
+        if row_lost + row_gained > _MIN_ROW_STROKES:
             top, bottom = min(top, y), y
     return had, lost, gained, bottom - top, changed
