@@ -6,6 +6,7 @@ import threading
 import zipfile
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
+from urllib.parse import urlsplit
 
 import av
 import numpy as np
@@ -360,6 +361,28 @@ def test_removing_a_live_video_removes_its_recording(programme, web, ranking):
     streams.expire_recordings(ranking.store)
 
     assert ranking.top("snow") == rows(ranking, "SELECT * FROM recordings") == []
+
+
+def test_erasing_a_live_video_leaves_no_recording_or_stream(programme, web, collection):
+    follower(collection, url := web.add_playlist(programme)).to_the_end()
+    with collection.store.write() as db:
+        db.execute(sa.text("UPDATE streams SET due_at = 0"))
+
+    collection.videos.remove(url, erase=True)
+
+    assert list(collection.store.blobs.names()) == []
+    for table in ("sources", "streams", "recordings", "gaps", "orphans"):
+        assert rows(collection, f"SELECT * FROM {table}") == []
+
+
+def test_playlists_that_are_shown_alike_are_two_videos(programme, web, collection):
+    url = web.add_playlist(programme)
+    path = urlsplit(url).path
+    for key in ("cat", "dog"):
+        web.routes[f"{path}?key={key}"] = web.routes[path]
+        follower(collection, f"{url}?key={key}").to_the_end()
+
+    assert collection.status().videos == 2
 
 
 def test_reindex_and_status_leave_live_videos_alone(programme, web, collection):

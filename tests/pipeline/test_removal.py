@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from fastapi.testclient import TestClient
 
 from shotrank.errors import NotFoundError
-from shotrank.store import tables, uploads
+from shotrank.store import erasure, tables, uploads
 from shotrank.store.videos import Request
 from shotrank_workers.web.app import create_app
 from tests.footage import CONCEPTS
@@ -137,6 +137,27 @@ def test_erasing_finds_copies_uploads_and_what_reindex_left(any_collection, tiny
     assert "gone" not in all_rows(any_collection)
     assert any_collection.enqueue([Request(str(copy))], only_new=True) == []
     assert any_collection.ingest(copy).job_ids
+
+
+def test_erasing_moves_a_cutoff_that_names_the_video(trained):
+    *_, before, last = trained.top("snow", 100)
+    cutoff = {"cutoff_points": round(before.score * 1e9), "cutoff_shot_id": last.shot_id}
+    with trained.store.write() as db:
+        db.execute(sa.update(tables.concepts).filter_by(name="snow").values(cutoff))
+        erasure.forget(db, last.shot_id.partition("_")[0])
+
+    [(shot_id,)] = query(trained, "SELECT cutoff_shot_id FROM concepts WHERE name = 'snow'")
+    assert shot_id == before.shot_id
+
+
+def test_clips_of_an_earlier_version_are_not_served(collection):
+    collection.store.clip_folder.mkdir()
+    for name in (".shotrank-ignore", "stale.mp4"):
+        (collection.store.clip_folder / name).touch()
+
+    connect(collection)
+
+    assert own_copies(collection) == []
 
 
 def test_a_source_that_failed_can_be_erased(collection):

@@ -1,12 +1,14 @@
 """Shots as files that any browser plays, made on demand and kept in a bounded cache."""
 
 import os
+import shutil
 import threading
 from contextlib import suppress
 from pathlib import Path
 
 from shotrank import Collection
 from shotrank.errors import NotFoundError
+from shotrank.listing import IGNORE_MARK
 from shotrank.store.uploads import drafting
 from shotrank.store.views import VideoShot
 
@@ -15,6 +17,8 @@ PART_S = 20
 
 MAX_HEIGHT_PX = 720
 _ENCODERS = 2
+_RECIPE = "2"
+"""Kept in the folder's mark. Change it when clips that were made earlier may be wrong."""
 
 
 def count_parts(shot: VideoShot) -> int:
@@ -29,13 +33,16 @@ class Clips:
         self._folder = collection.store.clip_folder
         self._max_bytes = collection.settings.clip_cache_mb * 2**20
         self._encoders = threading.Semaphore(_ENCODERS)
+        self._mark = self._folder / IGNORE_MARK  # In case a folder above it is ingested.
+        with suppress(OSError):
+            if self._mark.read_text() != _RECIPE:
+                shutil.rmtree(self._folder)
 
     def get(self, shot_id: str, part: int) -> Path:
         shot = self._videos.shot(shot_id)
         if part >= count_parts(shot):
             raise NotFoundError(f"Shot {shot_id} has {count_parts(shot)} parts to play, from 0.")
-        # Not SHOT-PART.mp4, under which 0.1.0 kept clips of whatever the source held by then.
-        path = self._folder / f"{shot.shot_id}.{part}.mp4"
+        path = self._folder / f"{shot.shot_id}-{part}.mp4"
         try:
             os.utime(path)  # The least recently played go first.
         except FileNotFoundError:
@@ -51,7 +58,8 @@ class Clips:
         start_s = shot.start_s + part * PART_S
         end_s = shot.end_s if part == count_parts(shot) - 1 else start_s + PART_S
         self._folder.mkdir(parents=True, exist_ok=True)
-        (self._folder / ".shotrank-ignore").touch()  # In case a folder above it is ingested.
+        if not self._mark.exists():
+            self._mark.write_text(_RECIPE)
         with drafting(self._folder) as scratch:
             with self._videos.open(shot.shot_id) as (file, origin_s):
                 draft, span_s = scratch / path.name, (start_s - origin_s, end_s - origin_s)
