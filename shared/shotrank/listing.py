@@ -10,7 +10,9 @@ from errno import ELOOP
 from functools import cache
 from pathlib import Path
 
+from shotrank.credentials import without_user
 from shotrank.errors import NotFoundError, ShotrankError
+from shotrank.opening import remote_faults
 from shotrank.sources import (
     Source,
     is_media,
@@ -88,7 +90,7 @@ def survey(
 ) -> Listing:
     """The footage that a file, a URL, a folder or an S3 prefix stands for."""
     location = locate(source)
-    if scheme(location) == "s3" and remote_filesystem(location).isdir(location):
+    if scheme(location) == "s3" and _is_prefix(location):
         listing = list_prefix(location, fence)
     elif not scheme(location) and Path(location).is_dir():
         listing = _walk(location, fence)
@@ -97,8 +99,6 @@ def survey(
             f"{public_name(location)} is a live stream: follow it with `shotrank watch`."
         )
     elif scheme(location) in ("", "http", "https", "s3"):
-        if scheme(location) == "s3":
-            check_bucket(location)
         return Listing({location: None})
     else:
         raise ShotrankError(
@@ -168,9 +168,10 @@ def read_folder(folder: str, fence: Fence) -> tuple[dict[str, int], list[str], d
 
 def list_prefix(url: str, fence: Fence) -> Listing:
     """The objects under a prefix, before they are sifted."""
-    filesystem, listing = remote_filesystem(url), Listing()
+    listing = Listing()
     root = url.partition("://")[2].rstrip("/")
-    objects = filesystem.find(url, detail=True)
+    with remote_faults():
+        objects = remote_filesystem(url).find(url, detail=True)
     if not objects:
         check_bucket(url)
 
@@ -201,9 +202,12 @@ def list_prefix(url: str, fence: Fence) -> Listing:
 
 
 def check_bucket(url: str) -> None:
-    bucket = public_name(url).partition("://")[2].partition("/")[0]
+    if without_user(url) != url:  # The client's own error would quote them.
+        raise ShotrankError(f"Give the keys to {public_name(url)} in the AWS_* variables instead.")
+    bucket = url.partition("://")[2].partition("/")[0]
     try:
-        remote_filesystem(url).call_s3("head_bucket", Bucket=bucket)
+        with remote_faults():
+            remote_filesystem(url).call_s3("head_bucket", Bucket=bucket)
     except FileNotFoundError:
         raise NotFoundError(f"There is no bucket {bucket!r}. Check its spelling.") from None
     except PermissionError:
@@ -212,6 +216,12 @@ def check_bucket(url: str) -> None:
 
 def unreadable(error: OSError) -> str:
     return f"{UNREADABLE}: {error.strerror or error}"
+
+
+def _is_prefix(url: str) -> bool:
+    check_bucket(url)
+    with remote_faults():
+        return bool(remote_filesystem(url).isdir(url))
 
 
 def _walk(root: str, fence: Fence) -> Listing:
@@ -245,12 +255,12 @@ def _why_not_footage(location: str) -> str | None:
         return BLOB
     try:
         if scheme(location):
-            opened = remote_filesystem(location).open(location, block_size=_FIRST_BLOCK_BYTES)
-        elif not stat.S_ISREG(Path(location).stat().st_mode):
+            files = remote_filesystem(location)
+            with remote_faults(), files.open(location, block_size=_FIRST_BLOCK_BYTES) as remote:
+                return why_not_footage(remote)
+        if not stat.S_ISREG(Path(location).stat().st_mode):
             return "not a regular file"  # Opening a pipe would block.
-        else:
-            opened = Path(location).open("rb")  # noqa: SIM115
-        with opened as file:
+        with Path(location).open("rb") as file:
             return why_not_footage(file)
     except OSError as error:
         lasting = isinstance(error, PermissionError | FileNotFoundError) or error.errno == ELOOP

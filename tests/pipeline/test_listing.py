@@ -92,6 +92,11 @@ def test_the_home_is_not_ingested_from_above(collection, tiny, tmp_path):
     assert collection.status().videos == 1
 
 
+def test_keys_in_an_s3_url_are_refused_without_being_shown(collection):
+    with pytest.raises(ShotrankError, match="keys to s3://footage/in in the AWS_"):
+        collection.ingest("s3://AKIA:hun/ter@footage/in")
+
+
 def test_a_prefix_is_listed_and_watched_as_a_folder_is(
     collection, untidy, tiny, tmp_path, monkeypatch
 ):

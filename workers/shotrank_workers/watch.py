@@ -88,9 +88,7 @@ def _check_bucket(url: str) -> None:
     """Say at once if the bucket or the extra is missing, but wait for a server that is away."""
     try:
         check_bucket(url)
-    except ShotrankError:
-        raise
-    except Exception as error:  # S3 clients raise more than OSError.
+    except ConnectionError as error:
         log.warning("service unavailable", extra={"cause": error})
 
 

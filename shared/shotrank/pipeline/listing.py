@@ -1,10 +1,10 @@
 """The stage that finds the sources in what another program sent, however long that takes."""
 
-from contextlib import nullcontext
+import logging
 from pathlib import Path
 
 from shotrank.errors import NoAccessError, NotFoundError, ShotrankError
-from shotrank.opening import remote_faults
+from shotrank.listing import summary
 from shotrank.pipeline.faults import diagnose, is_final
 from shotrank.pipeline.intake import requests_for
 from shotrank.pipeline.reading import blame
@@ -14,6 +14,8 @@ from shotrank.store import jobs, videos
 from shotrank.store.database import chunks
 from shotrank.store.store import Store
 from shotrank.store.videos import Request
+
+log = logging.getLogger(__name__)
 
 
 def list_source(work: Work) -> None:
@@ -38,9 +40,11 @@ def _requests(store: Store, location: str, key: str | None) -> list[Request]:
     try:
         if not scheme(location):
             Path(location).stat()  # It may be a folder that only other workers see.
-        with remote_faults() if scheme(location) == "s3" else nullcontext():
-            return requests_for(store, [location], key)[0]
+        requests, left_out = requests_for(store, [location], key)
     except OSError as error:
         raise blame(error, location, was_seen=False) from error
     except NotFoundError as error:  # Or an empty mount point.
         raise NoAccessError(str(error)) from error
+    for line in summary(left_out):
+        log.info("left out", extra={"summary": line})
+    return requests
