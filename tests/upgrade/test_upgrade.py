@@ -73,6 +73,12 @@ def test_a_migration_that_is_killed_changes_nothing_and_runs_again(old, extras):
     assert_same_rows(before, released_rows(**old), extras)
 
 
+def test_each_shot_keeps_the_verdict_that_training_used(upgraded, built):
+    rows = query(upgraded, "SELECT concept, shot_id, positive FROM shot_labels")
+
+    assert sorted(rows) == sorted(map(tuple, built.verdicts))
+
+
 def test_pictures_recordings_and_the_search_index_open(upgraded, built, extras):
     example, similar = built.similar
     live = upgraded.videos.shots(built.stream_url)[0]
