@@ -18,7 +18,7 @@ from shotrank.pipeline.runner import Runner
 from shotrank.store import workers
 from shotrank_workers.web.app import create_app
 from shotrank_workers.web.server import listen
-from tests.footage import make_clip
+from tests.footage import make_clip, write_rows
 
 TOKEN = "correct-horse-battery-staple"
 NUMBERS = itertools.count()
@@ -281,6 +281,24 @@ def test_labels_and_undos_that_fail_show_what_the_server_has(user, page, fresh):
     expect(page.locator(".tile.wrong")).to_have_count(1)
 
 
+def test_a_page_follows_a_rename_and_revives_no_removed_concept(user, page, fresh):
+    user.visit(f"shots?concept={fresh}")
+    user.press("y")
+    assert len(user.saved(fresh)) == 1
+
+    user.collection.concepts.rename(fresh, renamed := f"{fresh}-renamed")
+    user.press("y")
+    assert len(user.saved(renamed)) == 2
+    user.look_again()
+    expect(page.get_by_label("Label as")).to_have_value(renamed)
+    assert page.url.endswith(renamed)
+
+    user.collection.concepts.remove(renamed)
+    user.press("y")
+    expect(user.notices).to_contain_text("was not saved")
+    assert not [it for it in user.collection.concepts.list() if fresh in it.name]
+
+
 def test_a_new_concept_asks_before_it_joins_one_of_its_name(user, page):
     name = user.new_concept()
     before = user.saved(name)
@@ -421,6 +439,20 @@ def test_footage_names_what_was_left_out_and_who_is_unfit(user, page):
     expect(page.get_by_role("row", name="far-away")).to_contain_text("It lacks the mount.")
     with user.collection.store.write() as db:
         workers.check_out(db, "far-away")
+
+
+def test_an_import_says_what_changed_or_why_it_failed(user, page, fresh, tmp_path):
+    user.visit("footage")
+    for video, outcome in [
+        ("snow-0.mp4", "2 added, 0 removed"),
+        ("snow-0.mp4", "Nothing changed"),
+        ("snow-1.mp4", "1 added, 1 removed"),
+        ("none.mp4", "mine.csv was not imported"),
+    ]:
+        rows = [{"path": path, "concept": fresh} for path in ("snow-3.mp4", video)]
+        file = write_rows(tmp_path / "mine.csv", rows)
+        page.get_by_label("Import labels").set_input_files(file)
+        expect(user.notices).to_contain_text(outcome)
 
 
 def test_erasing_a_video_names_the_models_that_learned_from_it(user, page, fresh, tmp_path):

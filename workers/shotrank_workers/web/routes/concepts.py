@@ -39,6 +39,7 @@ class Named(BaseModel):
 class NewConcept(Named):
     text: Text | None = None
     examples: list[Key] = Field(default=[], max_length=MAX_SHOTS_NAMED, description="Shot ids")
+    extend: bool | None = Field(default=None, description="Add to the concept of that name")
 
 
 class Renaming(Named):
@@ -68,7 +69,9 @@ def add_concept(collection: Served, new: NewConcept) -> Started:
     """Start a concept from a description, from example shots, or from both."""
     # Only stored shots: the collection would take any other string for a path.
     examples = [collection.videos.shot(shot_id).shot_id for shot_id in new.examples]
-    job_id = collection.concepts.add(new.concept, text=new.text, examples=examples, wait=False)
+    job_id = collection.concepts.add(
+        new.concept, text=new.text, examples=examples, extend=new.extend, wait=False
+    )
     return Started(job_id)
 
 

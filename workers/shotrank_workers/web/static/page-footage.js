@@ -168,9 +168,18 @@ async function importLabels([file]) {
   }
 }
 
-function importOutcome({ labels, concepts }) {
-  const read = `Read ${count(labels, "label")} of ${count(concepts, "concept")}.`;
-  return ["done", `${read} Retrain to use them.`];
+function importOutcome({ labels, concepts, added, removed, overruled, not_ingested, notes }) {
+  const change =
+    added || removed
+      ? `${added.toLocaleString("en")} added, ${removed.toLocaleString("en")} removed. Retrain to use them.`
+      : "Nothing changed.";
+  const remarks = [
+    overruled > 0 && `Corrections that were made since still overrule ${count(overruled, "row")}.`,
+    not_ingested > 0 && `Not ingested yet: ${count(not_ingested, "video")} that it names.`,
+    ...notes,
+  ].filter(Boolean);
+  const read = `Read ${count(labels, "label")} of ${count(concepts, "concept")}. ${change}`;
+  return [remarks.length ? "pending" : "done", [read, ...remarks].map((text) => h("p", text))];
 }
 
 const jobName = ({ source, kind, id }) =>
