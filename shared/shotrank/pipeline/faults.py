@@ -12,6 +12,7 @@ from shotrank.errors import (
     StorageUnavailableError,
     UnfitWorkerError,
 )
+from shotrank.pipeline.copies import ChangedError
 from shotrank.settings import Settings
 from shotrank.store import jobs, workers
 from shotrank.store.database import OUTAGES, DatabaseFullError, explain
@@ -53,10 +54,12 @@ def diagnose(error: Exception, job: jobs.Job, settings: Settings) -> Fault:
             return Fault(explain(error), math.inf)
         case StorageUnavailableError():
             return Fault(cause, math.inf, elsewhere=True, unfit=True)
-        case UnfitWorkerError() | ImportError():
+        case UnfitWorkerError() | ImportError() | ShotrankError(__cause__=ImportError()):
             # In a fleet, a fit worker may be about to start.
             patience = at_length if settings.broker_url else 1
             return Fault(cause, math.inf, patience, elsewhere=True, unfit=True)
+        case ChangedError():
+            return Fault(cause, TRIES_FOR_A_WEEK, briefly)
         case SourceUnavailableError():
             was_just_seen = error.was_seen and job.queue == "ingest"  # Unlike those of a reindex.
             return Fault(

@@ -16,7 +16,7 @@ from shotrank import Collection
 from shotrank.credentials import redact
 from shotrank.errors import NotFoundError, ShotrankError, StorageUnavailableError
 from shotrank.formats import tables
-from shotrank.store.database import OUTAGES
+from shotrank.store.database import OUTAGES, DatabaseFullError, explain
 from shotrank_workers.web.guard import Guard
 from shotrank_workers.web.playback import Clips
 from shotrank_workers.web.reach import OutOfReachError
@@ -80,6 +80,8 @@ def _refuse(status: int, request: Request, error: Exception) -> JSONResponse:
     if isinstance(error, RequestValidationError):
         # FastAPI's own answer repeats the input, which may be a token.
         detail = "; ".join(f"{fault['loc'][-1]}: {fault['msg']}" for fault in error.errors()[:10])
+    elif isinstance(error, DatabaseFullError):
+        detail = explain(error)
     elif isinstance(error, OUTAGES):
         detail = "The database is unavailable. Try again shortly."
     else:
