@@ -45,13 +45,15 @@ def test_celery_and_postgresql_give_the_rankings_of_the_local_runner(
         eventually(lambda: query(collection, "SELECT 1 FROM video_sources WHERE external_id > ''"))
         metrics = httpx.get(f"http://127.0.0.1:{port}/metrics").text
         health = httpx.get(f"http://127.0.0.1:{port}/health")
+        with collection.store.write() as db:
+            db.exec_driver_sql("UPDATE schedules SET ran_at = 0")  # A night passes, with no beat.
+        eventually(lambda: "cleanup" in {job.kind for job in collection.jobs.list("done")})
 
     assert results(collection) == results(trained)
     assert worker.process.returncode == 0
     assert health.status_code == 200
     assert 'shotrank_stage_seconds_count{stage="segment"} 28.0' in metrics
     assert 'shotrank_concept_ap{concept="snow"}' in metrics
-    assert "cleanup" in {job.kind for job in collection.jobs.list("done")}  # With no beat.
     assert 'shotrank_queue_age_seconds{queue="ingest"} 0.0' in metrics
     entries = [json.loads(line) for line in worker.log.read_text().splitlines()]
     assert {entry["level"] for entry in entries if "shotrank" in entry["logger"]} == {"info"}

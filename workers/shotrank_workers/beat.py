@@ -68,15 +68,20 @@ def _is_cron(text: str) -> bool:
     return len(text.split()) == 5
 
 
-def start_due(store: Store, schedule: dict[str, str]) -> list[str]:
-    """Queue the tasks that are due. One waits while a job of its kind is unfinished."""
+def start_due(store: Store, schedule: dict[str, str], *, eager: bool = True) -> list[str]:
+    """Queue the tasks that are due. One waits while a job of its kind is unfinished.
+
+    Args:
+        eager: A task that has never run is due at once, rather than at its next minute.
+    """
     started = []
     for name, expression in schedule.items():
         kind, payload = TASKS[name]
         unfinished = sa.select(tables.jobs.c.id).where(jobs.unfinished(kind))
         own = schedules.c.name == name
         with store.write() as db:
-            db.execute(upsert(db, schedules).on_conflict_do_nothing(), {"name": name, "ran_at": 0})
+            first = upsert(db, schedules).values(name=name, ran_at=0 if eager else Now())
+            db.execute(first.on_conflict_do_nothing())
             last = sa.select(schedules.c.ran_at, Now()).where(own).with_for_update()
             if is_due(expression, *db.execute(last).one()) and not db.scalar(unfinished.limit(1)):
                 db.execute(sa.update(schedules).where(own).values(ran_at=Now()))

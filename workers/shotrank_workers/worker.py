@@ -75,7 +75,7 @@ class Worker:
 
     def _keep_schedule(self) -> None:
         if time.monotonic() - self._scheduled_at > _SCHEDULE_EVERY_S:
-            start_due(self._store, self._schedule)
+            start_due(self._store, self._schedule, eager=False)
             self._scheduled_at = time.monotonic()
 
     def _check_the_database(self, pool: Pool) -> None:
