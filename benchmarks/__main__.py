@@ -18,6 +18,7 @@ BENCHMARKS = [
     "neural speed",
     "selection",
     "learning",
+    "labels",
     "scale",
     "neural search",
     "web",

@@ -52,6 +52,12 @@ _NOTE_LAST_WORK = """
     ) moments)
 """
 
+# Whoever removed a video until now was told that its file would stay.
+_SPARE_REMOVED_UPLOADS = """
+    UPDATE sources SET spared = TRUE
+    WHERE video_id IS NULL AND NOT EXISTS (SELECT 1 FROM jobs WHERE source_id = sources.id)
+"""
+
 
 def upgrade() -> None:
     db = op.get_bind()
@@ -68,6 +74,7 @@ def upgrade() -> None:
     op.drop_index("ix_sources_external_id", "sources")
     op.drop_column("sources", "external_id")
     op.execute(_NOTE_LAST_WORK)
+    op.execute(_SPARE_REMOVED_UPLOADS)
     _recall_removed_videos(db)
     _keep_playlist_ids(db)
     _hide_secrets(db)
@@ -78,6 +85,7 @@ def _add_tables() -> None:
     op.add_column("sources", sa.Column("seal", sa.Text()))
     op.add_column("sources", sa.Column("former_video_id", KEY))
     op.add_column("sources", sa.Column("moved", sa.Boolean()))
+    op.add_column("sources", sa.Column("spared", sa.Boolean()))
     op.create_index("ix_sources_former_video_id", "sources", ["former_video_id"])
     op.add_column("streams", sa.Column("playlist_id", KEY))
     op.add_column("orphans", sa.Column("video_id", KEY))

@@ -21,6 +21,11 @@ def add_footage(collection, clips, extras, download_url, stream_url):
     collection.ingest([clips, extras / "photo.jpg", extras / "copy.mp4", download_url])
     collection.ingest(extras / "mixed.mp4", id="A-1")
     assert collection.ingest(extras / "broken.mp4").failed
+    upload = collection.settings.home / "uploads" / ("0" * 24) / "removed.jpg"
+    upload.parent.mkdir(parents=True)
+    upload.write_bytes((extras / "photo.jpg").read_bytes() + b"another file")
+    collection.ingest(upload)
+    collection.videos.remove(upload)
     with collection.store.write() as db:
         lease = streams.Lease(streams.register(db, Request(stream_url)), "release")
         assert streams.claim(db, lease, lease_s=0)

@@ -103,6 +103,7 @@ def test_queued_jobs_finish_and_work_goes_on(upgraded, built, extras):
     [model] = upgraded.train("snow", force=True).models
     upgraded.cleanup()
 
+    assert list(upgraded.settings.home.glob("uploads/*/removed.jpg"))  # As the release promised.
     assert (model.version, model.state) == (3, "active")
     assert len(ranking(upgraded, "snow")) == len(built.first_ranking) + 3
 

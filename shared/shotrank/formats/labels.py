@@ -245,7 +245,7 @@ class _Table:
         return [_as_exported(label, row) if self.is_export else label]
 
     def notes(self) -> list[str]:
-        unjudged = f"{self.n_unjudged:,} rows were left out, since their `label` is empty."
+        unjudged = f"Rows left out for an empty `label`: {self.n_unjudged:,}."
         unread = f"Numbers in {', '.join(self._unread)} were not taken for times."
         return [unjudged] * bool(self.n_unjudged) + [unread] * bool(self._unread)
 

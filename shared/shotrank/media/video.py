@@ -14,8 +14,7 @@ from shotrank.media import decode
 from shotrank.media.pictures import Geometry
 from shotrank.media.reading import Reader
 from shotrank.media.shots import VideoInfo
-from shotrank.media.timing import MAX_BROADCAST_GAP_S as MAX_BROADCAST_GAP_S
-from shotrank.media.timing import TimedFrame, restarts, timed
+from shotrank.media.timing import MAX_BROADCAST_GAP_S, TimedFrame, restarts, timed
 
 Progress = Callable[[float], None]
 

@@ -105,13 +105,13 @@ class Footage:
         self._raise_faults("some times do not fit their video")
         if self._overshoots:
             self.notes.append(
-                f"{len(self._overshoots):,} ranges, the first on line {self._overshoots[0]}, end "
-                "after their video does. If those times are not seconds, say so in the headings."
+                f"Ranges that end after their video: {len(self._overshoots):,}, the first on line "
+                f"{self._overshoots[0]}. If those times are not seconds, say so in the headings."
             )
         if self._guessed:
             source, written = next(iter(self._guessed.items()))
             self.notes.append(
-                f"{len(self._guessed):,} paths matched by their ends, as {written} to {source}."
+                f"Paths matched by their ends: {len(self._guessed):,}, as {written} to {source}."
             )
         return found
 

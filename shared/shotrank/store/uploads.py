@@ -70,7 +70,8 @@ def collect(store: Store) -> None:
     with store.read() as db:
         # By the ends of their paths, since the home may have moved.
         uploaded = sources.c.name.contains(f"/{uploads.name}/", autoescape=True)
-        removed = db.scalars(sa.select(sources.c.location).where(videos.IS_REMOVED, uploaded)).all()
+        unwanted = videos.IS_REMOVED, sources.c.spared.is_(None), uploaded
+        removed = db.scalars(sa.select(sources.c.location).where(*unwanted)).all()
     tails = (Path(os.fsdecode(location)).parts[-2:] for location in removed)
     paths = [uploads.joinpath(*tail) for tail in tails if VIDEO_ID.fullmatch(tail[0])]
     if (paths := [path for path in paths if path.is_file()]) and Ownership(store).has_uploads:

@@ -221,7 +221,7 @@ def shot_rows(
 
 def attach(db: sa.Connection, source: Row, video_id: str, sealed: str | None) -> None:
     """Note what a source now holds. If it held another video, this needs the exclusive lock."""
-    values = {"video_id": video_id, "seal": sealed, "moved": None}
+    values = {"video_id": video_id, "seal": sealed, "moved": None, "spared": None}
     if sealed:
         values["stamp"] = stamp_in(sealed)
     if was_overwritten := source.video_id not in (None, video_id):

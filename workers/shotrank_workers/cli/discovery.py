@@ -61,11 +61,16 @@ def add_concept(
         list[str] | None,
         typer.Option("--example", metavar=_EXAMPLE, help="Repeat it for more. Files are ingested."),
     ] = None,
+    extend: Annotated[
+        bool, typer.Option("--extend", help="Add to a concept of that name, and replace its text.")
+    ] = False,
     no_wait: NoWait = False,
 ) -> None:
     """Start a live ranking from a description or a few examples. Labels then refine it."""
     collection = open_collection()
-    job_id = collection.concepts.add(name, text=text, examples=examples or (), wait=False)
+    job_id = collection.concepts.add(
+        name, text=text, examples=examples or (), extend=extend or None, wait=False
+    )
     if no_wait:
         note(f"Queued job {job_id} for `shotrank worker`.")
         return

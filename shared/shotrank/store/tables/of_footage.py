@@ -37,6 +37,7 @@ sources = Table(
     Column("seal", Text),  # As it was when it was found to hold that video.
     Column("former_video_id", Key, index=True),  # What it held before, so that it can be erased.
     Column("moved", Boolean),  # It was gone when its video turned up elsewhere.
+    Column("spared", Boolean),  # Removed when that left an upload alone. Only erasing takes it.
     sqlite_autoincrement=True,
 )
 
