@@ -65,7 +65,8 @@ class Blobs(ABC):
         with self._guard(_DEEDS):
             for tag in self._list(_DEEDS):
                 deeds[tag] = {}
-                with suppress(ValueError):
+                # S3 servers may deny an object while another process replaces it.
+                with suppress(ValueError, FileNotFoundError):
                     deeds[tag] = json.loads(self._read(f"{_DEEDS}/{tag}"))
         return deeds
 
