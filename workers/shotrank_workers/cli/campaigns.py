@@ -38,7 +38,7 @@ def ingest_master_shots(
     collection = open_collection()
     locations = [location for source in sources for location in expand(source)]
     requests = master_requests(collection.store, locations, listing, shots)
-    follow_ingest(collection, collection.enqueue(requests), no_wait, "ingest")
+    follow_ingest(collection, collection.enqueue(requests), no_wait)
 
 
 @trecvid.command("labels")

@@ -1,7 +1,6 @@
 """What the commands share: the collection, and waiting for its jobs."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from contextvars import ContextVar
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Annotated
@@ -100,11 +99,6 @@ class Waiter:
         """Wait for one job, and end the command if it fails."""
         if not self.wait([job_id]):
             raise typer.Exit(1)
-
-
-@contextmanager
-def waiting(collection: "Collection", *queues: str) -> Iterator[Waiter]:
-    yield Waiter(collection)
 
 
 def finish(collection: "Collection", job_id: int) -> None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from shotrank.api.limits import MOST_MATCHES
-from shotrank_workers.cli.common import NoWait, finish, open_collection, waiting
+from shotrank_workers.cli.common import NoWait, Waiter, finish, open_collection
 from shotrank_workers.cli.labels import labels
 from shotrank_workers.cli.manage import concepts
 from shotrank_workers.cli.output import Format, FormatOption, note, show
@@ -74,8 +74,7 @@ def add_concept(
     if no_wait:
         note(f"Queued job {job_id} for `shotrank worker`.")
         return
-    with waiting(collection) as waiter:
-        finish_training(collection, waiter, job_id)
+    finish_training(collection, Waiter(collection), job_id)
     print()
     show(collection.top(name, _BEST_SHOWN), columns=SHOT_COLUMNS)
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from shotrank_workers.cli.common import NoWait, Waiter, open_collection, waiting
+from shotrank_workers.cli.common import NoWait, Waiter, open_collection
 from shotrank_workers.cli.output import Format, FormatOption, note, printable, show
 from shotrank_workers.cli.watch import follow_streams
 
@@ -37,7 +37,7 @@ def ingest(
     if files := [source for source in sources if source not in live]:
         ingestion = collection.ingest(files, id=id, wait=False)
         with counting(ingestion.left_out):
-            follow_ingest(collection, ingestion.job_ids, no_wait, "ingest")
+            follow_ingest(collection, ingestion.job_ids, no_wait)
     if live and not follow_streams(collection, live, id):
         raise typer.Exit(1)
 
@@ -52,7 +52,7 @@ def reindex(
     """Decode older videos again, so that they gain today's views."""
     collection = open_collection()
     job_ids = collection.reindex(everything=everything, wait=False).job_ids
-    follow_ingest(collection, job_ids, no_wait, "training")
+    follow_ingest(collection, job_ids, no_wait)
 
 
 @videos.command("list")
@@ -118,12 +118,10 @@ def wait_for_ingest(collection: "Collection", waiter: Waiter, job_ids: list[int]
     return succeeded
 
 
-def follow_ingest(collection: "Collection", job_ids: list[int], no_wait: bool, queue: str) -> None:
+def follow_ingest(collection: "Collection", job_ids: list[int], no_wait: bool) -> None:
     if not job_ids:
         note("Everything is up to date.")
     elif no_wait:
         note(f"Queued {len(job_ids):,} videos for `shotrank worker`.")
-    else:
-        with waiting(collection, queue) as waiter:
-            if not wait_for_ingest(collection, waiter, job_ids):
-                raise typer.Exit(1)
+    elif not wait_for_ingest(collection, Waiter(collection), job_ids):
+        raise typer.Exit(1)
