@@ -168,7 +168,8 @@ def test_imageclef_ground_truth_becomes_labels(collection, photos, tmp_path, fil
         ("im-snow.png", "wet"),
         ("im-sailboat.png", "wet"),
     }
-    assert len(labels) == 3 + negatives
+    collection.ingest(photos)
+    assert sum(concept.negatives for concept in collection.concepts.list()) == negatives
 
 
 def test_an_imageclef_run_follows_the_order_of_the_concept_list(trained, photos, tmp_path):

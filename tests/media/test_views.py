@@ -137,7 +137,7 @@ def test_memory_does_not_grow_with_the_video():
         return peak
 
     peak_bytes(50)
-    assert peak_bytes(5000) < 1.2 * peak_bytes(750)
+    assert peak_bytes(4800) < 1.1 * peak_bytes(1600)  # Both are split at a minute.
 
 
 def test_stored_view_comes_back_nearly_the_same():

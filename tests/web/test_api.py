@@ -170,7 +170,7 @@ def test_the_least_recently_played_clips_are_evicted(connect, open_collection, c
             clip.truncate(2**19)
     client.get(f"/api/shots/{third}/clip")
 
-    assert {path.stem for path in cache.glob("*.mp4")} == {f"{first}.0", f"{third}.0"}
+    assert {path.stem for path in cache.glob("*.mp4")} == {f"{first}-0", f"{third}-0"}
 
 
 def test_a_source_that_has_gone_says_so(connect, collection, dark_then_light, tmp_path):
