@@ -21,13 +21,13 @@ from benchmarks import footage, generated, scenedetect_peer
 from benchmarks.measure import cpu_seconds, print_table
 from benchmarks.segment import bare_decode
 from shotrank import Collection
+from shotrank.evidence import codes
+from shotrank.jobs.runner import Runner
 from shotrank.learning.scoring import Scorer
 from shotrank.media import images
 from shotrank.media.segment import Segmenter
-from shotrank.pipeline import codes
-from shotrank.pipeline.runner import Runner
-from shotrank.pipeline.vocabularies import current_vocabularies
 from shotrank.store.store import Store
+from shotrank.training.vocabularies import current_vocabularies
 from tests.footage import make_labelled_clips
 
 CLIPS = {

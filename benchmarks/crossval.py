@@ -14,11 +14,11 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.measure import DATA, print_table
-from shotrank.evaluation.measures import average_precision
 from shotrank.features.catalogue import detector_set, feature, shots_wanted
 from shotrank.features.describe import describe
 from shotrank.features.vocabulary import learn_vocabulary
 from shotrank.learning.candidates import Candidates
+from shotrank.learning.measures import average_precision
 from shotrank.learning.pool import fit_pool
 from shotrank.learning.recipe import Recipe
 from shotrank.learning.scoring import Scorer

@@ -23,15 +23,15 @@ from threadpoolctl import threadpool_limits
 from benchmarks.measure import DATA, print_table
 from benchmarks.neural import network, probe_ap, training_codes
 from shotrank import Collection
-from shotrank.evaluation.measures import average_precision
 from shotrank.features.catalogue import DEFAULT_FEATURES, EMPHASIS, LANGUAGE
 from shotrank.features.neural import embed_text
 from shotrank.features.sketch import sketch
 from shotrank.formats.labels import Label, LabelFile
 from shotrank.learning.few_labels import Description, model_from_text, train_from_few
+from shotrank.learning.measures import average_precision
 from shotrank.learning.scoring import Scorer
 from shotrank.learning.suggestion import choose
-from shotrank.pipeline.judgements import BORROWED_NEGATIVES
+from shotrank.training.judgements import BORROWED_NEGATIVES
 
 FOLDS = 3
 ROUND = 10

@@ -13,7 +13,7 @@ from benchmarks.chain import prepare
 from benchmarks.measure import print_table
 from benchmarks.segment import bare_decode
 from shotrank import Collection
-from shotrank.pipeline.pool import Pool, Slot
+from shotrank.jobs.supervisor import Pool, Slot
 from tests.services import Postgres, Redis, Service
 
 N_VIDEOS = 24

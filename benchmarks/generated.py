@@ -12,13 +12,13 @@ from pathlib import Path
 import numpy as np
 import sqlalchemy as sa
 
+from shotrank.evidence import codes
 from shotrank.features.catalogue import detector_set, feature
 from shotrank.learning.model import Detector, Model
 from shotrank.media import images, segment
 from shotrank.media.shots import Shot, VideoInfo
-from shotrank.pipeline import codes
-from shotrank.pipeline.method import Method
 from shotrank.store import concepts, tables, versions
+from shotrank.training.method import Method
 
 FEATURES = detector_set("default").features
 VOCABULARIES = {name: name for own in FEATURES if (name := feature(own).vocabulary)}

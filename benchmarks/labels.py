@@ -15,8 +15,8 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from shotrank import Collection
-from shotrank.pipeline.judgements import Judgements
 from shotrank.store import concepts, tables
+from shotrank.training.judgements import Judgements
 from tests.footage import write_rows
 from tests.shelf import Shelf
 

@@ -16,10 +16,10 @@ import sqlalchemy as sa
 
 from benchmarks.measure import print_table
 from shotrank import Collection
-from shotrank.arrivals import FULL_PASS_S, FolderArrivals
 from shotrank.demo import FRAME_RATE
-from shotrank.listing import expand
-from shotrank.sources import public_name
+from shotrank.sources.arrivals import FULL_PASS_S, FolderArrivals
+from shotrank.sources.listing import expand
+from shotrank.sources.names import public_name
 from shotrank.store.videos import Request
 from tests.footage import make_clip, make_labelled_clips
 from tests.live.broadcast import Camera, Programme, WebServer, paced

@@ -27,23 +27,23 @@ from threadpoolctl import threadpool_limits
 from benchmarks import crossval
 from benchmarks.measure import DATA, cpu_seconds, print_table
 from shotrank import Collection
-from shotrank.evaluation.measures import average_precision
+from shotrank.evidence.batches import place_of, places_of
+from shotrank.evidence.codes import code_size, feature_keys, load_codes
 from shotrank.features import neural
 from shotrank.features.catalogue import DEFAULT_FEATURES, LANGUAGE, NETWORKS, VISION, detector_set
 from shotrank.features.describe import describe
 from shotrank.features.sketch import sketch
+from shotrank.learning.measures import average_precision
 from shotrank.learning.recipe import Recipe
 from shotrank.learning.scoring import unit_rows
 from shotrank.media.images import resize
 from shotrank.media.writing import write_video
-from shotrank.pipeline.batches import place_of, places_of
-from shotrank.pipeline.codes import code_size, feature_keys, load_codes
-from shotrank.pipeline.indexing import current_space
-from shotrank.pipeline.judgements import Judgements
-from shotrank.pipeline.vocabularies import current_vocabularies
+from shotrank.search.indexing import current_space
 from shotrank.settings import Settings
 from shotrank.store import concepts as stored_concepts
 from shotrank.store import tables, videos
+from shotrank.training.judgements import Judgements
+from shotrank.training.vocabularies import current_vocabularies
 
 PROBES = {"SigLIP-base probe": LANGUAGE, "DINOv2-small probe": VISION}
 SHOTS_A_VIDEO = 16

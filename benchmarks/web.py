@@ -20,7 +20,7 @@ import httpx
 import numpy as np
 
 from benchmarks.measure import DATA, print_table
-from shotrank.evaluation.measures import average_precision
+from shotrank.learning.measures import average_precision
 from tests.services import eventually
 from tests.serving import served
 

@@ -3,8 +3,8 @@
 import sqlalchemy as sa
 
 from shotrank.formats.labels import Label, LabelFile
-from shotrank.pipeline.judgements import Judgements
 from shotrank.store import concepts, tables, verdicts, videos
+from shotrank.training.judgements import Judgements
 
 
 class Shelf:

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from shotrank.pipeline.runner import Runner
+from shotrank.jobs.runner import Runner
 from shotrank.store.jobs import QUEUES
 
 

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from alembic import op
 
 from shotrank.credentials import redact
-from shotrank.sources import public_name, scheme
+from shotrank.sources.names import public_name, scheme
 
 revision = "0003"
 down_revision = "0002"

@@ -21,10 +21,10 @@ from shotrank.api.training import Evaluation, OpenTraining, Training
 from shotrank.api.videos import Videos
 from shotrank.errors import ShotrankError
 from shotrank.formats.exports import EXPORTS
+from shotrank.ingest.intake import requests_for
 from shotrank.media.shots import VIEWS_VERSION
-from shotrank.pipeline.intake import requests_for
 from shotrank.settings import Settings
-from shotrank.sources import Source
+from shotrank.sources.names import Source
 from shotrank.store import concepts, jobs, tables, videos
 from shotrank.store.database import chunks
 from shotrank.store.store import Store

@@ -5,7 +5,7 @@ import pytest
 
 from benchmarks.planted import planted_codes
 from shotrank.errors import ShotrankError
-from shotrank.evaluation.measures import average_precision
+from shotrank.learning.measures import average_precision
 from shotrank.learning.model import Model
 from shotrank.learning.pool import fit_pool
 from shotrank.learning.recipe import FUSIONS, SELECTIONS, Recipe

@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from shotrank import arrivals
-from shotrank.arrivals import DOUBTFUL_S, FULL_PASS_S, FolderArrivals
+from shotrank.sources import arrivals
+from shotrank.sources.arrivals import DOUBTFUL_S, FULL_PASS_S, FolderArrivals
 
 SETTLE_S = 5
 

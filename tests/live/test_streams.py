@@ -15,9 +15,9 @@ import sqlalchemy as sa
 
 from shotrank.demo import FRAME_RATE
 from shotrank.errors import NotFoundError, ShotrankError
+from shotrank.ingest import live, live_video
 from shotrank.media import recording
 from shotrank.media import streams as connections
-from shotrank.pipeline import live, live_video
 from shotrank.store import streams
 from shotrank.store.jobs import LeaseLostError
 from shotrank.store.videos import Request

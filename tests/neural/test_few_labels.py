@@ -6,10 +6,10 @@ import sqlalchemy as sa
 from shotrank.errors import NotFoundError, ShotrankError, UnfitWorkerError, UnreadableMediaError
 from shotrank.features import neural
 from shotrank.features.catalogue import LANGUAGE, VISION
-from shotrank.pipeline import fitting, planning
-from shotrank.pipeline.judgements import Judgements, is_held_out_by_lot
-from shotrank.pipeline.work import Work
+from shotrank.jobs.work import Work
 from shotrank.store import concepts, jobs, tables
+from shotrank.training import fitting, planning
+from shotrank.training.judgements import Judgements, is_held_out_by_lot
 from tests.footage import make_clip, read_rows
 from tests.sql import run_until
 

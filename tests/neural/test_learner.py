@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from benchmarks.planted import planted_codes
-from shotrank.evaluation.measures import average_precision
 from shotrank.features.sketch import sketch
 from shotrank.learning.few_labels import Description, model_from_text, train_from_few
+from shotrank.learning.measures import average_precision
 from shotrank.learning.model import Model
 from shotrank.learning.scoring import Scorer, unit_rows
 from shotrank.learning.suggestion import choose

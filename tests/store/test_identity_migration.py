@@ -7,7 +7,7 @@ import pytest
 import sqlalchemy as sa
 from alembic import command, config
 
-from shotrank.sources import stamp
+from shotrank.sources.names import stamp
 from shotrank.store.videos import source_key
 from tests.sql import query
 

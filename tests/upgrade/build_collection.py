@@ -9,10 +9,11 @@ import sys
 import threading
 from pathlib import Path
 
-from shotrank import Collection
 from shotrank.pipeline.judgements import Judgements
 from shotrank.pipeline.live import Follower
 from shotrank.pipeline.runner import Runner
+
+from shotrank import Collection
 from shotrank.store import concepts, streams
 from shotrank.store.videos import Request
 

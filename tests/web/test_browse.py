@@ -3,11 +3,11 @@ import random
 import numpy as np
 import pytest
 
+from shotrank.evidence.scoring import load_model
 from shotrank.formats.labels import Label, LabelFile
 from shotrank.learning.fusion import FUSIONS, Opinions
-from shotrank.pipeline.judgements import Judgements
-from shotrank.pipeline.scoring import load_model
 from shotrank.store import concepts
+from shotrank.training.judgements import Judgements
 from tests.footage import CONCEPTS, make_clip
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from playwright.sync_api import expect
 
 from shotrank import Collection
-from shotrank.evaluation.measures import average_precision
+from shotrank.learning.measures import average_precision
 from tests.services import eventually
 from tests.serving import served
 

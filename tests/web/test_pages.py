@@ -14,7 +14,7 @@ import uvicorn
 from playwright.sync_api import expect
 
 from shotrank import Collection
-from shotrank.pipeline.runner import Runner
+from shotrank.jobs.runner import Runner
 from shotrank.store import workers
 from shotrank_workers.web.app import create_app
 from shotrank_workers.web.server import listen

@@ -15,7 +15,7 @@ import pytest
 import sqlalchemy as sa
 
 from shotrank import ShotrankError
-from shotrank.pipeline.runner import Runner
+from shotrank.jobs.runner import Runner
 from shotrank.store import jobs, tables, workers
 from shotrank.store.database import OUTAGES, DatabaseFullError, explain
 from shotrank_workers.broker import BROKER_OUTAGES, Dispatcher, make_app
@@ -66,7 +66,7 @@ def test_a_lost_mount_is_waited_for_but_a_deleted_file_is_not(collection, disk):
 
 def test_an_object_store_that_stops_is_waited_for(collection, monkeypatch):
     s3fs = pytest.importorskip("s3fs")
-    from shotrank import opening
+    from shotrank.sources import opening
     from shotrank.store.videos import Request
 
     nowhere = s3fs.S3FileSystem(

@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from shotrank.pipeline.pool import Pool, Slot
+from shotrank.jobs.supervisor import Pool, Slot
 from shotrank_workers import worker
 from tests.services import command_line, environment, eventually, shotrank
 from tests.sql import query, results

@@ -7,7 +7,7 @@ import celery
 import httpx
 import pytest
 
-from shotrank.arrivals import PrefixArrivals
+from shotrank.sources.arrivals import PrefixArrivals
 from shotrank_workers.broker import SENT_AT_ONCE, Dispatcher, make_app
 from tests.footage import CONCEPTS, make_clip, read_rows, write_rows
 from tests.services import S3, Service, eventually, find_program, free_port, shotrank

@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from cronsim import CronSim, CronSimError
 
 from shotrank.errors import ShotrankError
-from shotrank.pipeline.process import outlasting
+from shotrank.jobs.process import outlasting
 from shotrank.settings import Settings
 from shotrank.store import jobs, tables
 from shotrank.store.database import OUTAGES, Now, upsert

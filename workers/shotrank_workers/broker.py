@@ -16,9 +16,9 @@ import redis
 import sqlalchemy as sa
 
 from shotrank.errors import ShotrankError
-from shotrank.pipeline.process import outlasting
-from shotrank.pipeline.runner import STAGES, Runner
-from shotrank.sources import locate
+from shotrank.jobs.process import outlasting
+from shotrank.jobs.runner import STAGES, Runner
+from shotrank.sources.names import locate
 from shotrank.store import jobs, tables
 from shotrank.store.database import OUTAGES, Now, Row
 from shotrank.store.store import Store

@@ -8,12 +8,12 @@ from functools import partial
 from pathlib import Path
 
 from shotrank import Collection
-from shotrank.arrivals import FolderArrivals, PrefixArrivals
 from shotrank.errors import ShotrankError
-from shotrank.listing import Listing, check_bucket, summary
-from shotrank.pipeline import intake
-from shotrank.pipeline.process import outlasting
-from shotrank.sources import check_url, is_stream, locate, public_name, scheme
+from shotrank.ingest import intake
+from shotrank.jobs.process import outlasting
+from shotrank.sources.arrivals import FolderArrivals, PrefixArrivals
+from shotrank.sources.listing import Listing, check_bucket, summary
+from shotrank.sources.names import check_url, is_stream, locate, public_name, scheme
 from shotrank.store import streams
 from shotrank.store.videos import Request
 from shotrank_workers.watch_stream import StreamSupervisor

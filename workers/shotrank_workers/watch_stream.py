@@ -8,16 +8,16 @@ import uuid
 from collections.abc import Callable
 from contextlib import suppress
 
-from shotrank.pipeline.pool import open_store
-from shotrank.pipeline.process import Process, Vitals, cause_of_death, outlasting, stop_on_signals
+from shotrank.jobs.process import Process, Vitals, cause_of_death, outlasting, stop_on_signals
+from shotrank.jobs.supervisor import open_store
 from shotrank.settings import Settings
-from shotrank.sources import public_name
+from shotrank.sources.names import public_name
 from shotrank.store import streams
 from shotrank.store.database import OUTAGES
 from shotrank.store.jobs import LeaseLostError
 from shotrank.store.store import Store
 from shotrank.store.videos import Request
-from shotrank_workers.process import log_as_json
+from shotrank_workers.logs import log_as_json
 from shotrank_workers.worker import GRACE_S
 
 log = logging.getLogger(__name__)
@@ -109,7 +109,7 @@ def _follow(
     logging.disable() if to_the_end else log_as_json()
     store = open_store(settings)
     stop = stop_on_signals()
-    from shotrank.pipeline.live import Follower
+    from shotrank.ingest.live import Follower
 
     follower = Follower(store, url, lease, stop, vitals.pulse)
     try:

@@ -8,13 +8,13 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from shotrank.pipeline.pool import Pool, Service, Slot, poll_the_database
-from shotrank.pipeline.process import outlasting
+from shotrank.jobs.process import outlasting
+from shotrank.jobs.supervisor import Pool, Service, Slot, poll_the_database
 from shotrank.store import jobs
 from shotrank.store.database import OUTAGES
 from shotrank.store.store import Store
 from shotrank_workers.beat import read_schedule, start_due
-from shotrank_workers.process import log_as_json
+from shotrank_workers.logs import log_as_json
 
 if TYPE_CHECKING:
     from shotrank_workers.broker import Dispatcher

@@ -75,11 +75,11 @@ class Browse:
 
     def shares(self, shot_id: str, concept: str) -> list[DetectorShare]:
         """What each detector of the concept's active model makes of a shot, weightiest first."""
+        from shotrank.evidence.batches import place_of
+        from shotrank.evidence.codes import load_codes, split_key
+        from shotrank.evidence.scoring import load_model
         from shotrank.features.catalogue import feature
         from shotrank.learning.scoring import detector_scores
-        from shotrank.pipeline.batches import place_of
-        from shotrank.pipeline.codes import load_codes, split_key
-        from shotrank.pipeline.scoring import load_model
 
         with self._store.read() as db:
             model_id = versions.find_model(db, concepts.find(db, concept), None).id

@@ -13,8 +13,8 @@ from shotrank.api.labels import correction
 from shotrank.api.search import is_shot, read_example, uses_embeddings
 from shotrank.api.videos import Videos
 from shotrank.errors import ShotrankError
-from shotrank.opening import open_source
-from shotrank.sources import Source, content_id, locate, public_name
+from shotrank.sources.names import Source, content_id, locate, public_name
+from shotrank.sources.opening import open_source
 from shotrank.store import concepts as stored
 from shotrank.store import labels, verdicts, videos
 from shotrank.store.database import Row

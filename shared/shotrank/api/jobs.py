@@ -207,8 +207,8 @@ class Jobs:
             yield lambda: time.sleep(_POLL_S)
             return
 
-        from shotrank.pipeline.pool import Pool
-        from shotrank.pipeline.runner import Runner
+        from shotrank.jobs.runner import Runner
+        from shotrank.jobs.supervisor import Pool
 
         # Training waits its turn behind footage, but footage does not start others' training.
         training = jobs.c.queue == "training"

@@ -11,8 +11,8 @@ from shotrank.api.search import Match, check_count, matches
 from shotrank.api.videos import Videos
 from shotrank.errors import NotFoundError, ShotrankError
 from shotrank.formats.labels import Label, LabelFile, read_labels, write_labels
-from shotrank.pipeline.label_import import Imported, store_file
-from shotrank.sources import Source, locate
+from shotrank.labelling.importing import Imported, store_file
+from shotrank.sources.names import Source, locate
 from shotrank.store import concepts, labels
 from shotrank.store.store import Store
 from shotrank.store.views import VideoShot
@@ -48,7 +48,7 @@ class Labels:
         self, file: LabelFile, *, replace: bool = False, is_upload: bool = False
     ) -> Imported:
         """Import a file that has been read. An upload may name only what is ingested."""
-        from shotrank.pipeline.label_footage import Footage
+        from shotrank.labelling.footage import Footage
 
         footage = Footage(self._store, file, on_disk=not is_upload)
         found = dataclasses.replace(
@@ -99,7 +99,7 @@ class Labels:
         Args:
             holdout: Draw hold-out footage at random instead, whose labels measure the AP.
         """
-        from shotrank.pipeline.suggestions import draw_holdout, suggest
+        from shotrank.search.suggestions import draw_holdout, suggest
 
         check_count(n)
         return matches(self._store, (draw_holdout if holdout else suggest)(self._store, concept, n))

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from shotrank.api.jobs import Jobs
 from shotrank.errors import NotFoundError, ShotrankError
-from shotrank.sources import Source
+from shotrank.sources.names import Source
 from shotrank.store import concepts as stored
 from shotrank.store import jobs, versions
 from shotrank.store.database import Row
@@ -96,7 +96,7 @@ class Models:
 
     def export(self, concept: str, path: Source, version: int | None = None) -> None:
         """Write a model and its vocabularies to one file of plain arrays."""
-        from shotrank.pipeline.model_files import write_model
+        from shotrank.training.model_files import write_model
 
         with self._store.read() as db:
             found = stored.find(db, concept)
@@ -105,7 +105,7 @@ class Models:
 
     def import_file(self, path: Source, concept: str | None = None, *, wait: bool = True) -> int:
         """Make an exported model the active one of its concept, or of the one named."""
-        from shotrank.pipeline.model_files import read_model
+        from shotrank.training.model_files import read_model
 
         name, row = read_model(self._store, Path(path))
         with self._store.write("exclusive") as db:
@@ -114,7 +114,7 @@ class Models:
         return self._finish(job_id, wait)
 
     def _choose(self, model: Row, wait: bool, *, rollback: bool = False) -> int:
-        from shotrank.pipeline.losses import Inventory
+        from shotrank.evidence.losses import Inventory
 
         Inventory(self._store).check(model)
         with self._store.write("exclusive") as db:

@@ -13,9 +13,9 @@ import sqlalchemy as sa
 from shotrank.api.jobs import Jobs
 from shotrank.api.limits import MOST_MATCHES
 from shotrank.errors import NotFoundError, ShotrankError
-from shotrank.opening import open_source
-from shotrank.pipeline.batches import Place, StoredViews, place_of
-from shotrank.sources import Source, locate
+from shotrank.evidence.batches import Place, StoredViews, place_of
+from shotrank.sources.names import Source, locate
+from shotrank.sources.opening import open_source
 from shotrank.store import jobs, tables
 from shotrank.store.database import chunks
 from shotrank.store.store import Store
@@ -24,8 +24,8 @@ from shotrank.store.views import video_shots
 
 if TYPE_CHECKING:
     from shotrank.arrays import Views
-    from shotrank.pipeline.index import Index
-    from shotrank.pipeline.indexing import Kind
+    from shotrank.search.indexing import Kind
+    from shotrank.search.nearest import Index
 
 CLIP_SHOTS = 16
 """A clip that serves as a query is described by its first shots, up to this many."""
@@ -73,8 +73,8 @@ class Discovery:
             return next(same, None) or jobs.enqueue(db, "index", {"kind": kind})
 
     def search(self, text: str, n: int, wait: bool) -> list[Match]:
+        from shotrank.evidence.codes import load_vocabulary, split_key
         from shotrank.features.neural import check_text, embed_text
-        from shotrank.pipeline.codes import load_vocabulary, split_key
 
         check_count(n)
         text = check_text(text)
@@ -86,7 +86,7 @@ class Discovery:
             return self._best(index.nearest(query, n), n)
 
     def similar(self, example: Source, n: int, wait: bool) -> list[Match]:
-        from shotrank.pipeline.codes import compute_codes, load_codes
+        from shotrank.evidence.codes import compute_codes, load_codes
 
         check_count(n)
         views = None if is_shot(self._store, example) else read_example(example)
@@ -103,8 +103,8 @@ class Discovery:
         return "neural" if for_text or uses_embeddings(self._store) else "default"
 
     def _index(self, kind: "Kind") -> "Index | None":
-        from shotrank.pipeline.index import Index
-        from shotrank.pipeline.indexing import current_space
+        from shotrank.search.indexing import current_space
+        from shotrank.search.nearest import Index
 
         if (space := current_space(self._store, kind)) is None:
             return None

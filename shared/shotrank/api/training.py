@@ -45,7 +45,7 @@ class Evaluation:
 
 def check_options(store: Store, options: dict[str, Any]) -> dict[str, Any]:
     """Those of the options that say something about the method, if they make sense."""
-    from shotrank.pipeline.method import Method, require_extra_for
+    from shotrank.training.method import Method, require_extra_for
 
     named = {name: options.get(name) for name in Method.__dataclass_fields__}
     given = {name: value for name, value in named.items() if value is not None}
@@ -92,10 +92,10 @@ def under_way(store: Store) -> list[OpenTraining]:
 def evaluate(store: Store, names: Sequence[str], version: int | None = None) -> list[Evaluation]:
     import numpy as np
 
-    from shotrank.evaluation.measures import average_precision
-    from shotrank.pipeline.holdout import holdout_ap, unseen
-    from shotrank.pipeline.judgements import Judgements
-    from shotrank.pipeline.scoring import load_model
+    from shotrank.evidence.scoring import load_model
+    from shotrank.learning.measures import average_precision
+    from shotrank.training.holdout import holdout_ap, unseen
+    from shotrank.training.judgements import Judgements
 
     with store.read() as db:
         chosen = [concepts.find(db, name) for name in names]

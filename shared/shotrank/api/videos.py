@@ -11,14 +11,15 @@ from typing import TYPE_CHECKING, BinaryIO
 import sqlalchemy as sa
 
 from shotrank.errors import NotFoundError, ShotrankError
-from shotrank.pipeline import copies, erasing
-from shotrank.pipeline.erasing import Removal
-from shotrank.sources import Source, public_name
+from shotrank.ingest import copies
+from shotrank.sources.names import Source, public_name
 from shotrank.store import naming, uploads, views
 from shotrank.store import videos as stored
 from shotrank.store.store import Store
 from shotrank.store.tables import shots, videos
 from shotrank.store.views import RankedShot, ShotScore, VideoShot, VideoStatus, records
+from shotrank.upkeep import erasing
+from shotrank.upkeep.erasing import Removal
 
 if TYPE_CHECKING:
     from shotrank.arrays import Image
@@ -76,7 +77,7 @@ class Videos:
 
     def view(self, shot_id: str, name: str = "keyframe") -> bytes | None:
         """A view as JPEG; None if the shot lacks it, as a photo lacks tomographs."""
-        from shotrank.pipeline.batches import load_views, place_of
+        from shotrank.evidence.batches import load_views, place_of
 
         [loaded] = load_views(self._store, [place_of(self._store, shot_id)], [name])
         return loaded.jpegs.get(name)
@@ -86,7 +87,7 @@ class Videos:
         """The media that holds a shot, and the time in the video at which that media starts."""
         shot = self.shot(shot_id)
         if shot.started_at:
-            from shotrank.pipeline.playback import open_recording
+            from shotrank.ingest.playback import open_recording
 
             with open_recording(self._store, shot) as recording:
                 yield recording

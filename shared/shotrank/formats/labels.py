@@ -139,7 +139,7 @@ class _Spellings(dict[str, str]):
 
 
 def _read_folder(folder: Path) -> LabelFile:
-    from shotrank import listing
+    from shotrank.sources import listing
 
     root, concepts = _absolute(folder), _Spellings()
     loose, children, left_out = listing.read_folder(root, lambda _: None)

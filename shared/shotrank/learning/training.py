@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from shotrank.arrays import Codes, Flags, Floats, Integers
-from shotrank.evaluation.measures import average_precision, best_f1_threshold
 from shotrank.learning.calibration import CALIBRATIONS
 from shotrank.learning.candidates import Candidates
+from shotrank.learning.measures import average_precision, best_f1_threshold
 from shotrank.learning.model import Detector, Model
 from shotrank.learning.pool import fit_pool
 from shotrank.learning.recipe import Recipe

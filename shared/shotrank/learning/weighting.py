@@ -3,8 +3,8 @@
 import numpy as np
 
 from shotrank.arrays import Floats
-from shotrank.evaluation.measures import average_precision
 from shotrank.learning.candidates import Candidates
+from shotrank.learning.measures import average_precision
 
 FIRST_STEP = 0.25
 LAST_STEP = 0.002

@@ -15,7 +15,7 @@ import numpy as np
 
 from shotrank.arrays import Arrays
 from shotrank.errors import NotFoundError, ShotrankError, StorageUnavailableError
-from shotrank.sources import remote_filesystem
+from shotrank.sources.names import remote_filesystem
 
 Range = Sequence[int]
 """The start and stop of a part of a blob, in bytes."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from shotrank.sources import stamp_in
+from shotrank.sources.names import stamp_in
 from shotrank.store import jobs, labels, tables, videos
 from shotrank.store.database import Now, Row, chunks, upsert
 from shotrank.store.tables import (

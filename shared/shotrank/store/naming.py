@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from shotrank.errors import NotFoundError, ShotrankError
-from shotrank.sources import Source, locate, public_name
+from shotrank.sources.names import Source, locate, public_name
 from shotrank.store.database import Row
 from shotrank.store.tables import catalogue_keys, jobs, shots, sources, streams, videos
 from shotrank.store.videos import source_key

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from shotrank.errors import ShotrankError
 from shotrank.settings import Settings
-from shotrank.sources import locate, scheme
+from shotrank.sources.names import locate, scheme
 from shotrank.store import owners, tables
 from shotrank.store.database import Database
 

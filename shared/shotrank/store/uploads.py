@@ -16,7 +16,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from shotrank.sources import content_id, public_name
+from shotrank.sources.names import content_id, public_name
 from shotrank.store import videos
 from shotrank.store.database import chunks
 from shotrank.store.owners import Ownership

@@ -10,7 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from shotrank.errors import ShotrankError
-from shotrank.sources import public_name, scheme, seal, stamp, stamp_in
+from shotrank.sources.names import public_name, scheme, seal, stamp, stamp_in
 from shotrank.store import jobs, rankings, tables, verdicts
 from shotrank.store.database import Now, Row, chunks, upsert
 from shotrank.store.tables import (

@@ -32,8 +32,8 @@ def ingest_master_shots(
     no_wait: NoWait = False,
 ) -> None:
     """Ingest videos, cut as their master shot references say."""
-    from shotrank.listing import expand
-    from shotrank.pipeline.trecvid import master_requests
+    from shotrank.research.trecvid import master_requests
+    from shotrank.sources.listing import expand
 
     collection = open_collection()
     locations = [location for source in sources for location in expand(source)]
@@ -52,7 +52,7 @@ def import_judgements(
 ) -> None:
     """Import annotations or qrels as labels."""
     from shotrank.formats.trecvid import read_topics
-    from shotrank.pipeline.trecvid import read_judgements
+    from shotrank.research.trecvid import read_judgements
 
     collection, named = open_collection(), read_topics(topics) if topics else None
     for file in files:
@@ -79,7 +79,7 @@ def write_trecvid_run(
 ) -> None:
     """Write each concept's best shots, under their TRECVID names, to standard output."""
     from shotrank.formats import trecvid as files
-    from shotrank.pipeline.trecvid import make_run
+    from shotrank.research.trecvid import make_run
 
     pairs = [text.partition("=") for text in attribute or ()]
     if not all(key.isascii() and key.isidentifier() and equals for key, equals, _ in pairs):
@@ -102,7 +102,7 @@ def import_ground_truth(
 ) -> None:
     """Import ground truth as labels."""
     from shotrank.formats.imageclef import read_ground_truth
-    from shotrank.listing import expand
+    from shotrank.sources.listing import expand
 
     labels = read_ground_truth(folder, expand(images), split)
     report_import(open_collection().labels.import_labels(labels))

@@ -28,7 +28,7 @@ def ingest(
     id: Annotated[str | None, typer.Option(help="Your own catalogue key for the video.")] = None,
 ) -> None:
     """Cut videos into shots, and rank them for the trained concepts."""
-    from shotrank.sources import serves_stream
+    from shotrank.sources.names import serves_stream
 
     collection = open_collection()
     # Where streams cannot be followed, they are left to `Collection.ingest`, which says so.
@@ -102,7 +102,7 @@ def remove_video(
 @contextmanager
 def counting(left_out: Mapping[str, str]) -> Iterator[None]:
     """End a command, however it went, by saying what was left out."""
-    from shotrank.listing import summary
+    from shotrank.sources.listing import summary
 
     try:
         yield

@@ -14,7 +14,7 @@ from shotrank_workers.cli.output import Format, FormatOption, note, show, show_j
 from shotrank_workers.cli.training import ConceptNames
 
 if TYPE_CHECKING:
-    from shotrank.pipeline.annotate import Verdict
+    from shotrank.ingest.annotate import Verdict
 
 app = typer.Typer()
 
@@ -48,9 +48,9 @@ def experiment(
     from rich.progress import Progress
 
     from shotrank.api import training
-    from shotrank.evaluation.report import write_report
-    from shotrank.evaluation.summary import Summary
-    from shotrank.pipeline.experiment import choose_study, run_study
+    from shotrank.research.collection_study import choose_study, run_study
+    from shotrank.research.report import write_report
+    from shotrank.research.summary import Summary
     from shotrank.store.concepts import find
 
     study = choose_study(paper.lower(), method or (), plain_descriptors)
@@ -87,8 +87,8 @@ def xinfap(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Score a run by extended inferred AP, as TRECVID does."""
-    from shotrank.evaluation.xinfap import score_run
     from shotrank.formats.trecvid import read_qrels, read_run
+    from shotrank.research.xinfap import score_run
 
     score = score_run(read_qrels(qrels), read_run(run), depth)
     if form == Format.JSON:
@@ -118,9 +118,9 @@ def annotated(
     sources: Sequence[str], concepts: Sequence[str], failed: list[str]
 ) -> Iterator[list["Verdict"]]:
     """Each shot's verdicts. A source that cannot be read is reported and added to `failed`."""
-    from shotrank.listing import expand
-    from shotrank.pipeline.annotate import Annotator
-    from shotrank.sources import public_name
+    from shotrank.ingest.annotate import Annotator
+    from shotrank.sources.listing import expand
+    from shotrank.sources.names import public_name
 
     annotator = Annotator(open_collection().store, concepts)
     for location in [location for source in sources for location in expand(source)]:

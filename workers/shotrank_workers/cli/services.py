@@ -62,9 +62,9 @@ def migrate() -> None:
 def start_service(**settings: Any) -> tuple["Collection", "Event"]:
     """Log as JSON, and wait for the database. The event is set when the service should stop."""
     from shotrank import Collection
-    from shotrank.pipeline.process import outlasting, stop_on_signals
+    from shotrank.jobs.process import outlasting, stop_on_signals
     from shotrank.store.database import OUTAGES
-    from shotrank_workers.process import log_as_json
+    from shotrank_workers.logs import log_as_json
 
     log_as_json()
     stop = stop_on_signals()

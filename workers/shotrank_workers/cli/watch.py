@@ -37,8 +37,8 @@ def follow_streams(collection: "Collection", urls: Sequence[str], id: str | None
     import threading
     from functools import partial
 
-    from shotrank.pipeline.process import stop_on_signals
-    from shotrank.sources import check_url, public_name
+    from shotrank.jobs.process import stop_on_signals
+    from shotrank.sources.names import check_url, public_name
     from shotrank.store import streams
     from shotrank.store.videos import Request
     from shotrank_workers.watch import EXPIRY_POLL_S, keep_polling

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from shotrank import Collection
 from shotrank.errors import NotFoundError
-from shotrank.listing import IGNORE_MARK
+from shotrank.sources.listing import IGNORE_MARK
 from shotrank.store.uploads import drafting
 from shotrank.store.views import VideoShot
 

@@ -7,9 +7,9 @@ from pathlib import Path, PurePath
 import httpx
 
 from shotrank.errors import ShotrankError
-from shotrank.listing import expand
-from shotrank.pipeline.intake import requests_for
-from shotrank.sources import check_url, locate, public_name, scheme
+from shotrank.ingest.intake import requests_for
+from shotrank.sources.listing import expand
+from shotrank.sources.names import check_url, locate, public_name, scheme
 from shotrank.store.store import Store
 from shotrank.store.videos import Request
 

@@ -10,8 +10,8 @@ from shotrank.api.browse import Timeline
 from shotrank.api.jobs import ACTIVITIES, JobStatus
 from shotrank.api.status import Status
 from shotrank.collection import Ingestion
-from shotrank.pipeline.erasing import Removal
 from shotrank.store.views import VideoStatus
+from shotrank.upkeep.erasing import Removal
 from shotrank_workers.web.common import Count, Key, Offset, Serial, Served, Text
 from shotrank_workers.web.reach import allowed_requests
 from shotrank_workers.web.uploads import RAW_BODY, Upload, keep

@@ -1,0 +1,55 @@
+"""Score stored shots with stored models."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+import sqlalchemy as sa
+
+from shotrank.evidence.batches import places_in
+from shotrank.evidence.codes import feature_keys, load_codes
+from shotrank.evidence.losses import read_weights
+from shotrank.learning.model import Model
+from shotrank.learning.scoring import Scorer
+from shotrank.store import rankings
+from shotrank.store.database import Row, chunks
+from shotrank.store.store import Store
+from shotrank.store.tables import models
+
+_BATCHES_AT_ONCE = 8
+
+
+@lru_cache(maxsize=2048)
+def load_model(store: Store, model_id: int) -> Model:
+    """A stored model, whose detectors name their features by key."""
+    with store.read() as db:
+        row = db.execute(sa.select(models).where(models.c.id == model_id)).one()
+    return keyed(Model.from_arrays(read_weights(store, row)), row.vocabularies)
+
+
+def keyed(model: Model, vocabulary_ids: dict[str, str]) -> Model:
+    keys = feature_keys(model.features, vocabulary_ids)
+    detectors = (replace(detector, feature=keys[detector.feature]) for detector in model.detectors)
+    return replace(model, detectors=tuple(detectors))
+
+
+@lru_cache(maxsize=2)
+def load_scorer(store: Store, model_ids: tuple[int, ...]) -> Scorer:
+    return Scorer([load_model(store, model_id) for model_id in model_ids])
+
+
+def score_batches(
+    store: Store, batches: Sequence[Row], model_ids: tuple[int, ...]
+) -> list[dict[str, Any]]:
+    """The rows of `scores` for batches, given by their `id` and `spans`."""
+    if not model_ids:
+        return []
+    scorer = load_scorer(store, model_ids)
+    rows = []
+    for some in chunks(batches, _BATCHES_AT_ONCE):
+        values = scorer.score(load_codes(store, places_in(some), scorer.features))
+        for batch in some:
+            own, values = values[: len(batch.spans)], values[len(batch.spans) :]
+            rows += rankings.score_rows(batch.id, model_ids, own)
+    return rows

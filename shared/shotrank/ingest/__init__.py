@@ -1,0 +1,1 @@
+"""From files and live streams to ranked shots."""

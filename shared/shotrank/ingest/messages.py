@@ -1,0 +1,50 @@
+"""The stage that finds the sources in what another program sent, however long that takes."""
+
+import logging
+from pathlib import Path
+
+from shotrank.errors import NoAccessError, NotFoundError, ShotrankError
+from shotrank.ingest.intake import requests_for
+from shotrank.ingest.reading import blame
+from shotrank.jobs.faults import diagnose, is_final
+from shotrank.jobs.work import Work
+from shotrank.sources.listing import summary
+from shotrank.sources.names import scheme
+from shotrank.store import jobs, videos
+from shotrank.store.database import chunks
+from shotrank.store.store import Store
+from shotrank.store.videos import Request
+
+log = logging.getLogger(__name__)
+
+
+def list_source(work: Work) -> None:
+    store, job = work.store, work.job
+    location, key = job.payload["location"], job.payload["external_id"]
+    try:
+        requests = _requests(store, location, key)
+    except ShotrankError as error:
+        if not is_final(store, job, work.worker, diagnose(error, job, store.settings)):
+            raise
+        with store.write() as db:  # The sender looks for the outcome under the source.
+            jobs.give_up(db, videos.enqueue(db, [Request(location)]), str(error))
+        requests = []
+    for some in chunks(requests):
+        with store.write() as db:
+            videos.enqueue(db, some)
+    with store.write() as db:
+        jobs.complete(db, job, location=None, external_id=None)  # It may hold a password.
+
+
+def _requests(store: Store, location: str, key: str | None) -> list[Request]:
+    try:
+        if not scheme(location):
+            Path(location).stat()  # It may be a folder that only other workers see.
+        requests, left_out = requests_for(store, [location], key)
+    except OSError as error:
+        raise blame(error, location, was_seen=False) from error
+    except NotFoundError as error:  # Or an empty mount point.
+        raise NoAccessError(str(error)) from error
+    for line in summary(left_out):
+        log.info("left out", extra={"summary": line})
+    return requests

@@ -1,0 +1,1 @@
+"""Run jobs in supervised processes, and tell whose fault it is when one fails."""

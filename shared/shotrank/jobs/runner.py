@@ -1,0 +1,144 @@
+"""Run claimed jobs: keep their leases, and record their faults. Both runners use this."""
+
+import logging
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from importlib import import_module
+from typing import Literal
+
+from shotrank.errors import ShotrankError
+from shotrank.jobs import faults
+from shotrank.jobs.work import Work
+from shotrank.store import jobs, workers
+from shotrank.store.database import OUTAGES
+from shotrank.store.jobs import Job, LeaseLostError
+from shotrank.store.store import Store
+
+log = logging.getLogger(__name__)
+
+_STAGES_OF_MODULE = {
+    "listing": ("list_source",),
+    "ingest": ("segment", "segment_part", "describe", "score"),
+    "planning": ("plan", "prepare", "backfill_features"),
+    "vocabularies": ("learn_vocabulary",),
+    "indexing": ("plan_index", "fill_index", "backfill_sketches", "retire_index"),
+    "fitting": ("measure", "measure_concept", "fit", "fit_concept"),
+    "promotion": ("rescore", "backfill_scores", "promote"),
+    "cleanup": ("cleanup",),
+}
+STAGES: Mapping[str, str] = {
+    stage: f"shotrank.pipeline.{module}"
+    for module, stages in _STAGES_OF_MODULE.items()
+    for stage in stages
+}
+"""The module of each stage's function. A process imports only those that it runs."""
+
+Outcome = Literal["done", "failed"]
+
+_STIRRING_SHARE = 0.002
+"""A stage that uses less of a core than this is taken to be waiting."""
+
+
+class Observer:
+    """Hears how a runner is getting on. This one ignores it."""
+
+    def started(self, job: Job) -> None: ...
+
+    def stirred(self) -> None: ...
+
+    def pulse(self, seconds: float = 0) -> None: ...
+
+    def ended(self, job: Job, outcome: Outcome, seconds: float) -> None: ...
+
+
+class Runner:
+    """Runs one job at a time, in the calling thread.
+
+    Args:
+        worker: The name of its pool, whose processes all have the same extras and mounts.
+    """
+
+    def __init__(
+        self,
+        store: Store,
+        name: str = "",
+        observer: Observer | None = None,
+        worker: str = jobs.NOBODY,
+    ) -> None:
+        self.store, self.worker = store, worker
+        self.name = name or uuid.uuid4().hex
+        self._observer = observer or Observer()
+
+    def run_next(self, queues: Iterable[str]) -> bool:
+        """Run one stage of the first job that is ready. Returns whether there was one."""
+        for queue in queues:
+            with self.store.read() as db:  # An idle runner should not hold up writers.
+                if not jobs.any_ready(db, queue, self.worker):
+                    continue
+            with self.store.write() as db:
+                job = jobs.claim_next(
+                    db, queue, self.name, self.store.settings.lease_s, self.worker
+                )
+            if job:
+                self._run(job)
+                return True
+        return False
+
+    def run_stage(self, job_id: int, stage: str) -> bool:
+        """Run the stage that a message names, if it is still due. Returns whether it ran well."""
+        with self.store.write() as db:
+            job = jobs.claim(db, job_id, stage, self.name, self.store.settings.lease_s, self.worker)
+        return job is not None and self._run(job) == "done"
+
+    def _run(self, job: Job) -> Outcome:
+        outcome: Outcome = "failed"
+        fault = None
+        details = {"job": job.id, "stage": job.stage, "attempt": job.attempts}
+        over = threading.Event()
+        threading.Thread(target=self._keep_lease, args=(job, over), daemon=True).start()
+        start = time.perf_counter()
+        self._observer.started(job)
+        try:
+            stage: Callable[[Work], None] = getattr(import_module(STAGES[job.stage]), job.stage)
+            stage(Work(self.store, job, self._observer.pulse, self.worker))
+            outcome = "done"
+            log.info("stage done", extra=details | {"seconds": time.perf_counter() - start})
+        except LeaseLostError:
+            log.warning("lease lost", extra=details)
+        except Exception as error:
+            fault = faults.diagnose(error, job, self.store.settings)
+            unforeseen = not isinstance(error, (ShotrankError, *OUTAGES))
+            log.warning("stage failed", extra=details | {"cause": fault.cause}, exc_info=unforeseen)
+        finally:
+            over.set()
+            self._observer.ended(job, outcome, time.perf_counter() - start)
+        if fault:
+            self._record(job, fault)
+        elif outcome == "done" and job.error:
+            with suppress(*OUTAGES), self.store.write() as db:
+                workers.note_recovery(db, self.worker, job, job.error)
+        return outcome
+
+    def _record(self, job: Job, fault: faults.Fault) -> None:
+        """Wait for the database, since a lease that ran out would count against the job."""
+        while True:
+            try:
+                with suppress(LeaseLostError):
+                    faults.record(self.store, job, self.worker, fault)
+                return
+            except OUTAGES:
+                time.sleep(1)
+
+    def _keep_lease(self, job: Job, over: threading.Event) -> None:
+        """Renew the lease, and tell the observer for as long as the stage uses the processor."""
+        settings, seen_s = self.store.settings, time.process_time()
+        while not over.wait(min(settings.lease_s, settings.stall_s) / 4):
+            used_s = time.process_time() - time.thread_time()
+            if used_s - seen_s > settings.stall_s * _STIRRING_SHARE:
+                seen_s = used_s
+                self._observer.stirred()
+            with suppress(LeaseLostError, *OUTAGES), self.store.write() as db:
+                jobs.renew(db, job, settings.lease_s)

@@ -1,0 +1,1 @@
+"""From the rows of a labels file to labels on content."""

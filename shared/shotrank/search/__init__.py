@@ -1,0 +1,1 @@
+"""Find shots by text or by example, and suggest which to label."""

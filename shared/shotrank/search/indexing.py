@@ -1,0 +1,130 @@
+"""The stages that make shots searchable: vocabularies first, then a sketch of every shot."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+import sqlalchemy as sa
+
+from shotrank.evidence.batches import again_if_shots_go, places_in
+from shotrank.evidence.codes import feature_keys, load_codes
+from shotrank.features.catalogue import DEFAULT_FEATURES, LANGUAGE, feature
+from shotrank.features.sketch import sketch
+from shotrank.jobs.work import Work
+from shotrank.store import jobs
+from shotrank.store.database import upsert
+from shotrank.store.store import Store
+from shotrank.store.tables import batches, sketches
+from shotrank.training.judgements import Judgements
+from shotrank.training.vocabularies import (
+    current_vocabularies,
+    is_missing,
+    sample_to_learn_from,
+    vocabulary_job,
+)
+
+Kind = Literal["neural", "default"]
+
+FEATURES_OF = {"neural": (LANGUAGE,), "default": DEFAULT_FEATURES}
+
+_SHOTS_PER_JOB = 64
+
+
+@dataclass(frozen=True)
+class Space:
+    """The features that a kind of index sketches, by key. Only sketches of one space compare."""
+
+    kind: Kind
+    keys: tuple[str, ...]
+
+    @property
+    def id(self) -> str:
+        return f"{self.kind} {hashlib.sha256(repr(self.keys).encode()).hexdigest()[:12]}"
+
+
+def current_space(store: Store, kind: Kind) -> Space | None:
+    """None until the vocabularies are there."""
+    with store.read() as db:
+        vocabulary_ids = current_vocabularies(db)
+    if any(is_missing(store, name, vocabulary_ids) for name in _vocabularies(kind)):
+        return None
+    return Space(kind, tuple(feature_keys(FEATURES_OF[kind], vocabulary_ids).values()))
+
+
+def plan_index(work: Work) -> None:
+    store, job = work.store, work.job
+    due = {
+        name: shots
+        for name in _vocabularies(job.payload["kind"])
+        if (shots := sample_to_learn_from(store, name, sample=[])) is not None
+    }
+    with store.read() as db:
+        sample = Judgements(db).sample(held_out=()) if due else []
+    children = [vocabulary_job(name, shots or sample, {}) for name, shots in due.items()]
+    with store.write() as db:
+        jobs.advance(db, job, children)
+
+
+def fill_index(work: Work) -> None:
+    """Share out the batches that lack sketches."""
+    store, job = work.store, work.job
+    space = current_space(store, job.payload["kind"])
+    if space is None:  # A worker with other settings pinned its own network meanwhile.
+        with store.write() as db:
+            jobs.complete(db, job)
+        return
+    done = sa.exists().where(sketches.c.space == space.id, sketches.c.batch_id == batches.c.id)
+    due = sa.select(batches.c.id, batches.c.spans).where(batches.c.video_id.is_not(None), ~done)
+    with store.read() as db:
+        shares = _share_out((row.id, len(row.spans)) for row in db.execute(due.order_by("id")))
+    order = {"space": space.id, "keys": space.keys}
+    with store.write() as db:
+        children = [("sketches", order | {"batch_ids": some}) for some in shares]
+        jobs.advance(db, job, children, space=space.id)
+
+
+@again_if_shots_go
+def backfill_sketches(work: Work) -> None:
+    store, order = work.store, work.job.payload
+    chosen = sa.select(batches.c.id, batches.c.spans).where(batches.c.id.in_(order["batch_ids"]))
+    with store.read() as db:
+        some = db.execute(chosen).all()
+    rows = {}
+    if some:
+        codes = sketch(load_codes(store, places_in(some), order["keys"]))
+        for batch in some:
+            own, codes = codes[: len(batch.spans)], codes[len(batch.spans) :]
+            rows[batch.id] = {"batch_id": batch.id, "shots": len(own), "codes": own.tobytes()}
+    with store.write("shared") as db:
+        if kept := [rows[batch.id] | {"space": order["space"]} for batch in db.execute(chosen)]:
+            db.execute(upsert(db, sketches).on_conflict_do_nothing(), kept)
+        jobs.complete(db, work.job, batch_ids=None, keys=None)
+
+
+def retire_index(work: Work) -> None:
+    """Delete the sketches that the new ones replace."""
+    kind, space_id = work.job.payload["kind"], work.job.payload["space"]
+    space = sketches.c.space
+    with work.store.write() as db:
+        # Two ranges of the primary key, which cost nothing when they are empty.
+        db.execute(sa.delete(sketches).where(space > kind, space < space_id))
+        db.execute(sa.delete(sketches).where(space > space_id, space < f"{kind}~"))
+        jobs.complete(db, work.job)
+
+
+def _vocabularies(kind: Kind) -> list[str]:
+    return sorted({name for own in FEATURES_OF[kind] if (name := feature(own).vocabulary)})
+
+
+def _share_out(sizes: Iterable[tuple[int, int]]) -> list[list[int]]:
+    """Group batches, given with their numbers of shots, into jobs of about the same size."""
+    shares: list[list[int]] = []
+    room = 0
+    for batch_id, shots in sizes:
+        if room <= 0:
+            shares.append([])
+            room = _SHOTS_PER_JOB
+        shares[-1].append(batch_id)
+        room -= shots
+    return shares

@@ -1,0 +1,88 @@
+"""Shots to label next, with their scores.
+
+Labels on shots that a model chose are a biased sample. Such shots therefore never come from
+hold-out groups, whose shots are only ever drawn at random.
+"""
+
+import numpy as np
+import sqlalchemy as sa
+
+from shotrank.evidence.batches import places_of
+from shotrank.evidence.codes import load_codes
+from shotrank.evidence.scoring import load_model
+from shotrank.features.sketch import sketch
+from shotrank.learning.suggestion import choose
+from shotrank.store import concepts, labels, verdicts
+from shotrank.store.database import Row, chunks
+from shotrank.store.store import Store
+from shotrank.store.tables import shots
+from shotrank.store.views import shot_scores
+from shotrank.training.judgements import HOLD_OUT_ONE_IN, Judgements
+
+_SPARE_CANDIDATES = 200
+"""How many more shots than were asked for are compared, for the sake of variety."""
+
+
+def suggest(store: Store, name: str, n: int) -> dict[str, float]:
+    """A concept without a model has nothing to go by, so its shots are drawn at random."""
+    with store.read() as db:
+        concept = concepts.find(db, name)
+        if not concept.active_model_id:
+            return _draw(db, concept, n, held_out=False)
+        # A description alone has no boundary to be unsure of: first it needs positives.
+        aim = 0.5 if any(verdicts.of_concept(db, concept.name).values()) else 1.0
+        scored = shot_scores.c
+        unsure_first = (
+            sa.select(scored.shot_id)
+            .where(scored.concept == concept.name)
+            .order_by(sa.func.abs(scored.score - aim), scored.shot_id)
+        )
+        candidates = _unjudged(db, concept, unsure_first, n + _SPARE_CANDIDATES, held_out=False)
+        scores = _scores(db, concept, candidates)
+    places = places_of(store, candidates)
+    if not places:
+        return {}
+    features = load_model(store, concept.active_model_id).features
+    sketches = sketch(load_codes(store, list(places.values()), features))
+    shot_ids = list(places)
+    chosen = choose(np.array([scores[shot_id] for shot_id in shot_ids]), sketches, n, aim)
+    return {shot_ids[row]: scores[shot_ids[row]] for row in chosen}
+
+
+def draw_holdout(store: Store, name: str, n: int) -> dict[str, float]:
+    with store.read() as db:
+        concept = concepts.find(db, name)
+        drawn = _draw(db, concept, n, held_out=True)
+    with store.write() as db:
+        labels.note_draws(db, concept.id, list(drawn))
+    return drawn
+
+
+def _draw(db: sa.Connection, concept: Row, n: int, *, held_out: bool) -> dict[str, float]:
+    at_random = sa.select(shots.c.id).order_by(shots.c.draw)
+    return _scores(db, concept, _unjudged(db, concept, at_random, n, held_out=held_out))
+
+
+def _unjudged(
+    db: sa.Connection, concept: Row, order: sa.Select[str], n: int, *, held_out: bool
+) -> list[str]:
+    """The first `n` shots in an order that have no label, on one side of the split."""
+    limit = 2 * HOLD_OUT_ONE_IN * (n + 1)
+    while True:
+        shot_ids = db.scalars(order.limit(limit)).all()
+        free = set(Judgements(db, shot_ids).unjudged(concept.id, held_out=held_out))
+        found = [shot_id for shot_id in shot_ids if shot_id in free]
+        if len(found) >= n or len(shot_ids) < limit:
+            return found[:n]
+        limit *= 10
+
+
+def _scores(db: sa.Connection, concept: Row, shot_ids: list[str]) -> dict[str, float]:
+    """Zero where the concept has no model."""
+    scored = shot_scores.c
+    own = sa.select(scored.shot_id, scored.score).where(scored.concept == concept.name)
+    return dict.fromkeys(shot_ids, 0.0) | {
+        shot_id: score
+        for some in chunks(shot_ids)
+        for shot_id, score in db.execute(own.where(scored.shot_id.in_(some)))
+    }

@@ -1,0 +1,172 @@
+"""The middle stages of training: fit each concept's model, and check it against the active one."""
+
+from statistics import fmean
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import sqlalchemy as sa
+
+from shotrank.arrays import Codes
+from shotrank.errors import ShotrankError
+from shotrank.evidence.batches import again_if_shots_go, all_places, places_of
+from shotrank.evidence.codes import feature_keys, load_codes, load_vocabulary
+from shotrank.evidence.losses import Inventory, read_weights
+from shotrank.evidence.scoring import keyed
+from shotrank.features.catalogue import EMPHASIS, LANGUAGE, feature
+from shotrank.features.neural import embed_text
+from shotrank.jobs.work import Work
+from shotrank.learning import few_labels
+from shotrank.learning.model import Model
+from shotrank.store import jobs, tables, versions
+from shotrank.store.store import Store
+from shotrank.store.videos import draw
+from shotrank.training.holdout import check_promotion, holdout_ap
+from shotrank.training.judgements import Examples
+from shotrank.training.method import Method
+from shotrank.training.planning import NOT_THE_CONCEPTS_FAULT, check_examples, load_examples
+
+if TYPE_CHECKING:
+    from shotrank.learning.candidates import Candidates
+
+
+def measure(work: Work) -> None:
+    """Where M is to be the mean over the concepts, have each one's best subset found first."""
+    job = work.job
+    with work.store.write() as db:
+        if job.payload.get("features"):  # An experiment wants the features, but no model.
+            jobs.complete(db, job)
+            return
+        selecting = (order for order in _orders(job) if not order["few"])
+        orders = [order for order in selecting if order["row"]["method"]["keep"] == "mean"]
+        jobs.advance(db, job, [("size", order) for order in orders])
+
+
+@again_if_shots_go
+def measure_concept(work: Work) -> None:
+    from shotrank.learning.quality import best_subset_size
+
+    order = work.job.payload
+    size = best_subset_size(_candidates(work.store, order, _still_stored(work.store, order)))
+    with work.store.write() as db:
+        jobs.complete(db, work.job, size=size)
+
+
+def fit(work: Work) -> None:
+    job = work.job
+    with work.store.write() as db:
+        sizes = [result["size"] for result in jobs.results(db, job.id, "size")]
+        shared = {"mean_size": int(fmean(sizes) + 0.5) if sizes else None}
+        jobs.advance(db, job, [("concept", order | shared) for order in _orders(job)])
+
+
+@again_if_shots_go
+def fit_concept(work: Work) -> None:
+    """Train one model, and nominate it unless the active one is better."""
+    store, job, order = work.store, work.job, work.job.payload
+    examples = _still_stored(store, order)
+    try:
+        check_examples(examples, order["few"], order["text"])
+        model = (_train_from_few if order["few"] else _train)(store, order, examples)
+    except NOT_THE_CONCEPTS_FAULT:
+        raise
+    except ShotrankError as error:  # The other concepts go on.
+        with store.write() as db:
+            jobs.complete(db, job, skipped=str(error))
+        return
+
+    used = {feature(name).vocabulary for name in model.features}
+    vocabulary_ids = {name: key for name, key in order["vocabularies"].items() if name in used}
+    candidate = keyed(model, vocabulary_ids)
+    seen = [draw(shot_id) for shot_id in examples.shot_ids[~examples.held_out].tolist()]
+    row = order["row"] | {
+        "blob": store.blobs.put_arrays({**model.to_arrays(), "trained_on": np.array(seen)}),
+        "detectors": model.features,
+        "vocabularies": vocabulary_ids,
+        "text": order["text"] or "",
+        "validation_ap": None if order["few"] else model.validation_ap,
+        "holdout_ap": holdout_ap(store, candidate, examples[examples.held_out]),
+    }
+    active = sa.select(tables.concepts.c.active_model_id).where(
+        tables.concepts.c.id == order["concept_id"], ~tables.concepts.c.removed
+    )
+    with store.read() as db:
+        rival = versions.get_model(db, active_id := db.scalar(active))
+    if rival and not order["force"] and Inventory(store).has_model(rival):
+        row["rejection"] = check_promotion(store, candidate, rival.id, examples)
+    with store.write("exclusive") as db:
+        now = db.execute(active).first()
+        if now is None:
+            jobs.complete(db, job, skipped="It was removed while it trained.")
+        elif now.active_model_id != active_id:
+            jobs.postpone(db, job)  # The check was against a model that has been replaced.
+        else:
+            training_id = job.parent_id or job.id
+            if versions.is_overruled(db, order["concept_id"], training_id):
+                row["rejection"] = "Another version was chosen after its training was asked for."
+            stored = versions.add_model(db, order["concept_id"], **row)
+            if not stored.rejection:
+                versions.nominate(db, stored, training_id)
+            jobs.complete(db, job, model_id=stored.id)
+
+
+def _orders(job: jobs.Job) -> list[dict[str, Any]]:
+    """Each concept's plan, with what its child job needs from the parent."""
+    shared = {"vocabularies": job.payload["vocabularies"], "force": job.payload.get("force")}
+    return [plan | shared for plan in job.payload["plans"]]
+
+
+def _still_stored(store: Store, order: jobs.Payload) -> Examples:
+    examples = load_examples(store, dict(order))
+    return examples[np.isin(examples.shot_ids, list(places_of(store, examples.shot_ids.tolist())))]
+
+
+def _training_set(
+    store: Store, order: jobs.Payload, examples: Examples
+) -> tuple[Examples, dict[str, Codes]]:
+    training = examples[~examples.held_out]
+    keys = feature_keys(order["features"], order["vocabularies"])
+    codes = load_codes(store, all_places(store, training.shot_ids.tolist()), keys.values())
+    return training, {name: codes[key] for name, key in keys.items()}
+
+
+def _sources(order: jobs.Payload) -> dict[str, str]:
+    return {name: source for name in order["features"] if (source := feature(name).trained_on)}
+
+
+def _train_from_few(store: Store, order: jobs.Payload, examples: Examples) -> Model:
+    examples, description = examples[~examples.held_out], None
+    if order["text"]:
+        network = load_vocabulary(store, order["vocabularies"][feature(LANGUAGE).vocabulary])
+        description = few_labels.Description(LANGUAGE, embed_text(network, order["text"]))
+        if not examples.has_both_classes:
+            return few_labels.model_from_text(description)
+
+    draws = np.array([draw(shot_id) for shot_id in examples.shot_ids.tolist()])
+    labelled_first = np.lexsort((draws, examples.borrowed))
+    positive = examples.positive[labelled_first]
+    rows = [labelled_first[side][: few_labels.MOST_EXAMPLES] for side in (positive, ~positive)]
+    training, codes = _training_set(store, order, examples[np.union1d(*rows)])
+    return few_labels.train_from_few(
+        codes, training.positive, training.borrowed, description, EMPHASIS
+    )
+
+
+def _train(store: Store, order: jobs.Payload, examples: Examples) -> Model:
+    from shotrank.learning.training import refit_model, select_model
+
+    candidates = _candidates(store, order, examples)
+    with store.read() as db:
+        earlier = versions.get_model(db, order["refits"])
+    if earlier:
+        return refit_model(candidates, Model.from_arrays(read_weights(store, earlier)))
+    return select_model(candidates, candidates.recipe.selection, candidates.recipe.keep)
+
+
+def _candidates(store: Store, order: jobs.Payload, examples: Examples) -> "Candidates":
+    from shotrank.learning.candidates import Candidates
+    from shotrank.learning.pool import fit_pool
+
+    recipe = Method(**order["row"]["method"]).recipe(order.get("mean_size"))
+    training, codes = _training_set(store, order, examples)
+    pool = fit_pool(codes, training.positive, training.group_numbers, recipe.seed, _sources(order))
+    return Candidates(pool, recipe)

@@ -1,0 +1,1 @@
+"""Collect what has been superseded, and erase what must go at once."""
