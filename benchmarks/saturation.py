@@ -18,7 +18,8 @@ import psutil
 from benchmarks import generated
 from benchmarks.measure import print_table
 from shotrank import Collection
-from shotrank.jobs.runner import STAGES, Runner
+from shotrank.flows import STAGES
+from shotrank.jobs.runner import Runner
 from shotrank.store.videos import Request
 from shotrank_workers import broker
 from shotrank_workers.worker import Worker

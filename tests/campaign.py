@@ -12,6 +12,7 @@ import psutil
 import sqlalchemy as sa
 
 from shotrank import Collection
+from shotrank.flows import Train
 from shotrank.store import jobs
 from shotrank.store.database import OUTAGES
 from shotrank_workers.broker import redis_lists
@@ -47,7 +48,7 @@ def undisturbed(footage, home):
         for labels in footage.labels:
             collection.labels.import_file(labels)
             with collection.store.write() as db:
-                job_id = jobs.enqueue(db, "train", {"mode": "retrain"})
+                job_id = jobs.enqueue(db, Train(mode="retrain"))
             collection.jobs.finish(job_id)
         collection.ingest(footage.videos[1])
         return results(collection)

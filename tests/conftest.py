@@ -3,11 +3,13 @@ import shutil
 from contextlib import ExitStack
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
 from shotrank import Collection
+from shotrank.media.writing import write_video
 from tests.footage import make_labelled_clips
 from tests.services import MissingProgramError, Postgres, Redis
 
@@ -97,3 +99,28 @@ def trained(trained_home, open_collection, tmp_path):
     """A copy of a collection with `clips` ingested, labelled and trained."""
     shutil.copytree(trained_home, tmp_path / "trained")
     return open_collection("trained")
+
+
+@pytest.fixture
+def tiny(tmp_path):
+    """Writes a clip of a few frames, whose content depends on the seed alone."""
+
+    def write(name, seed=0, frames=4):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        image = np.random.default_rng(seed).integers(256, size=(48, 64, 3), dtype=np.uint8)
+        write_video(draft := tmp_path / ".draft.mp4", [image] * frames, 2)
+        path.write_bytes(draft.read_bytes())
+        draft.unlink()
+        return path
+
+    return write
+
+
+@pytest.fixture(autouse=True)
+def _patches_reach_the_stages(request):
+    """A patch holds only in this process, so a test that makes one has its jobs done here."""
+    with pytest.MonkeyPatch.context() as patch:
+        if "monkeypatch" in request.fixturenames:
+            patch.setenv("SHOTRANK_CONCURRENCY", "0")
+        yield

@@ -20,6 +20,7 @@ from shotrank.api.status import Status
 from shotrank.api.training import Evaluation, OpenTraining, Training
 from shotrank.api.videos import Videos
 from shotrank.errors import ShotrankError
+from shotrank.flows import Cleanup, Ingest, Train
 from shotrank.formats.exports import EXPORTS
 from shotrank.ingest.intake import requests_for
 from shotrank.media.shots import VIEWS_VERSION
@@ -122,7 +123,7 @@ class Collection:
             rows = db.execute(due.where(outdated)).all()
         job_ids = []
         for some in chunks(rows):
-            payloads = {key: {"again": True, "first_frames": cuts} for key, cuts in some}
+            payloads = {key: Ingest(again=True, first_frames=cuts) for key, cuts in some}
             with self.store.write() as db:
                 job_ids += videos.start_jobs(db, payloads, "training", jobs.LAST)
         return self._ingestion(job_ids, wait)
@@ -149,7 +150,7 @@ class Collection:
         """
         options = {"detectors": detectors, "selection": selection, "fusion": fusion, "keep": keep}
         job_id = training.start(
-            self.store, concepts, options, force=force, new_vocabularies=new_vocabularies
+            self.store, concepts, options, Train(force=force, new_vocabularies=new_vocabularies)
         )
         if wait:
             self.jobs.finish(job_id)
@@ -227,7 +228,7 @@ class Collection:
                 the one that it was moved or restored from had written.
         """
         with self.store.write() as db:
-            job_id = jobs.enqueue(db, "cleanup", {"take_over": take_over})
+            job_id = jobs.enqueue(db, Cleanup(take_over=take_over))
         if wait:
             self.jobs.finish(job_id)
         return job_id

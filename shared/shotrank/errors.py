@@ -34,6 +34,13 @@ class SourceUnavailableError(ShotrankError):
         self.was_seen, self.is_mount, self.retry_after_s = was_seen, is_mount, retry_after_s
 
 
+class ChangedError(SourceUnavailableError):
+    """A source changed while it was being read, so that what was read cannot be trusted."""
+
+    def __init__(self) -> None:
+        super().__init__("It changed while it was being read.")
+
+
 class NoAccessError(ShotrankError):
     """This machine cannot find or read a source. If no other can, the source is at fault.
 

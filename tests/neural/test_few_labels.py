@@ -6,6 +6,7 @@ import sqlalchemy as sa
 from shotrank.errors import NotFoundError, ShotrankError, UnfitWorkerError, UnreadableMediaError
 from shotrank.features import neural
 from shotrank.features.catalogue import LANGUAGE, VISION
+from shotrank.flows import Train
 from shotrank.jobs.work import Work
 from shotrank.store import concepts, jobs, tables
 from shotrank.training import fitting, planning
@@ -24,7 +25,7 @@ def kinds(shots):
 
 def retrain_on_schedule(collection):
     with collection.store.write() as db:
-        job_id = jobs.enqueue(db, "train", {"mode": "retrain"})
+        job_id = jobs.enqueue(db, Train(mode="retrain"))
     collection.jobs.finish(job_id)
     return collection.training(job_id)
 

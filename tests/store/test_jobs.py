@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import sqlalchemy as sa
 
+from shotrank.flows import LearnVocabulary, Train
 from shotrank.store import jobs, tables, workers
 
 
@@ -12,9 +13,9 @@ def store(any_collection):
     return any_collection.store
 
 
-def enqueue(store, kind="train"):
+def enqueue(store, flow=Train):
     with store.write() as db:
-        return jobs.enqueue(db, kind, {})
+        return jobs.enqueue(db, flow())
 
 
 def claim(store, worker="one", lease_s=60):
@@ -54,7 +55,7 @@ def test_results_of_a_worker_that_lost_its_lease_are_rolled_back(store, any_coll
     assert claim(store, "two").attempts == 2
 
     with pytest.raises(jobs.LeaseLostError), store.write() as db:
-        jobs.advance(db, stale, [("vocabulary", {})])
+        jobs.advance(db, stale, None, [LearnVocabulary(name="words")])
 
     assert claim(store) is None
 
@@ -63,7 +64,7 @@ def test_a_parent_wakes_once_its_last_child_is_done(store, any_collection):
     parent_id = enqueue(store)
     parent = claim(store)
     with store.write() as db:
-        jobs.advance(db, parent, [("vocabulary", {})] * 8)
+        jobs.advance(db, parent, None, [LearnVocabulary(name="words")] * 8)
     children = [claim(store) for _ in range(8)]
     assert claim(store) is None
 
@@ -82,7 +83,7 @@ def test_a_failed_child_fails_its_parent_with_the_cause_less_credentials(store, 
     parent_id = enqueue(store)
     parent = claim(store)
     with store.write() as db:
-        jobs.advance(db, parent, [("vocabulary", {})])
+        jobs.advance(db, parent, None, [LearnVocabulary(name="words")])
     child = claim(store)
     with store.write() as db:
         jobs.fail(db, child, "no http://me:hunter2@host/a", tries=1)

@@ -4,6 +4,7 @@ import pytest
 import sqlalchemy as sa
 
 from shotrank.evidence import scoring
+from shotrank.flows import Promote, Train
 from shotrank.jobs.runner import Runner
 from shotrank.store import jobs
 from shotrank.store.versions import is_overruled
@@ -42,7 +43,7 @@ def test_a_cancelled_rollback_is_done_when_retried(twice, stage):
 def test_a_cancelled_scheduled_training_is_done_when_retried(trained, clips):
     trained.labels.add(trained.videos.shots(clips / "snow-0.mp4")[0].shot_id, "bounce")
     with trained.store.write() as db:
-        job_id = jobs.enqueue(db, "train", {"mode": "retrain", "force": True})
+        job_id = jobs.enqueue(db, Train(mode="retrain", force=True))
     run_until(trained, "promote")
     trained.jobs.cancel([job_id])
 
@@ -103,7 +104,7 @@ def test_a_reindex_during_training_changes_no_score(trained, monkeypatch, module
 
 def test_the_order_of_jobs_is_known_on_each_database(any_collection):
     with any_collection.store.write() as db:
-        first, second = (jobs.enqueue(db, "promote", {"concept_ids": [7]}) for _ in range(2))
+        first, second = (jobs.enqueue(db, Promote(concept_ids=[7])) for _ in range(2))
 
         assert [is_overruled(db, 7, job_id) for job_id in (first, second)] == [True, False]
         assert not is_overruled(db, 8, first)

@@ -3,6 +3,7 @@
 import pytest
 
 from shotrank import ShotrankError
+from shotrank.flows import Train
 from shotrank.store import jobs
 from tests.footage import CONCEPTS, make_clip
 from tests.sql import query, results
@@ -27,7 +28,7 @@ def lose(trained, open_collection):
 
 def tick(collection):
     with collection.store.write() as db:
-        job_id = jobs.enqueue(db, "train", {"mode": "retrain"})
+        job_id = jobs.enqueue(db, Train(mode="retrain"))
     collection.jobs.wait([job_id])
     return collection.training(job_id).models
 

@@ -6,6 +6,7 @@ import pytest
 
 from shotrank import ShotrankError
 from shotrank.evidence.scoring import load_model
+from shotrank.flows import Train
 from shotrank.jobs.runner import Runner
 from shotrank.store import jobs
 from tests.footage import CONCEPTS, make_clip, read_rows, write_rows
@@ -26,7 +27,7 @@ def scrambled(clips, path):
 
 def scheduled(collection, mode):
     with collection.store.write() as db:
-        job_id = jobs.enqueue(db, "train", {"mode": mode})
+        job_id = jobs.enqueue(db, Train(mode=mode))
     collection.jobs.finish(job_id)
     return collection.training(job_id).models
 

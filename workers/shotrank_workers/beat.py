@@ -9,26 +9,20 @@ import threading
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
-import sqlalchemy as sa
 from cronsim import CronSim, CronSimError
 
 from shotrank.errors import ShotrankError
+from shotrank.flows import Cleanup, Train
 from shotrank.jobs.process import outlasting
 from shotrank.settings import Settings
-from shotrank.store import jobs, tables
-from shotrank.store.database import OUTAGES, Now, upsert
+from shotrank.store import dispatch, jobs
+from shotrank.store.database import OUTAGES
 from shotrank.store.store import Store
-from shotrank.store.tables import schedules
 
 log = logging.getLogger(__name__)
 
 # Selection comes before retraining, since it retrains too and only one runs at a time.
-TASKS: dict[str, tuple[str, jobs.Payload]] = {
-    "reselect": ("train", {"mode": "reselect"}),
-    "retrain": ("train", {"mode": "retrain"}),
-    "cleanup": ("cleanup", {}),
-}
-
+TASKS = {"reselect": Train(mode="reselect"), "retrain": Train(mode="retrain"), "cleanup": Cleanup()}
 
 _NICKNAMES = {
     "@hourly": "0 * * * *",
@@ -76,18 +70,11 @@ def start_due(store: Store, schedule: dict[str, str], *, eager: bool = True) -> 
     """
     started = []
     for name, expression in schedule.items():
-        kind, payload = TASKS[name]
-        unfinished = sa.select(tables.jobs.c.id).where(jobs.unfinished(kind))
-        own = schedules.c.name == name
         with store.write() as db:
-            first = upsert(db, schedules).values(name=name, ran_at=0 if eager else Now())
-            db.execute(first.on_conflict_do_nothing())
-            last = sa.select(schedules.c.ran_at, Now()).where(own).with_for_update()
-            if is_due(expression, *db.execute(last).one()) and not db.scalar(unfinished.limit(1)):
-                db.execute(sa.update(schedules).where(own).values(ran_at=Now()))
-                log.info(
-                    "task queued", extra={"task": name, "job": jobs.enqueue(db, kind, payload)}
-                )
+            last = dispatch.last_run(db, name, if_never=0 if eager else None)
+            if is_due(expression, *last) and not jobs.requested(db, type(TASKS[name])):
+                dispatch.note_run(db, name)
+                log.info("task queued", extra={"task": name, "job": jobs.enqueue(db, TASKS[name])})
                 started.append(name)
     return started
 

@@ -13,14 +13,15 @@ import celery
 import celery.signals
 import kombu.exceptions
 import redis
-import sqlalchemy as sa
 
 from shotrank.errors import ShotrankError
+from shotrank.flows import FLOWS, STAGES, ListSource
 from shotrank.jobs.process import outlasting
-from shotrank.jobs.runner import STAGES, Runner
+from shotrank.jobs.runner import Runner
 from shotrank.sources.names import locate
-from shotrank.store import jobs, tables
-from shotrank.store.database import OUTAGES, Now, Row
+from shotrank.store import dispatch, jobs
+from shotrank.store.database import OUTAGES
+from shotrank.store.dispatch import SENT_AT_ONCE
 from shotrank.store.store import Store
 
 BROKER_OUTAGES = (redis.RedisError, kombu.exceptions.OperationalError, OSError)
@@ -28,32 +29,8 @@ BROKER_OUTAGES = (redis.RedisError, kombu.exceptions.OperationalError, OSError)
 PUBLIC_QUEUE = "shotrank"
 """Where other programs send `shotrank.ingest`."""
 
-SENT_AT_ONCE = 32
-"""A list is topped up by this many when it holds fewer."""
-
 OWN_LIST_S = 3600
 """How long Redis keeps the messages that were meant for a worker that is gone."""
-
-_job = tables.jobs.c
-_UNSENT = (
-    jobs.ready(sa.bindparam("of_queue"))
-    # The clock may have been put back since.
-    .where(_job.sent_at.is_(None) | (sa.func.abs(Now() - _job.sent_at) > sa.bindparam("overdue_s")))
-    .limit(SENT_AT_ONCE)
-)
-_FOR_ANYONE = _UNSENT.where(
-    _job.priority.in_(sa.bindparam("with_room", expanding=True)), _job.refused_by.is_(None)
-)
-_REFUSED_BY_OTHERS = _UNSENT.where(
-    _job.refused_by.is_not(None), jobs.open_to(sa.bindparam("worker"))
-)
-_MARK_SENT = {
-    due: sa.update(tables.jobs)
-    .where(_job.id.in_(due.with_for_update(skip_locked=True).correlate(None)))
-    .values(sent_at=Now())
-    .returning(_job.priority, _job.id, _job.kind, _job.stage)
-    for due in (_FOR_ANYONE, _REFUSED_BY_OTHERS)
-}
 
 
 def make_app(broker_url: str | None) -> celery.Celery:
@@ -129,22 +106,15 @@ class Dispatcher:
             # While messages wait, a job that was sent is more likely among them than lost.
             "overdue_s": 60 if any(waiting) else 10,
         }
-        for priority, *job in self._take(_FOR_ANYONE, parameters):
+        for priority, *job in dispatch.take(self._store, dispatch.FOR_ANYONE, parameters):
             self._send(shared[priority], shared[jobs.UNDER_WAY], *job)
         if waiting[-1] < SENT_AT_ONCE:
-            for _, *job in self._take(_REFUSED_BY_OTHERS, parameters):
+            for _, *job in dispatch.take(self._store, dispatch.REFUSED_BY_OTHERS, parameters):
                 self._send(own, shared[jobs.UNDER_WAY], *job)
         return sum(waiting)
 
-    def _take(self, due: sa.Select[Any], parameters: dict[str, Any]) -> list[Row]:
-        with self._store.read() as db:
-            if not db.scalar(due, parameters):
-                return []
-        with self._store.write() as db:
-            return sorted(db.execute(_MARK_SENT[due], parameters))
-
     def _send(self, first_list: str, later_list: str, job_id: int, kind: str, stage: str) -> None:
-        flow = jobs.FLOWS[kind]
+        flow = FLOWS[kind].stages
         celery.chain(
             self._app.signature(
                 f"shotrank.stage.{name}",
@@ -163,9 +133,9 @@ def consume_from_redis(runner: Runner, queues: Sequence[str]) -> None:
         _register_stage(app, runner, stage)
 
     def ingest(source: str, id: str | None = None) -> None:
-        order = {"location": locate(source), "external_id": id}
+        order = ListSource(location=locate(source), external_id=id)
         with runner.store.write() as db:
-            db.execute(jobs.INSERT, jobs.new("listing", "ingest", order, jobs.UNDER_WAY))
+            jobs.enqueue(db, order, "ingest", jobs.UNDER_WAY)
 
     # This message is all there is of the request until the database has it.
     patient = {"autoretry_for": OUTAGES, "max_retries": None, "default_retry_delay": 5}

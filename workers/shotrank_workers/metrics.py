@@ -16,8 +16,8 @@ from prometheus_client.core import (
 from prometheus_client.registry import Collector
 
 from shotrank.api.status import queues
+from shotrank.flows import STAGES
 from shotrank.jobs.process import outlasting
-from shotrank.jobs.runner import STAGES
 from shotrank.store import workers
 from shotrank.store.database import OUTAGES
 from shotrank.store.store import Store

@@ -2,66 +2,28 @@
 
 import logging
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from typing import Any
-
-import sqlalchemy as sa
 
 from shotrank.credentials import redact
 from shotrank.errors import NotFoundError, ShotrankError
+from shotrank.flows import FLOWS
 from shotrank.store import jobs as queue
-from shotrank.store import uploads, workers
-from shotrank.store.database import OUTAGES, DatabaseFullError, Row, chunks, explain
+from shotrank.store import progress, uploads, workers
+from shotrank.store.database import OUTAGES, Connection, DatabaseFullError, chunks, explain
+from shotrank.store.progress import JobStatus
 from shotrank.store.store import Store
-from shotrank.store.tables import concepts, jobs, sources
+
+__all__ = ["JobStatus", "Jobs", "Progress"]
 
 log = logging.getLogger(__name__)
 
 STATES = (*queue.OPEN, "done", "failed")
 
-ACTIVITIES = {
-    "list_source": "Listing files",
-    "segment": "Finding shots",
-    "segment_part": "Finding shots",
-    "describe": "Describing shots",
-    "score": "Scoring shots",
-    "plan": "Reading labels",
-    "learn_vocabulary": "Preparing vocabularies and networks",
-    "backfill_features": "Describing labelled shots",
-    "measure_concept": "Sizing selections",
-    "fit_concept": "Training concepts",
-    "backfill_scores": "Scoring stored shots",
-    "promote": "Switching rankings",
-    "backfill_sketches": "Making shots searchable",
-    "cleanup": "Cleaning up",
-}
-"""What to tell someone who waits for a stage."""
-
 _POLL_S = 0.05
 _WORKER_HINT_AFTER_S = 15
 _FOLLOWED_AT_ONCE = 500
-_STUCK = jobs.c.state.in_(queue.OPEN) & queue.is_stuck()
-_AWAITED = jobs.c.state.in_(queue.OPEN) & ~queue.is_stuck()
-
-
-@dataclass(frozen=True)
-class JobStatus:
-    """A job that a user started. `steps` counts the child jobs of its current stage."""
-
-    id: int
-    kind: str
-    stage: str
-    state: str
-    source: str | None
-    attempts: int
-    error: str | None
-    steps_done: int
-    steps: int
-    created_at: datetime
 
 
 @dataclass(frozen=True)
@@ -86,20 +48,22 @@ class Jobs:
         """The newest jobs in a state; by default, of those that are not done."""
         if state not in (None, *STATES):
             raise ShotrankError(f"Unknown state {state!r}. Choose from: {', '.join(STATES)}.")
-        states = [state] if state else [*queue.OPEN, "failed"]
-        return self._select(jobs.c.state.in_(states) & jobs.c.parent_id.is_(None), limit)
+        which = progress.started_by_users([state] if state else [*queue.OPEN, "failed"])
+        with self._store.read() as db:
+            return progress.newest(db, which, limit)
 
     def delayed(self, limit: int = 100) -> Statuses:
         """The newest jobs that have met a fault, and will be tried again."""
-        return self._select((jobs.c.state == "queued") & jobs.c.error.is_not(None), limit)
+        with self._store.read() as db:
+            return progress.newest(db, progress.DELAYED, limit)
 
     def get(self, job_id: int) -> JobStatus:
-        for job in self._select(jobs.c.id == job_id):
+        for job in self._among([job_id]):
             return job
         raise NotFoundError(f"There is no job {job_id}.")
 
     def failures(self, job_ids: JobIds) -> Statuses:
-        return self._among(job_ids, jobs.c.state == "failed")
+        return self._among(job_ids, progress.FAILED)
 
     def follow(
         self, job_ids: JobIds, tend: Callable[[], object] = lambda: None
@@ -111,15 +75,14 @@ class Jobs:
         """
         remaining, total = sorted(set(job_ids)), len(set(job_ids))
         current = None
-        awaited = sa.select(jobs.c.id).where(_AWAITED)
         while remaining:
             # Jobs start in order, so a long backlog need only be watched at its head.
             head, outage = remaining[:_FOLLOWED_AT_ONCE], None
             try:
                 with self._store.read() as db:
-                    still = sorted(db.scalars(awaited.where(jobs.c.id.in_(head))))
+                    still = progress.ids(db, head, progress.AWAITED)
                 remaining[: len(head)] = still
-                current = next(iter(self._select(jobs.c.id.in_(still[:1]))), None)
+                current = next(iter(self._among(still[:1])), None)
                 if current:
                     tend()
             except DatabaseFullError:
@@ -133,7 +96,7 @@ class Jobs:
         self,
         job_ids: JobIds,
         *,
-        on_progress: Callable[[Progress], object] = lambda progress: None,
+        on_progress: Callable[[Progress], object] = lambda _: None,
         say: Callable[[str], object] = log.warning,
     ) -> Statuses:
         """Wait for jobs, and return those that failed. Without a broker, do the work here.
@@ -147,23 +110,23 @@ class Jobs:
         if not job_ids:
             return []
         with suppress(*OUTAGES):
-            for some in chunks([job.id for job in self._among(job_ids, _STUCK)]):
+            for some in chunks([job.id for job in self._among(job_ids, progress.STUCK)]):
                 with self._store.write() as db:
-                    queue.await_again(db, some)
+                    progress.await_again(db, some)
         said, start = set(), time.monotonic()
         with self._hands(job_ids) as tend:
             # What was stuck may have got going again while the others were awaited.
             while True:
-                for progress in self.follow(job_ids, tend):
-                    on_progress(progress)
-                    news = self._news(progress, time.monotonic() - start)
+                for now in self.follow(job_ids, tend):
+                    on_progress(now)
+                    news = self._news(now, time.monotonic() - start)
                     if news and news not in said:
                         said.add(news)
                         say(news)
-                if not self._among(job_ids, _AWAITED):
+                if not self._among(job_ids, progress.AWAITED):
                     break
-        self._fail_if_alone(self._among(job_ids, _STUCK))
-        return self._among(job_ids, jobs.c.state != "done")
+        self._fail_if_alone(self._among(job_ids, progress.STUCK))
+        return self._among(job_ids, progress.NOT_DONE)
 
     def finish(self, job_id: int) -> None:
         """Wait for one job, and raise its error if it fails."""
@@ -173,32 +136,24 @@ class Jobs:
 
     def retry(self, job_ids: JobIds | None = None) -> JobIds:
         """Start failed jobs afresh: those given, or all."""
-        failed = (jobs.c.state == "failed") & jobs.c.parent_id.is_(None)
         with self._store.write() as db:
-            rows = db.execute(self._chosen(failed, job_ids).with_for_update()).all()
-            _check_all_found(job_ids, rows, "has not failed")
-            for job in rows:
-                queue.restart(db, job.id, job.kind)
-        return [job.id for job in rows]
+            for job_id in (chosen := _chosen(db, job_ids, ["failed"], "has not failed")):
+                queue.restart(db, job_id)
+        return chosen
 
     def dismiss(self, job_id: int) -> None:
         """Forget a job that failed."""
-        failed = (jobs.c.state == "failed") & jobs.c.parent_id.is_(None)
         with self._store.write() as db:
-            rows = db.execute(self._chosen(failed, [job_id]).with_for_update()).all()
-            _check_all_found([job_id], rows, "has not failed")
-            queue.discard(db, jobs.c.id == job_id)
+            queue.dismiss(db, _chosen(db, [job_id], ["failed"], "has not failed"))
         uploads.collect(self._store)
 
     def cancel(self, job_ids: JobIds | None = None) -> JobIds:
         """Stop the given jobs, or all. They count as failed, so they can be retried."""
-        unended = jobs.c.state.in_(queue.OPEN) & jobs.c.parent_id.is_(None)
         with self._store.write("exclusive") as db:
-            rows = db.execute(self._chosen(unended, job_ids)).all()
-            _check_all_found(job_ids, rows, "is not queued or running")
-            for some in chunks([job.id for job in rows]):
-                _give_up(db, some, "Cancelled.")
-        return [job.id for job in rows]
+            chosen = _chosen(db, job_ids, queue.OPEN, "is not queued or running")
+            for some in chunks(chosen):
+                queue.give_up(db, some, "Cancelled.")
+        return chosen
 
     @contextmanager
     def _hands(self, job_ids: JobIds) -> Iterator[Callable[[], object]]:
@@ -211,8 +166,8 @@ class Jobs:
         from shotrank.jobs.supervisor import Pool
 
         # Training waits its turn behind footage, but footage does not start others' training.
-        training = jobs.c.queue == "training"
-        trains = any(self._select(training & jobs.c.id.in_(some), 1) for some in chunks(job_ids))
+        with self._store.read() as db:
+            trains = progress.ids(db, job_ids, progress.OF_TRAINING)
         queues = queue.QUEUES if trains else ("ingest",)
         with Pool(self._store, queues) as pool:
             runner = Runner(self._store, worker=pool.name)
@@ -227,13 +182,13 @@ class Jobs:
 
             yield tend
 
-    def _news(self, progress: Progress, waited_s: float) -> str | None:
-        job = progress.current
-        if progress.outage:
-            return f"Waiting. {progress.outage}"
+    def _news(self, now: Progress, waited_s: float) -> str | None:
+        job = now.current
+        if now.outage:
+            return f"Waiting. {now.outage}"
         if job and job.error:
             return f"Will try again: {job.source or f'job {job.id}'}: {job.error}"
-        untouched = job and job.state == "queued" and job.stage == queue.FLOWS[job.kind][0]
+        untouched = job and job.state == "queued" and job.stage == FLOWS[job.kind].stages[0]
         if untouched and self._store.settings.broker_url and waited_s > _WORKER_HINT_AFTER_S:
             return "Waiting for a free worker. Is `shotrank worker` running?"
         return None
@@ -243,58 +198,16 @@ class Jobs:
         if stuck and not self._store.settings.broker_url:
             with self._store.write("exclusive") as db:
                 for job in [] if workers.any_service(db) else stuck:
-                    _give_up(db, [job.id], str(job.error))
+                    queue.give_up(db, [job.id], str(job.error))
 
-    def _among(self, job_ids: JobIds, condition: sa.ColumnElement[bool]) -> Statuses:
-        return [
-            job for some in chunks(job_ids) for job in self._select(condition & jobs.c.id.in_(some))
-        ]
-
-    @staticmethod
-    def _chosen(condition: sa.ColumnElement[bool], job_ids: JobIds | None) -> sa.Select[Any, Any]:
-        query = sa.select(jobs.c.id, jobs.c.kind).where(condition).order_by(jobs.c.id)
-        return query if job_ids is None else query.where(jobs.c.id.in_(job_ids))
-
-    def _select(self, condition: sa.ColumnElement[bool], limit: int | None = None) -> Statuses:
-        shown = ("id", "kind", "stage", "state", "attempts", "error", "created_at")
-        query = (
-            sa.select(*(jobs.c[name] for name in shown), sources.c.name.label("source"))
-            .outerjoin(sources, sources.c.id == jobs.c.source_id)
-            .where(condition)
-            .order_by(jobs.c.id.desc())
-            .limit(limit)
-        )
+    def _among(self, job_ids: JobIds, which: progress.Which | None = None) -> Statuses:
         with self._store.read() as db:
-            return [_status(db, row) for row in db.execute(query).all()]
+            return progress.among(db, job_ids, which)
 
 
-def _give_up(db: sa.Connection, job_ids: JobIds, cause: str) -> None:
-    queue.give_up(db, job_ids, cause)
-    db.execute(
-        sa.update(concepts)
-        .where(concepts.c.pending_job_id.in_(job_ids))
-        .values(pending_model_id=None, pending_job_id=None)
-    )
-
-
-def _status(db: sa.Connection, job: Row) -> JobStatus:
-    values = job._asdict()
-    values["created_at"] = datetime.fromtimestamp(job.created_at, UTC)
-    steps: Counter[bool] = Counter()
-    if job.state == "waiting":
-        children = db.execute(
-            sa.select(jobs.c.kind, jobs.c.state, sa.func.count(), sa.func.max(jobs.c.error))
-            .where(jobs.c.parent_id == job.id)
-            .group_by(jobs.c.kind, jobs.c.state)
-        ).all()
-        under_way = {kind for kind, state, *_ in children if state != "done"}
-        for kind, state, count, error in children:
-            if kind in under_way:
-                steps[state == "done"] += count
-                values |= {"stage": queue.FLOWS[kind][0], "error": error or values["error"]}
-    return JobStatus(**values, steps_done=steps[True], steps=steps.total())
-
-
-def _check_all_found(job_ids: JobIds | None, rows: Sequence[Row], why_not: str) -> None:
-    if missing := set(job_ids or ()) - {row.id for row in rows}:
+def _chosen(db: Connection, job_ids: JobIds | None, states: Sequence[str], why_not: str) -> JobIds:
+    # Two who retry one job take turns. Cancelling holds the exclusive lock already.
+    found = progress.ids(db, job_ids, progress.started_by_users(states), lock="failed" in states)
+    if missing := set(job_ids or ()).difference(found):
         raise NotFoundError(f"Job {min(missing)} {why_not}. See `shotrank jobs list`.")
+    return found

@@ -1,65 +1,18 @@
 """Inspect a concept's models, choose which is active, and move them between collections."""
 
-from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
-from typing import Any
-
-import sqlalchemy as sa
 
 from shotrank.api.jobs import Jobs
 from shotrank.errors import NotFoundError, ShotrankError
+from shotrank.flows import Promote
 from shotrank.sources.names import Source
 from shotrank.store import concepts as stored
 from shotrank.store import jobs, versions
-from shotrank.store.database import Row
+from shotrank.store.database import Connection, Row
 from shotrank.store.store import Store
-from shotrank.store.tables import concepts, models
-from shotrank.store.views import Utc, records
-
-
-@dataclass(frozen=True)
-class ModelVersion:
-    """One version of a concept's model.
-
-    Attributes:
-        state: "active", "pending" while stored shots are rescored for it, "rejected" by the
-            promotion check for the `reason` given, or "inactive".
-        validation_ap: Out of fold on the training labels. Selection saw those, so it is high.
-        text: The concept's, when it was trained.
-    """
-
-    concept: str
-    version: int
-    state: str
-    reason: str | None
-    detectors: list[str]
-    method: dict[str, Any]
-    holdout_ap: float | None
-    validation_ap: float | None
-    trained_at: datetime
-    text: str | None
-
+from shotrank.store.versions import ModelVersion
 
 Versions = list[ModelVersion]
-
-VERSIONS = (
-    sa.select(
-        concepts.c.name,
-        models.c.version,
-        sa.case(
-            (models.c.id == concepts.c.active_model_id, "active"),
-            (models.c.id == concepts.c.pending_model_id, "pending"),
-            (models.c.rejection.is_not(None), "rejected"),
-            else_="inactive",
-        ),
-        *models.c["rejection", "detectors", "method", "holdout_ap", "validation_ap"],
-        sa.type_coerce(models.c.trained_at, Utc()),
-        sa.func.nullif(models.c.text, ""),
-    )
-    .join_from(models, concepts, concepts.c.id == models.c.concept_id)
-    .order_by(concepts.c.key, models.c.version)
-)
 
 
 class Models:
@@ -70,14 +23,13 @@ class Models:
 
     def list(self, concept: str | None = None) -> Versions:
         with self._store.read() as db:
-            own = models.c.concept_id == stored.find(db, concept).id if concept else sa.true()
-            return records(db, ModelVersion, VERSIONS.where(own))
+            return versions.of_concept(db, stored.find(db, concept).id if concept else None)
 
     def show(self, concept: str, version: int | None = None) -> ModelVersion:
         """A version, or else the active one."""
         with self._store.read() as db:
             model = versions.find_model(db, stored.find(db, concept), version)
-            return records(db, ModelVersion, VERSIONS.where(models.c.id == model.id))[0]
+            return versions.shown(db, [model.id])[0]
 
     def promote(self, concept: str, version: int, *, wait: bool = True) -> int:
         """Make a version active, whatever the promotion check said of it."""
@@ -129,8 +81,8 @@ class Models:
         return job_id
 
 
-def _nominate(db: sa.Connection, model: Row, *, rollback: bool = False) -> int:
-    payload = {"concept_ids": [model.concept_id], "model_id": model.id, "rollback": rollback}
-    job_id = jobs.enqueue(db, "promote", payload)
+def _nominate(db: Connection, model: Row, *, rollback: bool = False) -> int:
+    chosen = Promote(concept_ids=[model.concept_id], model_id=model.id, rollback=rollback)
+    job_id = jobs.enqueue(db, chosen)
     versions.nominate(db, model, job_id)
     return job_id

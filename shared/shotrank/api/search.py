@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
+from shotrank import flows
 from shotrank.api.jobs import Jobs
 from shotrank.api.limits import MOST_MATCHES
 from shotrank.errors import NotFoundError, ShotrankError
 from shotrank.evidence.batches import Place, StoredViews, place_of
 from shotrank.sources.names import Source, locate
 from shotrank.sources.opening import open_source
-from shotrank.store import jobs, tables
+from shotrank.store import jobs
 from shotrank.store.database import chunks
 from shotrank.store.store import Store
 from shotrank.store.tables import shots, vocabularies
@@ -62,15 +63,11 @@ class Discovery:
             index = self._index(kind)
             if index and index.update():
                 return None
-        job = tables.jobs.c
-        under_way = sa.select(job.id, job.payload).where(
-            job.state.in_(jobs.OPEN), job.queue == "training", job.kind == "index"
-        )
         with self._store.write() as db:
             if db.scalar(sa.select(shots.c.id).limit(1)) is None:
                 return None
-            same = (row.id for row in db.execute(under_way).all() if row.payload["kind"] == kind)
-            return next(same, None) or jobs.enqueue(db, "index", {"kind": kind})
+            same = (key for key, it in jobs.requested(db, flows.Index).items() if it.kind == kind)
+            return next(same, None) or jobs.enqueue(db, flows.Index(kind=kind))
 
     def search(self, text: str, n: int, wait: bool) -> list[Match]:
         from shotrank.evidence.codes import load_vocabulary, split_key

@@ -1,17 +1,14 @@
 """Start training, and say what came of it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-import sqlalchemy as sa
-
-from shotrank.api.models import VERSIONS, ModelVersion
 from shotrank.errors import NotFoundError, ShotrankError
-from shotrank.store import concepts, jobs, rankings, tables, trainings, versions
+from shotrank.flows import FitConcept, Train
+from shotrank.store import concepts, jobs, rankings, versions
 from shotrank.store.store import Store
-from shotrank.store.tables import models
-from shotrank.store.views import records
+from shotrank.store.versions import ModelVersion
 
 
 @dataclass(frozen=True)
@@ -53,38 +50,39 @@ def check_options(store: Store, options: dict[str, Any]) -> dict[str, Any]:
     return given
 
 
-def start(store: Store, names: Sequence[str], options: dict[str, Any], **flags: Any) -> int:
+def start(
+    store: Store, names: Sequence[str], options: dict[str, Any], flow: Train | None = None
+) -> int:
     given = check_options(store, options)
     with store.write() as db:
         if not concepts.every(db):
             raise ShotrankError("There is nothing to train. Run `shotrank labels import` first.")
         concept_ids = [concepts.find(db, name).id for name in names]
-        payload = {"mode": "manual", "concept_ids": concept_ids, "options": given, **flags}
-        return jobs.enqueue(db, "train", payload)
+        return jobs.enqueue(db, replace(flow or Train(), concept_ids=concept_ids, options=given))
 
 
 def report(store: Store, job_id: int) -> Training:
     with store.read() as db:
-        job = tables.jobs.c.id == job_id, tables.jobs.c.kind == "train"
-        if (payload := db.scalar(sa.select(tables.jobs.c.payload).where(*job))) is None:
+        if (training := jobs.get(db, Train, job_id)) is None:
             raise NotFoundError(f"There is no training job {job_id}.")
-        results = jobs.results(db, job_id, "concept")
-        made = models.c.id.in_([result["model_id"] for result in results if "model_id" in result])
-        skipped = {
-            result["concept"]: result["skipped"] for result in results if "skipped" in result
-        }
-        versions = records(db, ModelVersion, VERSIONS.where(made))
-    return Training(job_id, versions, payload.get("skipped", {}) | skipped)
+        fits = jobs.results(db, job_id, FitConcept)
+        made = versions.shown(db, [fit.model_id for fit in fits if fit.model_id])
+    skipped = {fit.concept: fit.skipped for fit in fits if fit.skipped}
+    return Training(job_id, made, {**training.skipped, **skipped})
 
 
 def under_way(store: Store) -> list[OpenTraining]:
     with store.read() as db:
-        payloads = trainings.requested(db)
-        names = {it.id: it.name for it in concepts.every(db)} if payloads else {}
+        trainings = jobs.requested(db, Train)
+        names = {it.id: it.name for it in concepts.every(db)} if trainings else {}
     found = []
-    for job_id, payload in payloads.items():
-        chosen = payload.get("concept_ids") or []
-        if (left := [names[key] for key in chosen if key in names]) or not chosen:
+    for job_id, training in trainings.items():
+        left = [names[key] for key in training.concept_ids if key in names]
+        if (
+            training.mode == "manual"
+            and not training.features
+            and (left or not training.concept_ids)
+        ):
             found.append(OpenTraining(job_id, left))
     return found
 
@@ -104,7 +102,7 @@ def evaluate(store: Store, names: Sequence[str], version: int | None = None) -> 
         judgements = Judgements(db)
     rows = []
     for concept, model in zip(chosen, measured, strict=True):
-        fair = unseen(store, model.id, judgements.examples(concept.id))
+        fair = unseen(store, model, judgements.examples(concept.id))
         # A page asks for many concepts, and stored scores spare reading every shot's features.
         with store.read() as db:
             stored = rankings.stored_scores(db, model.id, fair.shot_ids.tolist())

@@ -13,6 +13,7 @@ from shotrank.jobs.work import Work
 from shotrank.media.shots import Shot
 from shotrank.store import jobs
 from shotrank.store.database import Row, chunks
+from shotrank.store.jobs import G
 from shotrank.store.store import Store
 from shotrank.store.tables import batches, shots
 
@@ -29,11 +30,11 @@ class ShotsGoneError(NotFoundError):
         super().__init__("The footage was removed or reindexed while it was read. Try again.")
 
 
-def again_if_shots_go(stage: Callable[[Work], None]) -> Callable[[Work], None]:
+def again_if_shots_go(stage: Callable[[Work[G]], None]) -> Callable[[Work[G]], None]:
     """Have a stage start over, on the shots that there are by then."""
 
     @wraps(stage)
-    def run(work: Work) -> None:
+    def run(work: Work[G]) -> None:
         try:
             stage(work)
         except ShotsGoneError:

@@ -3,16 +3,13 @@
 import zipfile
 from contextlib import suppress
 
-import sqlalchemy as sa
-
 from shotrank.arrays import Arrays
 from shotrank.errors import NotFoundError
-from shotrank.store import jobs, tables
+from shotrank.store import vocabularies
 from shotrank.store.database import Row
 from shotrank.store.store import Store
-from shotrank.store.tables import vocabularies
 
-_LOSS = "The blob store has lost"
+LOSS = "The blob store has lost"
 
 
 class LostError(NotFoundError):
@@ -20,10 +17,9 @@ class LostError(NotFoundError):
 
 
 def read_vocabulary(store: Store, vocabulary_id: str) -> Arrays:
-    query = sa.select(*vocabularies.c["name", "blob"]).where(vocabularies.c.id == vocabulary_id)
     with store.read() as db:
-        name, blob = db.execute(query).one()
-    return _read(store, blob, f"the vocabulary {name!r}")
+        row = vocabularies.get(db, vocabulary_id)
+    return _read(store, row.blob, f"the vocabulary {row.name!r}")
 
 
 def read_weights(store: Store, model: Row) -> Arrays:
@@ -60,18 +56,10 @@ class Inventory:
             self._whole.add(vocabulary_id)
 
 
-def retry_ingests(db: sa.Connection) -> None:
-    """Queue again those that failed on a lost model, which a promotion may have replaced."""
-    job = tables.jobs.c
-    failed = job.state == "failed", job.kind == "ingest", job.error.startswith(_LOSS)
-    for job_id in db.scalars(sa.select(job.id).where(*failed).with_for_update()).all():
-        jobs.restart(db, job_id, "ingest")
-
-
 def _read(store: Store, blob: str, what: str) -> Arrays:
     try:
         return store.blobs.get_arrays(blob)
     except (NotFoundError, zipfile.BadZipFile, EOFError, ValueError) as error:
         raise LostError(
-            f"{_LOSS} {what} (blob {blob}). Run `shotrank train`, or import the model again."
+            f"{LOSS} {what} (blob {blob}). Run `shotrank train`, or import the model again."
         ) from error

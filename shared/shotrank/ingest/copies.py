@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 import sqlalchemy as sa
 
-from shotrank.errors import NotFoundError, ShotrankError, SourceUnavailableError
+from shotrank.errors import ChangedError, NotFoundError, ShotrankError, SourceUnavailableError
 from shotrank.sources.names import check_url, content_id, scheme, seal, seal_of, stamp_in
 from shotrank.sources.opening import open_source
 from shotrank.store import videos
@@ -19,13 +19,6 @@ Opener = Callable[[Row], AbstractContextManager[BinaryIO]]
 
 class OverwrittenError(ShotrankError):
     """A source holds other footage than was ingested from it."""
-
-
-class ChangedError(SourceUnavailableError):
-    """A source changed while it was being read, so that what was read cannot be trusted."""
-
-    def __init__(self) -> None:
-        super().__init__("It changed while it was being read.")
 
 
 class Reading:

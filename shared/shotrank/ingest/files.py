@@ -7,16 +7,18 @@ see a video whole and ranked, or not at all.
 import math
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
-from shotrank.errors import ShotrankError
+from shotrank.errors import ChangedError, ShotrankError
 from shotrank.evidence.batches import places_in, store_batches
 from shotrank.evidence.codes import ensure_codes
 from shotrank.evidence.scoring import load_scorer, score_batches
+from shotrank.flows import Flow, Ingest, Part, VideoRow
 from shotrank.ingest import copies
 from shotrank.ingest.reading import reading
 from shotrank.jobs.work import Work
@@ -34,30 +36,32 @@ _VIDEO = sa.select(tables.videos.c.id).where(tables.videos.c.id == sa.bindparam(
 _STAGED = sa.select(batches.c.id, batches.c.spans).where(
     batches.c.job_id.in_(sa.bindparam("job_ids", expanding=True))
 )
-_PAYLOAD = sa.select(tables.jobs.c.payload).where(tables.jobs.c.id == sa.bindparam("job_id"))
 _PUBLISH = sa.update(batches).where(batches.c.id == sa.bindparam("batch_id"))
 
 
-def segment(work: Work) -> None:
+def segment(work: Work[Ingest]) -> None:
     """Identify the video, then find its shots or share it out by time range."""
     from shotrank.media.segment import Segmenter
 
     store, job = work.store, work.job
     source = _source(store, job.source_id)
-    with _read(work, source, job.payload) as content:
+    with _read(work, source) as content:
         video_id, sealed = content.video_id, content.seal
-        if not job.payload.get("again") and _complete_if_known(work, source, content):
+        if not job.payload.again and _complete_if_known(work, source, content):
             return
         with Segmenter(content.file) as segmenter:
-            video = video_row(video_id, segmenter.info, job.payload.get("first_frames"))
+            video = video_row(video_id, segmenter.info, job.payload.first_frames)
             # Each part of a download, which has no seal, would have to download all of it.
             whole = video["first_frames"] or not sealed
             parts = [] if whole else segmenter.parts(store.settings.part_s, work.pulse)
-            found = [] if len(parts) > 1 else _cut(work, segmenter, (0.0, math.inf))
+            found = (
+                []
+                if len(parts) > 1
+                else _cut(work, segmenter, (0.0, math.inf), video["first_frames"])
+            )
 
-    shared = {"source_id": source.id}
     children = [
-        ("part", shared | {"start_s": start_s, "end_s": None if end_s == math.inf else end_s})
+        Part(source_id=source.id, start_s=start_s, end_s=None if end_s == math.inf else end_s)
         for start_s, end_s in (parts if len(parts) > 1 else [])
     ]
     video["damage"] = segmenter.damage
@@ -65,41 +69,39 @@ def segment(work: Work) -> None:
         if found:
             db.execute(sa.insert(batches), found)
         if children or versions.models_in_force(db):
-            jobs.advance(db, job, children, video=video, seal=sealed, in_parts=bool(children))
+            known = replace(job.payload, video=video, seal=sealed, in_parts=bool(children))
+            jobs.advance(db, job, known, children)
         else:
             _publish(db, job, source, video, sealed, _staged(db, job), [])
 
 
-def segment_part(work: Work) -> None:
+def segment_part(work: Work[Part]) -> None:
     """Find the shots that start in one time range of a long video."""
     from shotrank.media.segment import Segmenter
 
     store, job = work.store, work.job
-    source = _source(store, job.payload["source_id"])
+    source = _source(store, job.payload.source_id)
     with store.read() as db:
-        whole = db.scalar(_PAYLOAD, {"job_id": job.parent_id})
-    if whole is None:
+        whole = jobs.get(db, Ingest, job.parent_id)
+    if whole is None or whole.video is None:
         raise jobs.LeaseLostError
-    video_id, span_s = (
-        whole["video"]["id"],
-        (job.payload["start_s"], job.payload["end_s"] or math.inf),
-    )
+    video_id, span_s = whole.video["id"], (job.payload.start_s, job.payload.end_s or math.inf)
     try:
-        with _read(work, source, whole, (whole.get("seal"), video_id)) as content:
+        with _read(work, source, (whole.seal, video_id)) as content:
             if content.video_id != video_id:
-                raise copies.ChangedError
+                raise ChangedError
             with Segmenter(content.file) as segmenter:
                 found = _cut(work, segmenter, span_s)
-    except copies.ChangedError as error:
+    except ChangedError as error:
         _start_over(work, whole, error)
         return
     with store.write() as db:
         if found:
             db.execute(sa.insert(batches), found)
-        jobs.advance(db, job, damage=segmenter.damage)
+        jobs.advance(db, job, replace(job.payload, damage=segmenter.damage))
 
 
-def describe(work: Work) -> None:
+def describe(work: Work[Ingest | Part]) -> None:
     """Compute the features that the models in force have selected."""
     store, job = work.store, work.job
     with store.read() as db:
@@ -110,21 +112,22 @@ def describe(work: Work) -> None:
         jobs.advance(db, job)
 
 
-def score(work: Work) -> None:
+def score(work: Work[Ingest]) -> None:
     """Score the shots, then publish and rank them."""
     store, job = work.store, work.job
-    source, video = _source(store, job.source_id), job.payload["video"]
+    source, video = _source(store, job.source_id), job.payload.video
+    assert video
     with store.read() as db:
         model_ids, staged = versions.models_in_force(db), _staged(db, job)
-        if job.payload["in_parts"]:
-            damages = (part["damage"] for part in jobs.results(db, job.id, "part"))
-            video = video | {"damage": " ".join(dict.fromkeys(filter(None, damages))) or None}
+        if job.payload.in_parts:
+            damages = (part.damage for part in jobs.results(db, job.id, Part))
+            video["damage"] = " ".join(dict.fromkeys(filter(None, damages))) or None
     scores = score_batches(store, staged, model_ids)
     with store.write(_lock(job, source, video["id"])) as db:
         if not covers_models_in_force(db, model_ids):
             jobs.postpone(db, job)  # A model was nominated meanwhile.
             return
-        to_trim = _publish(db, job, source, video, job.payload.get("seal"), staged, scores)
+        to_trim = _publish(db, job, source, video, job.payload.seal, staged, scores)
     trim_rankings(store, to_trim)
 
 
@@ -144,60 +147,60 @@ def _source(store: Store, source_id: int | None) -> Row:
         return db.execute(_SOURCE, {"source_id": source_id}).one()
 
 
-def _is_reindex(payload: jobs.Payload) -> bool:
+def _is_reindex(job: jobs.Job[Flow]) -> bool:
     """Whether a job is for a stored video, rather than for whatever its source holds now."""
-    return bool(payload.get("again")) and "stamp" not in payload
+    return job.queue == "training"
 
 
 def _read(
-    work: Work,
+    work: Work[Flow],
     source: Row,
-    payload: jobs.Payload,
     vouched: tuple[str | None, str | None] = (None, None),
 ) -> AbstractContextManager[copies.Reading]:
-    if _is_reindex(payload):
+    if _is_reindex(work.job):
         return copies.read_video(work.store, source.video_id, partial(reading, work), work.pulse)
     return copies.read_source(source, partial(reading, work), work.pulse, vouched)
 
 
-def _start_over(work: Work, whole: jobs.Payload, error: copies.ChangedError) -> None:
+def _start_over(work: Work[Part], whole: Ingest, error: ChangedError) -> None:
     """The parts of a video that changed do not fit together, so its whole job runs again."""
-    tries, parent_id = whole.get("tries", 1), work.job.parent_id
+    tries, parent_id = whole.tries, work.job.parent_id
     if parent_id is None or tries >= work.store.settings.source_tries:
         raise ShotrankError(str(error))
     with work.store.write("exclusive") as db:
         jobs.renew(db, work.job, 0)  # Only if the job is still ours.
-        jobs.restart(db, parent_id, "ingest")
-        values = {"payload": {**whole, "tries": tries + 1}, "error": str(error)}
-        db.execute(sa.update(tables.jobs).where(tables.jobs.c.id == parent_id), values)
+        jobs.restart(db, parent_id, replace(whole, tries=tries + 1), error=str(error))
 
 
-def _cut(work: Work, segmenter: "Segmenter", part: tuple[float, float]) -> list[dict[str, Any]]:
-    found = segmenter.shots(
-        part, first_frames=work.job.payload.get("first_frames"), on_progress=work.pulse
-    )
+def _cut(
+    work: Work[Flow],
+    segmenter: "Segmenter",
+    part: tuple[float, float],
+    first_frames: Sequence[int] | None = None,
+) -> list[dict[str, Any]]:
+    found = segmenter.shots(part, first_frames=first_frames, on_progress=work.pulse)
     return [row | {"job_id": work.job.id} for row in store_batches(work.store, found)]
 
 
-def video_row(video_id: str, info: VideoInfo, first_frames: list[int] | None) -> dict[str, Any]:
+def video_row(video_id: str, info: VideoInfo, first_frames: Sequence[int] | None) -> VideoRow:
     return {
         "id": video_id,
         "width": info.width,
         "height": info.height,
-        "rate_numerator": info.frame_rate and info.frame_rate.numerator,
-        "rate_denominator": info.frame_rate and info.frame_rate.denominator,
+        "rate_numerator": info.frame_rate.numerator if info.frame_rate else None,
+        "rate_denominator": info.frame_rate.denominator if info.frame_rate else None,
         "start_timecode": info.start_timecode,
         "first_frames": first_frames,
         "views_version": VIEWS_VERSION,
     }
 
 
-def _lock(job: jobs.Job, source: Row, video_id: str) -> Lock:
-    takes_shots_away = job.payload.get("again") or source.video_id not in (None, video_id)
+def _lock(job: jobs.Job[Ingest], source: Row, video_id: str) -> Lock:
+    takes_shots_away = job.payload.again or source.video_id not in (None, video_id)
     return "exclusive" if takes_shots_away else "shared"
 
 
-def _complete_if_known(work: Work, source: Row, content: copies.Reading) -> bool:
+def _complete_if_known(work: Work[Ingest], source: Row, content: copies.Reading) -> bool:
     """The same content is stored once: a copy only gives the video one more source."""
     video_id = content.video_id
     with work.store.read() as db:
@@ -213,19 +216,19 @@ def _complete_if_known(work: Work, source: Row, content: copies.Reading) -> bool
     return True
 
 
-def _staged(db: sa.Connection, job: jobs.Job) -> list[Row]:
+def _staged(db: sa.Connection, job: jobs.Job[Flow]) -> list[Row]:
     """The batches of the job and of its parts, in order of time."""
     job_ids = [job.id]
-    if job.payload.get("in_parts"):
+    if isinstance(job.payload, Ingest) and job.payload.in_parts:
         job_ids += db.scalars(sa.select(tables.jobs.c.id).where(tables.jobs.c.parent_id == job.id))
     return sorted(db.execute(_STAGED, {"job_ids": job_ids}), key=lambda row: row.spans[0][1])
 
 
 def _publish(
     db: sa.Connection,
-    job: jobs.Job,
+    job: jobs.Job[Ingest],
     source: Row,
-    video: dict[str, Any],
+    video: VideoRow,
     sealed: str | None,
     staged: Sequence[Row],
     scores: Sequence[dict[str, Any]],
@@ -233,13 +236,13 @@ def _publish(
     """Complete the job and show its video. Returns the rankings to trim."""
     jobs.complete(db, job)
     video_id, batch_ids = video["id"], [batch.id for batch in staged]
-    row = video | {"source_id": source.id, "duration_s": staged[-1].spans[-1][2]}
+    row = {**video, "source_id": source.id, "duration_s": staged[-1].spans[-1][2]}
     insert = upsert(db, tables.videos).on_conflict_do_nothing().returning(tables.videos.c.id)
     is_new = db.scalar(insert, row)
-    if not _is_reindex(job.payload):
+    if not _is_reindex(job):
         videos.attach(db, source, video_id, sealed)
     if not is_new:
-        if job.payload.get("again"):
+        if job.payload.again:
             videos.remove_shots(db, video_id)
             db.execute(sa.update(tables.videos).where(tables.videos.c.id == video_id), row)
             videos.choose_first_source(db, video_id)

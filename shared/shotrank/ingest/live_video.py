@@ -78,7 +78,7 @@ class LiveVideo:
             raise UnreadableMediaError(connection.fault or "No frame of the stream can be decoded.")
         geometry = Geometry.of(first, decode.pixel_aspect(connection.video))
         info = VideoInfo(geometry.width, geometry.height, rate, None, None)
-        self._row = ingest.video_row(self._id, info, None) | {"source_id": self._lease.source_id}
+        self._row = {**ingest.video_row(self._id, info, None), "source_id": self._lease.source_id}
         for shot in shots_of(timed(chain([first], frames), rate, origin_pts=0), geometry, rate):
             start = time.perf_counter()
             self._add(shot)

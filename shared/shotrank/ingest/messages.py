@@ -4,6 +4,7 @@ import logging
 from pathlib import Path
 
 from shotrank.errors import NoAccessError, NotFoundError, ShotrankError
+from shotrank.flows import ListSource
 from shotrank.ingest.intake import requests_for
 from shotrank.ingest.reading import blame
 from shotrank.jobs.faults import diagnose, is_final
@@ -18,9 +19,9 @@ from shotrank.store.videos import Request
 log = logging.getLogger(__name__)
 
 
-def list_source(work: Work) -> None:
+def list_source(work: Work[ListSource]) -> None:
     store, job = work.store, work.job
-    location, key = job.payload["location"], job.payload["external_id"]
+    location, key = job.payload.location, job.payload.external_id
     try:
         requests = _requests(store, location, key)
     except ShotrankError as error:
@@ -33,7 +34,7 @@ def list_source(work: Work) -> None:
         with store.write() as db:
             videos.enqueue(db, some)
     with store.write() as db:
-        jobs.complete(db, job, location=None, external_id=None)  # It may hold a password.
+        jobs.complete(db, job, ListSource())
 
 
 def _requests(store: Store, location: str, key: str | None) -> list[Request]:

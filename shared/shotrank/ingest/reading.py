@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from shotrank.errors import NoAccessError, ShotrankError, SourceUnavailableError, UnfitWorkerError
+from shotrank.flows import Flow
 from shotrank.jobs.work import Work
 from shotrank.sources.names import public_name, scheme
 from shotrank.sources.opening import open_source
@@ -28,7 +29,7 @@ _OF_THIS_MACHINE = {errno.EDQUOT, errno.EFBIG, errno.EMFILE, errno.ENFILE, errno
 
 
 @contextmanager
-def reading(work: Work, source: Row) -> Iterator[BinaryIO]:
+def reading(work: Work[Flow], source: Row) -> Iterator[BinaryIO]:
     """Open the source, and sort its faults into those that may pass and those that will not."""
     location = os.fsdecode(source.location)
     work.pulse()

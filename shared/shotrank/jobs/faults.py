@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from shotrank.errors import (
+    ChangedError,
     NoAccessError,
     ShotrankError,
     SourceUnavailableError,
     StorageUnavailableError,
     UnfitWorkerError,
 )
-from shotrank.ingest.copies import ChangedError
+from shotrank.flows import Flow
 from shotrank.settings import Settings
 from shotrank.store import jobs, workers
 from shotrank.store.database import OUTAGES, DatabaseFullError, explain
@@ -44,7 +45,7 @@ class Fault:
     pause_s: float = 0
 
 
-def diagnose(error: Exception, job: jobs.Job, settings: Settings) -> Fault:
+def diagnose(error: Exception, job: jobs.Job[Flow], settings: Settings) -> Fault:
     cause, briefly = str(error), settings.source_tries
     at_length = briefly + TRIES_FOR_TEN_MINUTES
     match error:
@@ -77,7 +78,7 @@ def diagnose(error: Exception, job: jobs.Job, settings: Settings) -> Fault:
     return Fault(f"{type(error).__name__}: {error}", jobs.TRIES_AFTER_A_CRASH)
 
 
-def record(store: Store, job: jobs.Job, worker: str, fault: Fault) -> None:
+def record(store: Store, job: jobs.Job[Flow], worker: str, fault: Fault) -> None:
     """Leave the job to another worker, put it off, or fail it."""
     with store.write() as db:
         if _is_for_another(db, job, worker, fault):
@@ -89,15 +90,15 @@ def record(store: Store, job: jobs.Job, worker: str, fault: Fault) -> None:
             workers.mark_unfit(db, [worker], fault.cause)
 
 
-def is_final(store: Store, job: jobs.Job, worker: str, fault: Fault) -> bool:
+def is_final(store: Store, job: jobs.Job[Flow], worker: str, fault: Fault) -> bool:
     """Whether there is no use in trying again, here or elsewhere."""
     with store.read() as db:
         return fault.tries == 1 and not _is_for_another(db, job, worker, fault)
 
 
-def _is_for_another(db: sa.Connection, job: jobs.Job, worker: str, fault: Fault) -> bool:
+def _is_for_another(db: sa.Connection, job: jobs.Job[Flow], worker: str, fault: Fault) -> bool:
     return fault.elsewhere and workers.any_untried(db, job.queue, _refusers(job, worker))
 
 
-def _refusers(job: jobs.Job, worker: str) -> str:
+def _refusers(job: jobs.Job[Flow], worker: str) -> str:
     return f"{job.refused_by or ''} {worker}".strip()

@@ -19,7 +19,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from shotrank.jobs.runner import STAGES, Observer, Outcome
+from shotrank.flows import STAGES, Flow
+from shotrank.jobs.runner import Observer, Outcome
 from shotrank.store import jobs
 
 log = logging.getLogger(__name__)
@@ -58,7 +59,7 @@ class Vitals(ctypes.Structure, Observer):
         ("failed", _ByStage),
     )
 
-    def started(self, job: jobs.Job) -> None:
+    def started(self, job: jobs.Job[Flow]) -> None:
         self.idle_since, self.attempts = 0, job.attempts
         self.stirred_at = self.started_at = time.monotonic()
 
@@ -68,7 +69,7 @@ class Vitals(ctypes.Structure, Observer):
     def pulse(self, seconds: float = 0) -> None:
         self.pulse_at = time.monotonic()
 
-    def ended(self, job: jobs.Job, outcome: Outcome, seconds: float) -> None:
+    def ended(self, job: jobs.Job[Flow], outcome: Outcome, seconds: float) -> None:
         self.rest()
         stage = list(STAGES).index(job.stage)
         self.seconds[stage] += seconds

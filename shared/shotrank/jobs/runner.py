@@ -4,12 +4,13 @@ import logging
 import threading
 import time
 import uuid
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import suppress
 from importlib import import_module
 from typing import Literal
 
 from shotrank.errors import ShotrankError
+from shotrank.flows import STAGES, Flow
 from shotrank.jobs import faults
 from shotrank.jobs.work import Work
 from shotrank.store import jobs, workers
@@ -18,23 +19,6 @@ from shotrank.store.jobs import Job, LeaseLostError
 from shotrank.store.store import Store
 
 log = logging.getLogger(__name__)
-
-_STAGES_OF_MODULE = {
-    "listing": ("list_source",),
-    "ingest": ("segment", "segment_part", "describe", "score"),
-    "planning": ("plan", "prepare", "backfill_features"),
-    "vocabularies": ("learn_vocabulary",),
-    "indexing": ("plan_index", "fill_index", "backfill_sketches", "retire_index"),
-    "fitting": ("measure", "measure_concept", "fit", "fit_concept"),
-    "promotion": ("rescore", "backfill_scores", "promote"),
-    "cleanup": ("cleanup",),
-}
-STAGES: Mapping[str, str] = {
-    stage: f"shotrank.pipeline.{module}"
-    for module, stages in _STAGES_OF_MODULE.items()
-    for stage in stages
-}
-"""The module of each stage's function. A process imports only those that it runs."""
 
 Outcome = Literal["done", "failed"]
 
@@ -45,13 +29,13 @@ _STIRRING_SHARE = 0.002
 class Observer:
     """Hears how a runner is getting on. This one ignores it."""
 
-    def started(self, job: Job) -> None: ...
+    def started(self, job: Job[Flow]) -> None: ...
 
     def stirred(self) -> None: ...
 
     def pulse(self, seconds: float = 0) -> None: ...
 
-    def ended(self, job: Job, outcome: Outcome, seconds: float) -> None: ...
+    def ended(self, job: Job[Flow], outcome: Outcome, seconds: float) -> None: ...
 
 
 class Runner:
@@ -93,7 +77,7 @@ class Runner:
             job = jobs.claim(db, job_id, stage, self.name, self.store.settings.lease_s, self.worker)
         return job is not None and self._run(job) == "done"
 
-    def _run(self, job: Job) -> Outcome:
+    def _run(self, job: Job[Flow]) -> Outcome:
         outcome: Outcome = "failed"
         fault = None
         details = {"job": job.id, "stage": job.stage, "attempt": job.attempts}
@@ -102,7 +86,7 @@ class Runner:
         start = time.perf_counter()
         self._observer.started(job)
         try:
-            stage: Callable[[Work], None] = getattr(import_module(STAGES[job.stage]), job.stage)
+            stage = getattr(import_module(f"shotrank.{STAGES[job.stage].module}"), job.stage)
             stage(Work(self.store, job, self._observer.pulse, self.worker))
             outcome = "done"
             log.info("stage done", extra=details | {"seconds": time.perf_counter() - start})
@@ -122,7 +106,7 @@ class Runner:
                 workers.note_recovery(db, self.worker, job, job.error)
         return outcome
 
-    def _record(self, job: Job, fault: faults.Fault) -> None:
+    def _record(self, job: Job[Flow], fault: faults.Fault) -> None:
         """Wait for the database, since a lease that ran out would count against the job."""
         while True:
             try:
@@ -132,7 +116,7 @@ class Runner:
             except OUTAGES:
                 time.sleep(1)
 
-    def _keep_lease(self, job: Job, over: threading.Event) -> None:
+    def _keep_lease(self, job: Job[Flow], over: threading.Event) -> None:
         """Renew the lease, and tell the observer for as long as the stage uses the processor."""
         settings, seen_s = self.store.settings, time.process_time()
         while not over.wait(min(settings.lease_s, settings.stall_s) / 4):

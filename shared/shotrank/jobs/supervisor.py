@@ -17,7 +17,7 @@ from shotrank.errors import ShotrankError
 from shotrank.jobs.process import Process, Vitals, cause_of_death, outlasting, stop_on_signals
 from shotrank.jobs.runner import Runner
 from shotrank.settings import Settings
-from shotrank.store import jobs, tables, workers
+from shotrank.store import jobs, workers
 from shotrank.store.database import OUTAGES
 from shotrank.store.store import Store
 
@@ -97,7 +97,7 @@ class Pool:
                 slot.process.end()
         with suppress(*OUTAGES), self._store.write() as db:  # Or else the leases run out.
             workers.check_out(db, self.name)
-            for job in jobs.running(db, tables.jobs.c.owner.in_([s.name for s in self.slots])):
+            for job in jobs.held_by(db, [slot.name for slot in self.slots]):
                 jobs.postpone(db, job)
 
     def add(self, slot: Slot) -> None:
@@ -127,7 +127,7 @@ class Pool:
         old, slot.verdict = slot.process, (cause, tries)
         old.end()
         with self._store.write() as db:
-            for job in jobs.running(db, tables.jobs.c.owner == slot.name):
+            for job in jobs.held_by(db, [slot.name]):
                 jobs.fail(db, job, cause, tries)
         if self._is_service:
             log.warning("worker replaced", extra={"worker": slot.name, "cause": cause})

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Generic
 
-from shotrank.store.jobs import NOBODY, Job
+from shotrank.store.jobs import NOBODY, F, Job
 from shotrank.store.store import Store
 
 
 @dataclass(frozen=True)
-class Work:
+class Work(Generic[F]):
     """One run of one stage. It ends by advancing or completing the job with its results.
 
     Attributes:
@@ -18,6 +19,6 @@ class Work:
     """
 
     store: Store
-    job: Job
+    job: Job[F]
     pulse: Callable[..., None]
     worker: str = NOBODY

@@ -6,17 +6,17 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import sqlalchemy as sa
 
 from shotrank.arrays import Codes
 from shotrank.evidence.batches import Place, places_of
 from shotrank.evidence.codes import code_size, feature_keys, load_codes
 from shotrank.features.catalogue import DETECTOR_SETS, detector_set, feature
+from shotrank.flows import Train
 from shotrank.learning.recipe import check_choice
 from shotrank.research import studies
 from shotrank.research.experiment import ConceptLabels, Results, run_experiment
 from shotrank.research.studies import STUDIES, Study
-from shotrank.store import tables
+from shotrank.store import jobs
 from shotrank.store.store import Store
 from shotrank.training.method import Method
 from shotrank.training.planning import load_examples
@@ -53,9 +53,8 @@ def run_study(
     The job is a training job whose payload names the study's `features`.
     """
     with store.read() as db:
-        job = sa.select(tables.jobs.c.payload).where(tables.jobs.c.id == job_id)
-        payload = db.execute(job).scalar_one()
-    examples = {plan["concept"]: load_examples(store, plan) for plan in payload["plans"]}
+        training = jobs.get(db, Train, job_id) or Train()
+    examples = {plan.concept: load_examples(store, plan) for plan in training.plans}
     wanted = sorted({name for own in examples.values() for name in own.shot_ids.tolist()})
     places = places_of(store, wanted)
     shot_ids = np.array(list(places), str)
@@ -67,11 +66,13 @@ def run_study(
         rows, numbers = shot_ids.searchsorted(own.shot_ids), groups.searchsorted(own.groups)
         labels[concept] = ConceptLabels(rows, own.positive, numbers, own.held_out)
 
-    keys = feature_keys(study.features, payload["vocabularies"]) if places else {}
+    keys = feature_keys(study.features, training.vocabularies) if places else {}
     trained_on = {name: source for name in keys if (source := feature(name).trained_on)}
     with tempfile.TemporaryDirectory(prefix="shotrank-") as folder:
         codes = _spool(store, list(places.values()), keys, Path(folder))
-        return run_experiment(study, codes, labels, trained_on, seed, on_step, payload["skipped"])
+        return run_experiment(
+            study, codes, labels, trained_on, seed, on_step, dict(training.skipped)
+        )
 
 
 def _as_trained(name: str) -> studies.Method:

@@ -11,14 +11,14 @@ from shotrank.evidence.batches import again_if_shots_go, places_in
 from shotrank.evidence.codes import feature_keys, load_codes
 from shotrank.features.catalogue import DEFAULT_FEATURES, LANGUAGE, feature
 from shotrank.features.sketch import sketch
+from shotrank.flows import FillSketches, Index
 from shotrank.jobs.work import Work
-from shotrank.store import jobs
+from shotrank.store import jobs, vocabularies
 from shotrank.store.database import upsert
 from shotrank.store.store import Store
 from shotrank.store.tables import batches, sketches
 from shotrank.training.judgements import Judgements
 from shotrank.training.vocabularies import (
-    current_vocabularies,
     is_missing,
     sample_to_learn_from,
     vocabulary_job,
@@ -46,30 +46,30 @@ class Space:
 def current_space(store: Store, kind: Kind) -> Space | None:
     """None until the vocabularies are there."""
     with store.read() as db:
-        vocabulary_ids = current_vocabularies(db)
+        vocabulary_ids = vocabularies.current(db)
     if any(is_missing(store, name, vocabulary_ids) for name in _vocabularies(kind)):
         return None
     return Space(kind, tuple(feature_keys(FEATURES_OF[kind], vocabulary_ids).values()))
 
 
-def plan_index(work: Work) -> None:
+def plan_index(work: Work[Index]) -> None:
     store, job = work.store, work.job
     due = {
         name: shots
-        for name in _vocabularies(job.payload["kind"])
+        for name in _vocabularies(job.payload.kind)
         if (shots := sample_to_learn_from(store, name, sample=[])) is not None
     }
     with store.read() as db:
         sample = Judgements(db).sample(held_out=()) if due else []
     children = [vocabulary_job(name, shots or sample, {}) for name, shots in due.items()]
     with store.write() as db:
-        jobs.advance(db, job, children)
+        jobs.advance(db, job, None, children)
 
 
-def fill_index(work: Work) -> None:
+def fill_index(work: Work[Index]) -> None:
     """Share out the batches that lack sketches."""
     store, job = work.store, work.job
-    space = current_space(store, job.payload["kind"])
+    space = current_space(store, job.payload.kind)
     if space is None:  # A worker with other settings pinned its own network meanwhile.
         with store.write() as db:
             jobs.complete(db, job)
@@ -78,33 +78,34 @@ def fill_index(work: Work) -> None:
     due = sa.select(batches.c.id, batches.c.spans).where(batches.c.video_id.is_not(None), ~done)
     with store.read() as db:
         shares = _share_out((row.id, len(row.spans)) for row in db.execute(due.order_by("id")))
-    order = {"space": space.id, "keys": space.keys}
     with store.write() as db:
-        children = [("sketches", order | {"batch_ids": some}) for some in shares]
-        jobs.advance(db, job, children, space=space.id)
+        children = [
+            FillSketches(space=space.id, keys=space.keys, batch_ids=some) for some in shares
+        ]
+        jobs.advance(db, job, Index(kind=space.kind, space=space.id), children)
 
 
 @again_if_shots_go
-def backfill_sketches(work: Work) -> None:
+def backfill_sketches(work: Work[FillSketches]) -> None:
     store, order = work.store, work.job.payload
-    chosen = sa.select(batches.c.id, batches.c.spans).where(batches.c.id.in_(order["batch_ids"]))
+    chosen = sa.select(batches.c.id, batches.c.spans).where(batches.c.id.in_(order.batch_ids))
     with store.read() as db:
         some = db.execute(chosen).all()
     rows = {}
     if some:
-        codes = sketch(load_codes(store, places_in(some), order["keys"]))
+        codes = sketch(load_codes(store, places_in(some), order.keys))
         for batch in some:
             own, codes = codes[: len(batch.spans)], codes[len(batch.spans) :]
             rows[batch.id] = {"batch_id": batch.id, "shots": len(own), "codes": own.tobytes()}
     with store.write("shared") as db:
-        if kept := [rows[batch.id] | {"space": order["space"]} for batch in db.execute(chosen)]:
+        if kept := [rows[batch.id] | {"space": order.space} for batch in db.execute(chosen)]:
             db.execute(upsert(db, sketches).on_conflict_do_nothing(), kept)
-        jobs.complete(db, work.job, batch_ids=None, keys=None)
+        jobs.complete(db, work.job, FillSketches(space=order.space))
 
 
-def retire_index(work: Work) -> None:
+def retire_index(work: Work[Index]) -> None:
     """Delete the sketches that the new ones replace."""
-    kind, space_id = work.job.payload["kind"], work.job.payload["space"]
+    kind, space_id = work.job.payload.kind, work.job.payload.space
     space = sketches.c.space
     with work.store.write() as db:
         # Two ranges of the primary key, which cost nothing when they are empty.

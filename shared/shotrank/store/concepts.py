@@ -41,6 +41,10 @@ def find(db: sa.Connection, name: str, *, formerly: bool = True) -> Row:
     return concept
 
 
+def get(db: sa.Connection, concept_id: int) -> Row | None:
+    return db.execute(sa.select(concepts).filter_by(id=concept_id, removed=False)).first()
+
+
 def every(db: sa.Connection) -> Sequence[Row]:
     return db.execute(sa.select(concepts).where(~concepts.c.removed).order_by(concepts.c.key)).all()
 

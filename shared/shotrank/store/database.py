@@ -28,6 +28,7 @@ OLDEST_SQLITE = (3, 35)
 """The first with RETURNING."""
 
 Lock = Literal["shared", "exclusive"]
+Connection: TypeAlias = sa.Connection
 Row: TypeAlias = sa.Row[*tuple[Any, ...]]
 Item = TypeVar("Item")
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from shotrank.flows import Train
 from shotrank.sources.names import stamp_in
 from shotrank.store import jobs, labels, tables, videos
 from shotrank.store.database import Now, Row, chunks, upsert
@@ -100,10 +101,9 @@ def blobs_of(db: sa.Connection, video_id: str | None) -> set[str]:
 def examples_of_trainings(db: sa.Connection) -> tuple[set[str], set[str]]:
     """The blobs that list labelled shots: of trainings that are over, and of those under way."""
     over, needed = set[str](), set[str]()
-    trainings = sa.select(_job.state, _job.payload).where(_job.kind == "train")
-    for state, payload in db.execute(trainings):
-        names = (plan["examples"] for plan in payload.get("plans") or ())
-        (needed if state in jobs.OPEN else over).update(names)
+    under_way = jobs.requested(db, Train)
+    for job_id, training in jobs.payloads(db, Train).items():
+        (needed if job_id in under_way else over).update(plan.examples for plan in training.plans)
     return over, needed
 
 

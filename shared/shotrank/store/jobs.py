@@ -5,31 +5,15 @@ with the stage's results. A stage may therefore run twice, but only one run coun
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Generic, TypeVar
 
 import sqlalchemy as sa
 
 from shotrank.credentials import redact
-from shotrank.store.database import Now, chunks, has_come
-from shotrank.store.tables import batches, jobs
-
-FLOWS: Mapping[str, tuple[str, ...]] = {
-    "listing": ("list_source",),
-    "ingest": ("segment", "describe", "score"),
-    "part": ("segment_part", "describe"),
-    "train": ("plan", "prepare", "measure", "fit", "rescore", "promote"),
-    "promote": ("rescore", "promote"),
-    "vocabulary": ("learn_vocabulary",),
-    "features": ("backfill_features",),
-    "size": ("measure_concept",),
-    "concept": ("fit_concept",),
-    "scores": ("backfill_scores",),
-    "index": ("plan_index", "fill_index", "retire_index"),
-    "sketches": ("backfill_sketches",),
-    "cleanup": ("cleanup",),
-}
-"""The stages of each kind of job, in order."""
+from shotrank.flows import FLOWS, Flow
+from shotrank.store.database import Now, Row, chunks, has_come
+from shotrank.store.tables import batches, concepts, jobs
 
 QUEUES = ("ingest", "training")
 OPEN = ("queued", "running", "waiting")
@@ -47,7 +31,8 @@ NO_JOB = 0
 NOBODY = "(nobody)"
 """The worker of a runner that is in no pool."""
 
-Payload = Mapping[str, Any]
+F = TypeVar("F", bound=Flow, covariant=True)
+G = TypeVar("G", bound=Flow)
 
 FRESH: Mapping[str, Any] = {
     "state": "queued",
@@ -64,7 +49,7 @@ class LeaseLostError(Exception):
 
 
 @dataclass(frozen=True)
-class Job:
+class Job(Generic[F]):
     """A job as one worker claimed it."""
 
     id: int
@@ -73,7 +58,7 @@ class Job:
     queue: str
     source_id: int | None
     parent_id: int | None
-    payload: Payload
+    payload: F
     attempts: int
     strikes: float
     owner: str
@@ -87,28 +72,36 @@ _IS_DUE = has_come(jobs.c.due_at, jobs.c.wait_s)
 INSERT = sa.insert(jobs).values(created_at=Now(), due_at=Now())
 
 
-def new(kind: str, queue: str, payload: Payload, priority: int = NEW) -> dict[str, Any]:
+def new(flow: Flow, queue: str, priority: int = NEW) -> dict[str, Any]:
     """The values with which `INSERT` makes a job."""
-    stage = FLOWS[kind][0]
-    return dict(FRESH, kind=kind, stage=stage, queue=queue, payload=payload, priority=priority)
+    own = {"kind": flow.job_kind, "stage": flow.stages[0], "payload": flow.as_json()}
+    return {**FRESH, **own, "queue": queue, "priority": priority}
 
 
-def enqueue(db: sa.Connection, kind: str, payload: Payload) -> int:
-    """Add a job to the training queue."""
-    job_id: int = db.execute(
-        INSERT.returning(jobs.c.id), new(kind, "training", payload)
-    ).scalar_one()
+def enqueue(db: sa.Connection, flow: Flow, queue: str = "training", priority: int = NEW) -> int:
+    job_id: int = db.execute(INSERT.returning(jobs.c.id), new(flow, queue, priority)).scalar_one()
     return job_id
 
 
-def unfinished(kind: str) -> sa.ColumnElement[bool]:
-    """Whether a job is an open one that `enqueue` made, in terms that the index can answer."""
-    return sa.and_(
-        jobs.c.state.in_(OPEN),
-        jobs.c.queue == "training",
-        jobs.c.priority == NEW,
-        jobs.c.kind == kind,
-    )
+def get(db: sa.Connection, kind: type[G], job_id: int | None) -> G | None:
+    return payloads(db, kind, jobs.c.id == job_id).get(job_id or 0)
+
+
+def requested(db: sa.Connection, kind: type[G], states: Sequence[str] = OPEN) -> dict[int, G]:
+    """The jobs that `enqueue` put on the training queue, in terms that the index can answer."""
+    own = jobs.c.state.in_(states), jobs.c.queue == "training", jobs.c.priority == NEW
+    return payloads(db, kind, *own)
+
+
+def results(db: sa.Connection, parent_id: int, kind: type[G]) -> list[G]:
+    """A job's children of one kind, with the facts that they added."""
+    return list(payloads(db, kind, jobs.c.parent_id == parent_id).values())
+
+
+def payloads(db: sa.Connection, kind: type[G], *which: sa.ColumnElement[bool]) -> dict[int, G]:
+    """By id, oldest first."""
+    query = sa.select(jobs.c.id, jobs.c.payload).where(jobs.c.kind == kind.job_kind, *which)
+    return {row.id: kind.of(row.payload) for row in db.execute(query.order_by(jobs.c.id))}
 
 
 def ready(queue: str | sa.BindParameter[str]) -> sa.Select[Any]:
@@ -175,59 +168,56 @@ def count_ready(db: sa.Connection, queue: str, most: int) -> int:
 
 def claim_next(
     db: sa.Connection, queue: str, runner: str, lease_s: float, worker: str = NOBODY
-) -> Job | None:
+) -> Job[Flow] | None:
     """Claim the first job that is ready, for one process of a worker."""
     claimant = {"runner": runner, "worker": worker, "lease_s": lease_s}
     row = db.execute(_CLAIM_NEXT, claimant | {"of_queue": queue}).first()
-    return Job(*row) if row else None
+    return _claimed(row) if row else None
 
 
 def claim(
     db: sa.Connection, job_id: int, stage: str, runner: str, lease_s: float, worker: str = NOBODY
-) -> Job | None:
+) -> Job[Flow] | None:
     """Claim the job that a message names; None if the message is stale or a duplicate."""
     claimant = {"runner": runner, "worker": worker, "lease_s": lease_s}
     row = db.execute(_CLAIM_NAMED, claimant | {"job_id": job_id, "at_stage": stage}).first()
-    return Job(*row) if row else None
+    return _claimed(row) if row else None
 
 
-def renew(db: sa.Connection, job: Job, lease_s: float) -> None:
+def renew(db: sa.Connection, job: Job[Flow], lease_s: float) -> None:
     _update(db, job, _UPDATE_HELD, after_s=lease_s)
 
 
 def advance(
-    db: sa.Connection, job: Job, children: Sequence[tuple[str, Payload]] = (), **facts: Any
+    db: sa.Connection, job: Job[G], payload: G | None = None, children: Sequence[Flow] = ()
 ) -> None:
-    """End the stage. The next one starts once the children, given by kind, are all done.
-
-    Args:
-        facts: Added to the payload, for later stages.
-    """
-    flow = FLOWS[job.kind]
-    if job.stage == flow[-1]:
-        complete(db, job, **facts)
+    """End the stage. The next one starts, with any new payload, once the children are all done."""
+    stages = job.payload.stages
+    if job.stage == stages[-1]:
+        complete(db, job, payload)
         return
-    values = dict(FRESH, stage=flow[flow.index(job.stage) + 1], payload={**job.payload, **facts})
+    values = {**FRESH, "stage": stages[stages.index(job.stage) + 1], **_as_values(payload)}
     if children:
         values["state"] = "waiting"
-        rows = [new(kind, job.queue, payload, UNDER_WAY) for kind, payload in children]
-        db.execute(INSERT, [row | {"parent_id": job.id} for row in rows])
+        db.execute(
+            INSERT, [new(it, job.queue, UNDER_WAY) | {"parent_id": job.id} for it in children]
+        )
     _update(db, job, _UPDATE_CHAINED, **values)
 
 
-def complete(db: sa.Connection, job: Job, **facts: Any) -> None:
+def complete(db: sa.Connection, job: Job[G], payload: G | None = None) -> None:
     """End the job, whatever stages remain."""
     ended = {"state": "done", "error": None, "refused_by": None, "stuck": False}
-    _update(db, job, _UPDATE_HELD, payload={**job.payload, **facts}, **ended)
+    _update(db, job, _UPDATE_HELD, **ended, **_as_values(payload))
     _join(db, job.parent_id)
 
 
-def postpone(db: sa.Connection, job: Job, delay_s: float = 0) -> None:
+def postpone(db: sa.Connection, job: Job[Flow], delay_s: float = 0) -> None:
     """Give the job back, through no fault of its own."""
     _update(db, job, _UPDATE_HELD, after_s=delay_s, state="queued", sent_at=None)
 
 
-def pass_on(db: sa.Connection, job: Job, cause: str, refused_by: str) -> None:
+def pass_on(db: sa.Connection, job: Job[Flow], cause: str, refused_by: str) -> None:
     """Leave the job to the workers that have not refused it. This run does not count as a try."""
     values = {"error": redact(cause), "refused_by": refused_by, "attempts": job.attempts - 1}
     _update(db, job, _UPDATE_HELD, state="queued", sent_at=None, **values)
@@ -235,7 +225,7 @@ def pass_on(db: sa.Connection, job: Job, cause: str, refused_by: str) -> None:
 
 def fail(
     db: sa.Connection,
-    job: Job,
+    job: Job[Flow],
     cause: str,
     tries: float,
     *,
@@ -262,33 +252,33 @@ def fail(
 
 
 def give_up(db: sa.Connection, job_ids: Sequence[int], cause: str) -> None:
-    """Fail those of the jobs that are open, whoever holds them, and drop their children."""
-    unended = jobs.c.state.in_(OPEN) & jobs.c.id.in_(job_ids)
-    failure = (
-        sa.update(jobs).where(unended).values(state="failed", error=redact(cause), due_at=Now())
-    )
+    """Fail those that are open, whoever holds them, and drop their children and nominees."""
+    failure = sa.update(jobs).where(jobs.c.state.in_(OPEN), jobs.c.id.in_(job_ids))
+    failure = failure.values(state="failed", error=redact(cause), due_at=Now())
     discard(db, jobs.c.parent_id.in_(db.scalars(failure.returning(jobs.c.id)).all()))
+    nominating = sa.update(concepts).where(concepts.c.pending_job_id.in_(job_ids))
+    db.execute(nominating.values(pending_model_id=None, pending_job_id=None))
 
 
-def is_stuck() -> sa.ColumnElement[bool]:
-    """Whether a job, or a child of it, has been put off too often to be waited for."""
-    child = jobs.alias()
-    stuck_child = child.c.parent_id == jobs.c.id, child.c.state == "queued", child.c.stuck
-    return jobs.c.stuck | sa.exists().where(*stuck_child)
-
-
-def await_again(db: sa.Connection, job_ids: Sequence[int]) -> None:
-    """Let stuck jobs have one more try before a call stops waiting for them."""
-    for owner in (jobs.c.id, jobs.c.parent_id):
-        db.execute(sa.update(jobs).where(owner.in_(job_ids), jobs.c.stuck).values(stuck=False))
-
-
-def restart(db: sa.Connection, job_id: int, kind: str) -> None:
+def restart(db: sa.Connection, job_id: int, payload: Flow | None = None, **values: Any) -> None:
     """Queue a job again from its first stage, forgetting what it had done."""
     discard(db, jobs.c.parent_id == job_id)
     db.execute(sa.update(batches).where(batches.c.job_id == job_id).values(job_id=NO_JOB))
-    again = dict(FRESH, stage=FLOWS[kind][0], created_at=Now(), due_at=Now(), sent_at=None)
-    db.execute(sa.update(jobs).where(jobs.c.id == job_id).values(again))
+    first = sa.case({kind: flow.stages[0] for kind, flow in FLOWS.items()}, value=jobs.c.kind)
+    again = dict(FRESH, stage=first, created_at=Now(), due_at=Now(), sent_at=None)
+    db.execute(sa.update(jobs).filter_by(id=job_id).values(again | _as_values(payload) | values))
+
+
+def restart_failed(db: sa.Connection, kind: type[Flow], cause: str) -> None:
+    """Restart the jobs whose error begins with a cause."""
+    failed = jobs.c.state == "failed", jobs.c.kind == kind.job_kind, jobs.c.error.startswith(cause)
+    for job_id in db.scalars(sa.select(jobs.c.id).where(*failed).with_for_update()).all():
+        restart(db, job_id)
+
+
+def dismiss(db: sa.Connection, job_ids: Sequence[int]) -> None:
+    for some in chunks(job_ids):
+        discard(db, jobs.c.id.in_(some) & (jobs.c.state == "failed"))
 
 
 def discard(db: sa.Connection, condition: sa.ColumnElement[bool]) -> None:
@@ -298,25 +288,31 @@ def discard(db: sa.Connection, condition: sa.ColumnElement[bool]) -> None:
         db.execute(sa.delete(jobs).where(jobs.c.parent_id.in_(some)))
 
 
-def results(db: sa.Connection, parent_id: int, kind: str) -> list[Payload]:
-    """The payloads of a job's children of one kind, with the facts that they added."""
-    children = sa.select(jobs.c.payload).where(jobs.c.parent_id == parent_id, jobs.c.kind == kind)
-    return list(db.scalars(children.order_by(jobs.c.id)))
+def held_by(db: sa.Connection, runners: Sequence[str]) -> list[Job[Flow]]:
+    return _running(db, jobs.c.owner.in_(runners))
 
 
-def running(db: sa.Connection, condition: sa.ColumnElement[bool]) -> list[Job]:
+def _running(db: sa.Connection, condition: sa.ColumnElement[bool]) -> list[Job[Flow]]:
     """Lock and return the running jobs that meet a condition, to act for their workers."""
     query = sa.select(*_COLUMNS).where(jobs.c.state == "running", condition)
-    return [Job(*row) for row in db.execute(query.with_for_update(skip_locked=True))]
+    return [_claimed(row) for row in db.execute(query.with_for_update(skip_locked=True))]
 
 
 def sweep(db: sa.Connection) -> None:
     """Take back the jobs whose workers have stopped renewing their leases."""
-    for job in running(db, _IS_DUE):
+    for job in _running(db, _IS_DUE):
         fail(db, job, f"Its worker vanished during {job.stage}.", TRIES_AFTER_A_LOST_WORKER)
 
 
-def _update(db: sa.Connection, job: Job, statement: sa.Executable, **values: Any) -> None:
+def _claimed(row: Row) -> Job[Flow]:
+    return replace(Job(*row), payload=FLOWS[row.kind].of(row.payload))
+
+
+def _as_values(payload: Flow | None) -> dict[str, Any]:
+    return {"payload": payload.as_json()} if payload else {}
+
+
+def _update(db: sa.Connection, job: Job[Flow], statement: sa.Executable, **values: Any) -> None:
     fence = {"job_id": job.id, "at_stage": job.stage, "runner": job.owner, "after_s": 0}
     if db.execute(statement, fence | values).first() is None:
         raise LeaseLostError

@@ -1,4 +1,4 @@
-"""What an import of labels needs to know of the collection's footage."""
+"""What labels need to know of the collection's footage."""
 
 from collections.abc import Sequence
 
@@ -49,3 +49,12 @@ def cuts(db: sa.Connection, video_id: str) -> list[tuple[int, float]]:
     return [(it.first_frame, it.start_s) for it in rows] + [
         (it.last_frame + 1, it.end_s) for it in rows[-1:]
     ]
+
+
+def shots_to_judge(db: sa.Connection, shot_ids: Sequence[str], n_spare: int) -> list[Row]:
+    """Some shots, and the first others in the stable random order, all in order of id."""
+    query = sa.select(shots.c.id, shots.c.video_id, shots.c.start_s, shots.c.draw)
+    found = {*db.execute(query.order_by(shots.c.draw).limit(n_spare))}
+    for some in chunks(shot_ids):
+        found.update(db.execute(query.where(shots.c.id.in_(some))))
+    return sorted(found)

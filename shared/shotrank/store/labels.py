@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from shotrank.store import verdicts
 from shotrank.store.database import Now, Row, chunks, upsert
+from shotrank.store.jobs import OPEN
 from shotrank.store.tables import jobs, shots, sources, videos
 from shotrank.store.tables.of_labels import concepts, draws, label_files, labels
 
@@ -113,6 +114,13 @@ def count_not_ingested(db: sa.Connection, file_id: str) -> int:
     )
     absent = without_video.except_(with_a_job).subquery()
     return db.execute(sa.select(sa.func.count()).select_from(absent)).scalar_one()
+
+
+def any_footage_queued(db: sa.Connection) -> bool:
+    """Whether a labelled source is still on its way in."""
+    queued = jobs.c.source_id == sources.c.id, jobs.c.state.in_(OPEN), sources.c.video_id.is_(None)
+    labelled = sources.c.name.in_(sa.select(labels.c.source))
+    return db.scalar(sa.select(jobs.c.id).where(*queued, labelled).limit(1)) is not None
 
 
 def note_draws(db: sa.Connection, concept_id: int, shot_ids: Sequence[str]) -> None:

@@ -1,15 +1,19 @@
 """A concept's model versions, and the switch from one to the next."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
 import sqlalchemy as sa
 
 from shotrank.errors import NotFoundError
+from shotrank.flows import Promote
 from shotrank.store import rankings
-from shotrank.store.database import Now, Row, upsert
-from shotrank.store.jobs import NEW, OPEN
-from shotrank.store.tables import batches, concepts, jobs, models, scores, vocabularies
+from shotrank.store.database import Now, Row
+from shotrank.store.jobs import NEW, OPEN, payloads
+from shotrank.store.tables import batches, concepts, jobs, models, scores
+from shotrank.store.views import Utc, records
 
 # As one row of text, since each video asks several times and there may be a thousand concepts.
 _IN_FORCE = sa.select(
@@ -18,6 +22,63 @@ _IN_FORCE = sa.select(
         for column in concepts.c["active_model_id", "pending_model_id"]
     )
 )
+
+
+@dataclass(frozen=True)
+class ModelVersion:
+    """One version of a concept's model.
+
+    Attributes:
+        state: "active", "pending" while stored shots are rescored for it, "rejected" by the
+            promotion check for the `reason` given, or "inactive".
+        validation_ap: Out of fold on the training labels. Selection saw those, so it is high.
+        text: The concept's, when it was trained.
+    """
+
+    concept: str
+    version: int
+    state: str
+    reason: str | None
+    detectors: list[str]
+    method: dict[str, Any]
+    holdout_ap: float | None
+    validation_ap: float | None
+    trained_at: datetime
+    text: str | None
+
+
+_VERSIONS = (
+    sa.select(
+        concepts.c.name,
+        models.c.version,
+        sa.case(
+            (models.c.id == concepts.c.active_model_id, "active"),
+            (models.c.id == concepts.c.pending_model_id, "pending"),
+            (models.c.rejection.is_not(None), "rejected"),
+            else_="inactive",
+        ),
+        *models.c["rejection", "detectors", "method", "holdout_ap", "validation_ap"],
+        sa.type_coerce(models.c.trained_at, Utc()),
+        sa.func.nullif(models.c.text, ""),
+    )
+    .join_from(models, concepts, concepts.c.id == models.c.concept_id)
+    .order_by(concepts.c.key, models.c.version)
+)
+
+
+def of_concept(db: sa.Connection, concept_id: int | None) -> list[ModelVersion]:
+    """Every version of a concept's model, or of all."""
+    own = models.c.concept_id == concept_id if concept_id else sa.true()
+    return records(db, ModelVersion, _VERSIONS.where(own))
+
+
+def shown(db: sa.Connection, model_ids: Sequence[int]) -> list[ModelVersion]:
+    return records(db, ModelVersion, _VERSIONS.where(models.c.id.in_(model_ids)))
+
+
+def newest(db: sa.Connection, concept_id: int) -> Row | None:
+    own = sa.select(models).filter_by(concept_id=concept_id)
+    return db.execute(own.order_by(models.c.version.desc()).limit(1)).first()
 
 
 def find_model(db: sa.Connection, concept: Row, version: int | None) -> Row:
@@ -46,21 +107,6 @@ def add_model(db: sa.Connection, concept_id: int, **values: Any) -> Row:
     return db.execute(sa.insert(models).returning(models), row | {"concept_id": concept_id}).one()
 
 
-def add_vocabulary(db: sa.Connection, row: dict[str, Any]) -> None:
-    """Store a vocabulary. One that is known takes the new blob, in case its own was lost."""
-    insert = upsert(db, vocabularies).values(sample=[], current=False, **row)
-    db.execute(insert.on_conflict_do_update(index_elements=["id"], set_={"blob": row["blob"]}))
-
-
-def make_current(db: sa.Connection, vocabulary: dict[str, Any], sample: list[str]) -> None:
-    """Have new models use a vocabulary that was learned from these shots."""
-    named = sa.update(vocabularies).where(vocabularies.c.name == vocabulary["name"])
-    db.execute(named.values(current=False))
-    db.execute(
-        named.where(vocabularies.c.id == vocabulary["id"]).values(current=True, sample=sample)
-    )
-
-
 def nominate(db: sa.Connection, model: Row, job_id: int) -> None:
     """Have new shots scored by a model too, until the job promotes it. The latest one wins.
 
@@ -86,10 +132,16 @@ def is_overruled(db: sa.Connection, concept_id: int, job_id: int) -> bool:
     later &= jobs.c.created_at <= Now()  # A clock that was ahead must not overrule for days.
     # In terms that the index can answer.
     standing = jobs.c.state.in_((*OPEN, "done")), jobs.c.queue == "training", jobs.c.priority == NEW
-    payloads = sa.select(jobs.c.payload).where(*standing, jobs.c.kind == "promote", later)
     return any(
-        concept_id in payload.get("concept_ids", ()) for payload in db.scalars(payloads).all()
+        concept_id in it.concept_ids for it in payloads(db, Promote, *standing, later).values()
     )
+
+
+def adopt_stranded_nominees(db: sa.Connection, job_id: int) -> None:
+    """Have a job finish the promotions of those that failed on the way."""
+    tended = sa.exists().where(jobs.c.id == concepts.c.pending_job_id, jobs.c.state.in_(OPEN))
+    stranded = sa.update(concepts).where(concepts.c.pending_model_id.is_not(None), ~tended)
+    db.execute(stranded.values(pending_job_id=job_id))
 
 
 def nominees(db: sa.Connection, job_id: int) -> list[int]:
@@ -97,17 +149,16 @@ def nominees(db: sa.Connection, job_id: int) -> list[int]:
     return sorted(db.scalars(pending))
 
 
-def unscored_batches(model_ids: list[int]) -> sa.Select[Any]:
+def unscored_batches(db: sa.Connection, model_ids: list[int]) -> list[int]:
     """The published batches that lack the scores of any of these models."""
     scored = sa.select(sa.func.count()).where(
         scores.c.batch_id == batches.c.id, scores.c.model_id.in_(model_ids)
     )
-    return sa.select(batches.c.id).where(
-        batches.c.video_id.is_not(None), scored.scalar_subquery() < len(model_ids)
-    )
+    lacking = batches.c.video_id.is_not(None), scored.scalar_subquery() < len(model_ids)
+    return sorted(db.scalars(sa.select(batches.c.id).where(*lacking))) if model_ids else []
 
 
-def switch(db: sa.Connection, model_id: int, job_id: int, *, rollback: bool | None) -> bool:
+def switch(db: sa.Connection, model_id: int, job_id: int, *, rollback: bool) -> bool:
     """Make a fully scored nominee active and rank by it. Needs the exclusive lock.
 
     Args:

@@ -10,6 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from shotrank.errors import ShotrankError
+from shotrank.flows import Ingest
 from shotrank.sources.names import public_name, scheme, seal, stamp, stamp_in
 from shotrank.store import jobs, rankings, tables, verdicts
 from shotrank.store.database import Now, Row, chunks, upsert
@@ -150,7 +151,7 @@ def enqueue(db: sa.Connection, requests: Sequence[Request], *, only_new: bool = 
         if mark != source.stamp and (mark or not scheme(request.location)):
             marks.append({"source": source.id, "stamp": mark})
         if source.key not in known or cuts is not None or _is_due(source, now, only_new):
-            due[source.id] = {"stamp": mark, "first_frames": cuts, "again": cuts is not None}
+            due[source.id] = Ingest(first_frames=cuts, again=cuts is not None)
         elif source.state in jobs.OPEN:
             job_ids.append(source.job_id)
         elif now and source.video_id and (source.moved or source.shown_id != source.id):
@@ -176,17 +177,24 @@ def _is_due(source: Row, now: str | None, only_new: bool) -> bool:
 
 
 def start_jobs(
-    db: sa.Connection, payloads: Mapping[int, jobs.Payload], queue: str, priority: int
+    db: sa.Connection, payloads: Mapping[int, Ingest], queue: str, priority: int
 ) -> list[int]:
     """Give each source, by id, a new ingest job in place of any that it had."""
     if not payloads:
         return []
     jobs.discard(db, tables.jobs.c.source_id.in_(payloads))
     rows = [
-        jobs.new("ingest", queue, payload, priority) | {"source_id": source_id}
+        jobs.new(payload, queue, priority) | {"source_id": source_id}
         for source_id, payload in payloads.items()
     ]
     return sorted(db.scalars(jobs.INSERT.returning(tables.jobs.c.id), rows))
+
+
+def spans(db: sa.Connection, batch_ids: Sequence[int]) -> Sequence[Row]:
+    """The `id` and `spans` of those of some batches that are still there."""
+    return db.execute(
+        sa.select(batches.c.id, batches.c.spans).where(batches.c.id.in_(batch_ids))
+    ).all()
 
 
 def draw(shot_id: str) -> int:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from shotrank.credentials import redact
+from shotrank.flows import Flow
 from shotrank.store.database import Now, has_come, upsert
 from shotrank.store.jobs import Job
 from shotrank.store.tables import jobs, workers
@@ -63,7 +64,7 @@ def mark_unfit(db: sa.Connection, names: Sequence[str], cause: str) -> None:
     db.execute(marked.values(unfit=redact(cause), unfit_at=Now()))
 
 
-def note_recovery(db: sa.Connection, name: str, job: Job, cause: str) -> None:
+def note_recovery(db: sa.Connection, name: str, job: Job[Flow], cause: str) -> None:
     """A worker did a job that had met a fault. So the fault is not its own, but its refusers'."""
     own = workers.c.name == name, workers.c.unfit == cause
     db.execute(sa.update(workers).where(*own).values(unfit=None))

@@ -1,10 +1,10 @@
 """The middle stages of training: fit each concept's model, and check it against the active one."""
 
+from dataclasses import replace
 from statistics import fmean
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
-import sqlalchemy as sa
 
 from shotrank.arrays import Codes
 from shotrank.errors import ShotrankError
@@ -14,10 +14,11 @@ from shotrank.evidence.losses import Inventory, read_weights
 from shotrank.evidence.scoring import keyed
 from shotrank.features.catalogue import EMPHASIS, LANGUAGE, feature
 from shotrank.features.neural import embed_text
+from shotrank.flows import FitConcept, Order, SizeConcept, Train
 from shotrank.jobs.work import Work
 from shotrank.learning import few_labels
 from shotrank.learning.model import Model
-from shotrank.store import jobs, tables, versions
+from shotrank.store import concepts, jobs, versions
 from shotrank.store.store import Store
 from shotrank.store.videos import draw
 from shotrank.training.holdout import check_promotion, holdout_ap
@@ -28,116 +29,118 @@ from shotrank.training.planning import NOT_THE_CONCEPTS_FAULT, check_examples, l
 if TYPE_CHECKING:
     from shotrank.learning.candidates import Candidates
 
+Child = TypeVar("Child", SizeConcept, FitConcept)
 
-def measure(work: Work) -> None:
+
+def measure(work: Work[Train]) -> None:
     """Where M is to be the mean over the concepts, have each one's best subset found first."""
     job = work.job
     with work.store.write() as db:
-        if job.payload.get("features"):  # An experiment wants the features, but no model.
+        if job.payload.features:  # An experiment wants the features, but no model.
             jobs.complete(db, job)
             return
-        selecting = (order for order in _orders(job) if not order["few"])
-        orders = [order for order in selecting if order["row"]["method"]["keep"] == "mean"]
-        jobs.advance(db, job, [("size", order) for order in orders])
+        selecting = (order for order in _orders(job.payload, SizeConcept) if not order.few)
+        jobs.advance(db, job, None, [it for it in selecting if it.row["method"]["keep"] == "mean"])
 
 
 @again_if_shots_go
-def measure_concept(work: Work) -> None:
+def measure_concept(work: Work[SizeConcept]) -> None:
     from shotrank.learning.quality import best_subset_size
 
     order = work.job.payload
     size = best_subset_size(_candidates(work.store, order, _still_stored(work.store, order)))
     with work.store.write() as db:
-        jobs.complete(db, work.job, size=size)
+        jobs.complete(db, work.job, replace(order, size=size))
 
 
-def fit(work: Work) -> None:
+def fit(work: Work[Train]) -> None:
     job = work.job
     with work.store.write() as db:
-        sizes = [result["size"] for result in jobs.results(db, job.id, "size")]
-        shared = {"mean_size": int(fmean(sizes) + 0.5) if sizes else None}
-        jobs.advance(db, job, [("concept", order | shared) for order in _orders(job)])
+        sizes = [result.size for result in jobs.results(db, job.id, SizeConcept)]
+        mean_size = int(fmean(sizes) + 0.5) if sizes else None
+        jobs.advance(db, job, None, _orders(job.payload, FitConcept, mean_size))
 
 
 @again_if_shots_go
-def fit_concept(work: Work) -> None:
+def fit_concept(work: Work[FitConcept]) -> None:
     """Train one model, and nominate it unless the active one is better."""
     store, job, order = work.store, work.job, work.job.payload
     examples = _still_stored(store, order)
     try:
-        check_examples(examples, order["few"], order["text"])
-        model = (_train_from_few if order["few"] else _train)(store, order, examples)
+        check_examples(examples, order.few, order.text)
+        model = (_train_from_few if order.few else _train)(store, order, examples)
     except NOT_THE_CONCEPTS_FAULT:
         raise
     except ShotrankError as error:  # The other concepts go on.
         with store.write() as db:
-            jobs.complete(db, job, skipped=str(error))
+            jobs.complete(db, job, replace(order, skipped=str(error)))
         return
 
     used = {feature(name).vocabulary for name in model.features}
-    vocabulary_ids = {name: key for name, key in order["vocabularies"].items() if name in used}
+    vocabulary_ids = {name: key for name, key in order.vocabularies.items() if name in used}
     candidate = keyed(model, vocabulary_ids)
     seen = [draw(shot_id) for shot_id in examples.shot_ids[~examples.held_out].tolist()]
-    row = order["row"] | {
+    row: dict[str, Any] = {
+        **order.row,
         "blob": store.blobs.put_arrays({**model.to_arrays(), "trained_on": np.array(seen)}),
         "detectors": model.features,
         "vocabularies": vocabulary_ids,
-        "text": order["text"] or "",
-        "validation_ap": None if order["few"] else model.validation_ap,
+        "text": order.text or "",
+        "validation_ap": None if order.few else model.validation_ap,
         "holdout_ap": holdout_ap(store, candidate, examples[examples.held_out]),
     }
-    active = sa.select(tables.concepts.c.active_model_id).where(
-        tables.concepts.c.id == order["concept_id"], ~tables.concepts.c.removed
-    )
     with store.read() as db:
-        rival = versions.get_model(db, active_id := db.scalar(active))
-    if rival and not order["force"] and Inventory(store).has_model(rival):
-        row["rejection"] = check_promotion(store, candidate, rival.id, examples)
+        concept = concepts.get(db, order.concept_id)
+        rival = versions.get_model(db, active_id := concept.active_model_id if concept else None)
+    if rival and not order.force and Inventory(store).has_model(rival):
+        row["rejection"] = check_promotion(store, candidate, rival, examples)
     with store.write("exclusive") as db:
-        now = db.execute(active).first()
-        if now is None:
-            jobs.complete(db, job, skipped="It was removed while it trained.")
+        if (now := concepts.get(db, order.concept_id)) is None:
+            jobs.complete(db, job, replace(order, skipped="It was removed while it trained."))
         elif now.active_model_id != active_id:
             jobs.postpone(db, job)  # The check was against a model that has been replaced.
         else:
             training_id = job.parent_id or job.id
-            if versions.is_overruled(db, order["concept_id"], training_id):
+            if versions.is_overruled(db, order.concept_id, training_id):
                 row["rejection"] = "Another version was chosen after its training was asked for."
-            stored = versions.add_model(db, order["concept_id"], **row)
+            stored = versions.add_model(db, order.concept_id, **row)
             if not stored.rejection:
                 versions.nominate(db, stored, training_id)
-            jobs.complete(db, job, model_id=stored.id)
+            jobs.complete(db, job, replace(order, model_id=stored.id))
 
 
-def _orders(job: jobs.Job) -> list[dict[str, Any]]:
-    """Each concept's plan, with what its child job needs from the parent."""
-    shared = {"vocabularies": job.payload["vocabularies"], "force": job.payload.get("force")}
-    return [plan | shared for plan in job.payload["plans"]]
+def _orders(training: Train, kind: type[Child], mean_size: int | None = None) -> list[Child]:
+    shared = {
+        "vocabularies": training.vocabularies,
+        "force": training.force,
+        "mean_size": mean_size,
+    }
+    return [kind.of(vars(plan) | shared) for plan in training.plans]
 
 
-def _still_stored(store: Store, order: jobs.Payload) -> Examples:
-    examples = load_examples(store, dict(order))
+def _still_stored(store: Store, order: Order) -> Examples:
+    examples = load_examples(store, order)
     return examples[np.isin(examples.shot_ids, list(places_of(store, examples.shot_ids.tolist())))]
 
 
 def _training_set(
-    store: Store, order: jobs.Payload, examples: Examples
+    store: Store, order: Order, examples: Examples
 ) -> tuple[Examples, dict[str, Codes]]:
     training = examples[~examples.held_out]
-    keys = feature_keys(order["features"], order["vocabularies"])
+    keys = feature_keys(order.features, order.vocabularies)
     codes = load_codes(store, all_places(store, training.shot_ids.tolist()), keys.values())
     return training, {name: codes[key] for name, key in keys.items()}
 
 
-def _sources(order: jobs.Payload) -> dict[str, str]:
-    return {name: source for name in order["features"] if (source := feature(name).trained_on)}
+def _sources(order: Order) -> dict[str, str]:
+    return {name: source for name in order.features if (source := feature(name).trained_on)}
 
 
-def _train_from_few(store: Store, order: jobs.Payload, examples: Examples) -> Model:
+def _train_from_few(store: Store, order: Order, examples: Examples) -> Model:
     examples, description = examples[~examples.held_out], None
-    if order["text"]:
-        network = load_vocabulary(store, order["vocabularies"][feature(LANGUAGE).vocabulary])
-        description = few_labels.Description(LANGUAGE, embed_text(network, order["text"]))
+    if order.text:
+        network = load_vocabulary(store, order.vocabularies[str(feature(LANGUAGE).vocabulary)])
+        description = few_labels.Description(LANGUAGE, embed_text(network, order.text))
         if not examples.has_both_classes:
             return few_labels.model_from_text(description)
 
@@ -151,22 +154,22 @@ def _train_from_few(store: Store, order: jobs.Payload, examples: Examples) -> Mo
     )
 
 
-def _train(store: Store, order: jobs.Payload, examples: Examples) -> Model:
+def _train(store: Store, order: Order, examples: Examples) -> Model:
     from shotrank.learning.training import refit_model, select_model
 
     candidates = _candidates(store, order, examples)
     with store.read() as db:
-        earlier = versions.get_model(db, order["refits"])
+        earlier = versions.get_model(db, order.refits)
     if earlier:
         return refit_model(candidates, Model.from_arrays(read_weights(store, earlier)))
     return select_model(candidates, candidates.recipe.selection, candidates.recipe.keep)
 
 
-def _candidates(store: Store, order: jobs.Payload, examples: Examples) -> "Candidates":
+def _candidates(store: Store, order: Order, examples: Examples) -> "Candidates":
     from shotrank.learning.candidates import Candidates
     from shotrank.learning.pool import fit_pool
 
-    recipe = Method(**order["row"]["method"]).recipe(order.get("mean_size"))
+    recipe = Method(**order.row["method"]).recipe(order.mean_size)
     training, codes = _training_set(store, order, examples)
     pool = fit_pool(codes, training.positive, training.group_numbers, recipe.seed, _sources(order))
     return Candidates(pool, recipe)

@@ -1,7 +1,6 @@
 """The only readers of hold-out labels: the reported AP, and the promotion check."""
 
 import numpy as np
-import sqlalchemy as sa
 
 from shotrank.arrays import Floats
 from shotrank.evidence.batches import all_places
@@ -11,8 +10,8 @@ from shotrank.evidence.scoring import load_model
 from shotrank.learning.measures import average_precision
 from shotrank.learning.model import Model
 from shotrank.learning.scoring import Scorer
+from shotrank.store.database import Row
 from shotrank.store.store import Store
-from shotrank.store.tables import models
 from shotrank.store.videos import draw
 from shotrank.training.judgements import Examples
 
@@ -24,25 +23,23 @@ def example_scores(store: Store, model: Model, examples: Examples) -> Floats:
 
 def holdout_ap(store: Store, model: Model, examples: Examples) -> float | None:
     """AP on hold-out examples; None unless they have both positives and negatives."""
-    if examples.positive.all() or not examples.positive.any():
+    if not examples.has_both_classes:
         return None
     return average_precision(examples.positive, example_scores(store, model, examples))
 
 
-def unseen(store: Store, model_id: int, examples: Examples) -> Examples:
+def unseen(store: Store, model: Row, examples: Examples) -> Examples:
     """The hold-out examples from groups that a stored model did not train on."""
-    with store.read() as db:
-        model = db.execute(sa.select(models).where(models.c.id == model_id)).one()
     draws = [draw(shot_id) for shot_id in examples.shot_ids.tolist()]
     seen = np.isin(draws, read_weights(store, model).get("trained_on", []))
     return examples[examples.held_out & ~np.isin(examples.groups, examples.groups[seen])]
 
 
-def check_promotion(store: Store, model: Model, active_id: int, examples: Examples) -> str | None:
+def check_promotion(store: Store, model: Model, active: Row, examples: Examples) -> str | None:
     """Why the new model should be kept aside, or None if it is no worse than the active one."""
-    fair = unseen(store, active_id, examples)
+    fair = unseen(store, active, examples)
     new_ap = holdout_ap(store, model, fair)
-    active_ap = holdout_ap(store, load_model(store, active_id), fair)
+    active_ap = holdout_ap(store, load_model(store, active.id), fair)
     if new_ap is None or active_ap is None or new_ap >= active_ap - 1e-9:
         return None
     return (

@@ -9,15 +9,13 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
-import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from shotrank.arrays import Flags, Integers
 from shotrank.errors import ShotrankError
-from shotrank.store import concepts
+from shotrank.store import concepts, labelled_footage
 from shotrank.store import verdicts as stored
-from shotrank.store.database import chunks
-from shotrank.store.tables import shots
+from shotrank.store.database import Connection
 
 BLOCK_S = 300
 MIN_GROUPS = 3
@@ -96,15 +94,11 @@ class Judgements:
         also: Unlabelled shots to consider, besides a sample of the whole collection.
     """
 
-    def __init__(self, db: sa.Connection, also: Sequence[str] = ()) -> None:
+    def __init__(self, db: Connection, also: Sequence[str] = ()) -> None:
         self._engine, self._marks = db.engine, stored.marks(db)
         self._read: dict[int, Integers] = {}
-        columns = shots.c.id, shots.c.video_id, shots.c.start_s, shots.c.draw
         labelled = {mark.shot_id for mark in self._marks}
-        found = {*db.execute(sa.select(*columns).order_by(shots.c.draw).limit(SPARE_SHOTS))}
-        for some in chunks([*labelled, *also]):
-            found.update(db.execute(sa.select(*columns).where(shots.c.id.in_(some))))
-        self._shots = sorted(found)
+        self._shots = labelled_footage.shots_to_judge(db, [*labelled, *also], SPARE_SHOTS)
         self._row_of = {shot.id: row for row, shot in enumerate(self._shots)}
         self._marks = [mark for mark in self._marks if mark.shot_id in self._row_of]
 

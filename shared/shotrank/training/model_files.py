@@ -17,7 +17,7 @@ from shotrank.features.catalogue import NETWORKS, feature
 from shotrank.features.describe import describe
 from shotrank.features.neural import check_text
 from shotrank.learning.model import Model, require
-from shotrank.store import versions
+from shotrank.store import vocabularies
 from shotrank.store.database import Row
 from shotrank.store.store import Store
 from shotrank.training.method import Method
@@ -70,7 +70,7 @@ def read_model(store: Store, path: Path) -> tuple[str, dict[str, Any]]:
     rows = [vocabulary_row(store, name, arrays) for name, arrays in used.items()]
     with store.write() as db:
         for row in rows:
-            versions.add_vocabulary(db, row)
+            vocabularies.add(db, row)
     return header.concept, {
         "blob": store.blobs.put_arrays(parts[_MODEL]),
         "detectors": model.features,

@@ -1,75 +1,76 @@
 """The last stages of training: rescore the stored shots beside the active model, then switch."""
 
-import sqlalchemy as sa
+from dataclasses import replace
 
 from shotrank.errors import NotFoundError
 from shotrank.evidence.batches import again_if_shots_go
 from shotrank.evidence.codes import split_key
-from shotrank.evidence.losses import Inventory, retry_ingests
+from shotrank.evidence.losses import LOSS, Inventory
 from shotrank.evidence.scoring import load_scorer, score_batches
 from shotrank.features.catalogue import NETWORKS, feature
+from shotrank.flows import FillScores, Flow, Ingest, Promote, Train
 from shotrank.jobs.work import Work
-from shotrank.store import jobs, rankings, versions
+from shotrank.store import jobs, rankings, versions, videos
 from shotrank.store.database import chunks
 from shotrank.store.store import Store
-from shotrank.store.tables import batches
 
 BATCHES_PER_JOB = 64
 
 
-def rescore(work: Work) -> None:
+def rescore(work: Work[Train | Promote]) -> None:
     """Share out the batches that the job's nominees have not scored."""
     store, job = work.store, work.job
-    if job.kind == "promote":
-        _renew_nomination(store, job)
+    if isinstance(job.payload, Promote):
+        _renew_nomination(store, job, job.payload.model_id)
     with store.read() as db:
         model_ids = versions.nominees(db, job.id)
-        batch_ids = sorted(db.scalars(versions.unscored_batches(model_ids))) if model_ids else []
+        batch_ids = versions.unscored_batches(db, model_ids)
     per_job = BATCHES_PER_JOB
     if batch_ids and any(map(_uses_a_network, load_scorer(store, tuple(model_ids)).features)):
         # Embedding is so slow that even a small collection is worth sharing out.
         per_job = min(per_job, len(batch_ids) // BATCHES_PER_JOB + 1)
     children = [
-        ("scores", {"model_ids": model_ids, "batch_ids": some})
-        for some in chunks(batch_ids, per_job)
+        FillScores(model_ids=model_ids, batch_ids=some) for some in chunks(batch_ids, per_job)
     ]
     with store.write() as db:
-        jobs.advance(db, job, children, rescored=model_ids)
+        jobs.advance(db, job, replace(job.payload, rescored=model_ids), children)
 
 
 @again_if_shots_go
-def backfill_scores(work: Work) -> None:
+def backfill_scores(work: Work[FillScores]) -> None:
     store, job = work.store, work.job
     with store.read() as db:
         # A nominee may have been replaced since, or its concept removed.
-        model_ids = set(job.payload["model_ids"]) & set(versions.models_in_force(db))
-        chosen = batches.c.id.in_(job.payload["batch_ids"])
-        some = db.execute(sa.select(batches.c.id, batches.c.spans).where(chosen)).all()
+        model_ids = set(job.payload.model_ids) & set(versions.models_in_force(db))
+        some = videos.spans(db, job.payload.batch_ids)
     rows = score_batches(store, some, tuple(sorted(model_ids)))
     with store.write() as db:
         rankings.add_scores(db, rows)
-        jobs.complete(db, job, model_ids=None, batch_ids=None)
+        jobs.complete(db, job, FillScores())
 
 
-def promote(work: Work) -> None:
+def promote(work: Work[Train | Promote]) -> None:
     """Switch each concept in a transaction of its own, so that ingest waits only briefly."""
     store, job = work.store, work.job
-    for model_id in job.payload["rescored"]:
+    chosen = job.payload if isinstance(job.payload, Promote) else None
+    for model_id in job.payload.rescored:
         with store.write("exclusive") as db:
             jobs.renew(db, job, store.settings.lease_s)
-            switched = versions.switch(db, model_id, job.id, rollback=job.payload.get("rollback"))
-            if switched and job.kind == "promote":  # A training leaves a newer text alone.
+            switched = versions.switch(
+                db, model_id, job.id, rollback=bool(chosen and chosen.rollback)
+            )
+            if switched and chosen:  # A training leaves a newer text alone.
                 versions.restore_text(db, model_id)
     with store.write() as db:
-        if job.payload["rescored"]:
-            retry_ingests(db)
+        if job.payload.rescored:
+            jobs.restart_failed(db, Ingest, LOSS)  # The model that they lacked may be replaced.
         jobs.complete(db, job)
 
 
-def _renew_nomination(store: Store, job: jobs.Job) -> None:
+def _renew_nomination(store: Store, job: jobs.Job[Flow], model_id: int | None) -> None:
     """Cancelling the job withdrew its nominee, and a retry is to do what was asked."""
     with store.read() as db:
-        model = versions.get_model(db, job.payload.get("model_id"))
+        model = versions.get_model(db, model_id)
     if model is None:
         raise NotFoundError("The model that it was to promote is gone. See `shotrank models list`.")
     Inventory(store).check(model)

@@ -5,34 +5,30 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import sqlalchemy as sa
-
 from shotrank.arrays import Arrays
 from shotrank.evidence.batches import again_if_shots_go, load_views, places_of
 from shotrank.evidence.codes import load_vocabulary
 from shotrank.evidence.losses import Inventory, LostError
 from shotrank.features import neural
 from shotrank.features.catalogue import NETWORKS, VOCABULARIES, shots_wanted
+from shotrank.flows import LearnVocabulary
 from shotrank.jobs.work import Work
-from shotrank.store import jobs, versions
+from shotrank.store import jobs, vocabularies
 from shotrank.store.store import Store
-from shotrank.store.tables import vocabularies
 
 Positives = Mapping[str, Sequence[str]]
 """The concepts that each shot is labelled with."""
 
 
-def vocabulary_job(
-    name: str, sample: Sequence[str], positives: Positives
-) -> tuple[str, jobs.Payload]:
+def vocabulary_job(name: str, sample: Sequence[str], positives: Positives) -> LearnVocabulary:
     shots = {shot_id: positives.get(shot_id, []) for shot_id in sample[: shots_wanted(name)]}
-    return "vocabulary", {"name": name, "shots": shots}
+    return LearnVocabulary(name=name, shots=shots)
 
 
 @again_if_shots_go
-def learn_vocabulary(work: Work) -> None:
+def learn_vocabulary(work: Work[LearnVocabulary]) -> None:
     store, job = work.store, work.job
-    name, shots = job.payload["name"], job.payload["shots"]
+    name, shots = job.payload.name, job.payload.shots
     places = places_of(store, list(shots))
     if name in NETWORKS:
         arrays = neural.pin(_chosen_model(store, name), for_text=name == "text_model")
@@ -44,15 +40,9 @@ def learn_vocabulary(work: Work) -> None:
         arrays = vocabulary.learn_vocabulary(name, views, positives, seed=0)
     row = vocabulary_row(store, name, arrays)
     with store.write("exclusive") as db:
-        versions.add_vocabulary(db, row)
-        versions.make_current(db, row, list(places))
-        jobs.complete(db, job, shots=None)
-
-
-def current_vocabularies(db: sa.Connection) -> dict[str, str]:
-    """The id of each vocabulary that new models use, by name."""
-    current = sa.select(vocabularies.c.name, vocabularies.c.id).where(vocabularies.c.current)
-    return {row.name: row.id for row in db.execute(current)}
+        vocabularies.add(db, row)
+        vocabularies.make_current(db, row, list(places))
+        jobs.complete(db, job, LearnVocabulary(name=name))
 
 
 def vocabulary_row(store: Store, name: str, arrays: Arrays) -> dict[str, Any]:
@@ -86,11 +76,10 @@ def sample_to_learn_from(
         held_out: Given by training, which also replaces a vocabulary that has seen any of
             these shots or could see twice as many, and a network with made-up weights.
     """
-    own = vocabularies.c.name == name, vocabularies.c.current
     with store.read() as db:
-        current = db.execute(sa.select(vocabularies).where(*own)).first()
-    if current is None:
-        return sample
+        if (vocabulary_id := vocabularies.current(db).get(name)) is None:
+            return sample
+        current = vocabularies.get(db, vocabulary_id)
     seen: list[str] = current.sample
     outgrown = len(sample[: shots_wanted(name)]) >= 2 * len(seen) > 0
     if held_out is not None and (outgrown or not held_out.isdisjoint(seen)):

@@ -106,7 +106,7 @@ def finish(collection: "Collection", job_id: int) -> None:
 
 
 def _describe(job: "JobStatus") -> str:
-    from shotrank.api.jobs import ACTIVITIES
+    from shotrank.flows import STAGES
 
     name = printable(PurePath(job.source).name)[:40] if job.source else ""
-    return f"{ACTIVITIES.get(job.stage, 'Preparing')} {name}".rstrip()
+    return f"{STAGES[job.stage].title} {name}".rstrip()

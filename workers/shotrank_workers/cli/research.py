@@ -48,6 +48,7 @@ def experiment(
     from rich.progress import Progress
 
     from shotrank.api import training
+    from shotrank.flows import Train
     from shotrank.research.collection_study import choose_study, run_study
     from shotrank.research.report import write_report
     from shotrank.research.summary import Summary
@@ -58,7 +59,7 @@ def experiment(
     with collection.store.read() as db:
         moving = [find(db, name).name for name in motion or ()]
     output.mkdir(parents=True, exist_ok=True)  # A bad folder should not wait for hours to show.
-    job_id = training.start(collection.store, concepts or (), {}, features=study.features)
+    job_id = training.start(collection.store, concepts or (), {}, Train(features=study.features))
     finish(collection, job_id)
 
     console = Console(stderr=True)

@@ -9,10 +9,10 @@ from pydantic import BaseModel, Field
 
 from shotrank import Collection
 from shotrank.api.concepts import Concept
-from shotrank.api.models import ModelVersion
 from shotrank.api.training import Evaluation, OpenTraining, Training
 from shotrank.formats.excerpts import FileNames
 from shotrank.formats.exports import EXPORTS
+from shotrank.store.versions import ModelVersion
 from shotrank.store.views import RankedShot
 from shotrank_workers.web.common import (
     MAX_SHOTS_NAMED,

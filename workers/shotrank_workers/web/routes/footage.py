@@ -7,9 +7,10 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
 from shotrank.api.browse import Timeline
-from shotrank.api.jobs import ACTIVITIES, JobStatus
+from shotrank.api.jobs import JobStatus
 from shotrank.api.status import Status
 from shotrank.collection import Ingestion
+from shotrank.flows import STAGES
 from shotrank.store.views import VideoStatus
 from shotrank.upkeep.erasing import Removal
 from shotrank_workers.web.common import Count, Key, Offset, Serial, Served, Text
@@ -43,9 +44,8 @@ def get_status(collection: Served) -> Status:
 @router.get("/setup")
 def get_setup(collection: Served) -> Setup:
     its = collection.settings
-    return Setup(
-        its.upload_limit_mb, its.ingest_folders, its.ingest_hosts, bool(its.token), ACTIVITIES
-    )
+    titles = {name: stage.title for name, stage in STAGES.items()}
+    return Setup(its.upload_limit_mb, its.ingest_folders, its.ingest_hosts, bool(its.token), titles)
 
 
 @router.post("/uploads", status_code=202, openapi_extra=RAW_BODY)

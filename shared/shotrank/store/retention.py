@@ -1,0 +1,53 @@
+"""The rows that the clean-up deletes once they have been superseded for long enough."""
+
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime, timedelta
+
+import sqlalchemy as sa
+
+from shotrank.store import jobs, tables, versions, videos, vocabularies
+from shotrank.store.database import Now, Row
+from shotrank.store.tables import batches, feature_packs, models, scores
+
+
+def retire_models(db: sa.Connection, retention: timedelta) -> Sequence[int]:
+    """Let long inactive models lose their scores. Returns the batches that have any scores."""
+    old = models.c.retired_at < datetime.now(UTC) - retention
+    inactive = models.c.id.not_in(versions.models_in_force(db))
+    db.execute(sa.update(models).where(old, inactive).values(retired_at=None))
+    return db.scalars(sa.select(scores.c.batch_id).distinct()).all()
+
+
+def delete_scores(db: sa.Connection, batch_ids: Sequence[int]) -> None:
+    """Needs the shared lock, lest a model be nominated between the check and the deletion."""
+    wanted = sa.select(models.c.id).where(_has_scores(db))
+    gone = ~sa.exists().where(batches.c.id == scores.c.batch_id)
+    unwanted = scores.c.model_id.not_in(wanted) | gone
+    db.execute(sa.delete(scores).where(scores.c.batch_id.in_(batch_ids), unwanted))
+
+
+def delete_jobs(db: sa.Connection, retention: timedelta) -> None:
+    job = tables.jobs.c
+    ended = job.due_at < Now() - retention.total_seconds()
+    jobs.discard(db, job.parent_id.is_(None) & (job.state == "done") & ended)
+    videos.remove_abandoned_batches(db)
+
+
+def vocabularies_in_use(db: sa.Connection) -> set[str]:
+    of_models = db.scalars(sa.select(models.c.vocabularies).where(_has_scores(db))).all()
+    return {key for used in (vocabularies.current(db), *of_models) for key in used.values()}
+
+
+def packs(db: sa.Connection) -> Iterator[Row]:
+    """Each pack's `id` and `contents`, and its `batch_id` if that batch is still there."""
+    query = sa.select(feature_packs.c.id, feature_packs.c.contents, batches.c.id.label("batch_id"))
+    joined = query.outerjoin(batches, batches.c.id == feature_packs.c.batch_id)
+    return iter(db.execute(joined).yield_per(1000))
+
+
+def delete_packs(db: sa.Connection, pack_ids: Sequence[int]) -> None:
+    videos.remove_packs(db, feature_packs.c.id.in_(pack_ids))
+
+
+def _has_scores(db: sa.Connection) -> sa.ColumnElement[bool]:
+    return models.c.retired_at.is_not(None) | models.c.id.in_(versions.models_in_force(db))
