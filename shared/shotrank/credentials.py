@@ -6,7 +6,7 @@ scheme, the host, the path, the names of parameters, and the values of a few har
 
 import re
 
-from shotrank.media.shots import MEDIA_SUFFIXES
+from shotrank.suffixes import MEDIA_SUFFIXES
 
 _FILE = rf"[\w%+. -]*(?:{'|'.join(map(re.escape, sorted({*MEDIA_SUFFIXES, '.m3u8'})))})"
 _HARMLESS = {

@@ -4,7 +4,7 @@ import os
 import re
 import stat
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from errno import ELOOP
 from functools import cache
@@ -115,11 +115,6 @@ def expand(source: Source) -> list[str]:
     return list(listing.found)
 
 
-def media_files(folder: Path) -> Iterator[Path]:
-    """The footage below a folder, in order of name."""
-    return map(Path, survey(folder).found)
-
-
 def summary(left_out: Mapping[str, str]) -> list[str]:
     """A line for each reason, with its count and the first few names; all, if they are faults."""
     by_reason = defaultdict(list)
@@ -137,10 +132,6 @@ def why_not_searched(name: str) -> str | None:
     """What a folder is, if its name says that it holds no footage that anyone means."""
     fits = (why for why, names in _NOT_SEARCHED.items() if re.fullmatch(names, name, re.I | re.S))
     return next(fits, None)
-
-
-def may_hold_media(name: str) -> bool:
-    return not why_not_searched(name)
 
 
 def read_folder(folder: str, fence: Fence) -> tuple[dict[str, int], list[str], dict[str, str]]:

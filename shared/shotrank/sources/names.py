@@ -11,7 +11,7 @@ from urllib.request import url2pathname
 
 from shotrank.credentials import public_url, without_user
 from shotrank.errors import ShotrankError
-from shotrank.media.shots import MEDIA_SUFFIXES
+from shotrank.suffixes import MEDIA_SUFFIXES
 
 Source = str | os.PathLike[str]
 
