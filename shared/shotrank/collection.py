@@ -2,21 +2,21 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import sqlalchemy as sa
 
-from shotrank.api import status, training
+from shotrank.api import training
 from shotrank.api.browse import Browse
 from shotrank.api.concepts import Concepts
 from shotrank.api.jobs import Jobs
 from shotrank.api.labels import Labels
 from shotrank.api.models import Models
 from shotrank.api.search import Discovery, Match
-from shotrank.api.status import Status
 from shotrank.api.training import Evaluation, OpenTraining, Training
 from shotrank.api.videos import Videos
 from shotrank.errors import ShotrankError
@@ -25,12 +25,19 @@ from shotrank.formats.exports import EXPORTS
 from shotrank.ingest.intake import requests_for
 from shotrank.media.shots import VIEWS_VERSION
 from shotrank.settings import Settings
+from shotrank.sources.listing import Fence
 from shotrank.sources.names import Source
-from shotrank.store import concepts, jobs, tables, videos
+from shotrank.store import concepts, jobs, public, status, tables, videos
 from shotrank.store.database import chunks
+from shotrank.store.public import RankedShot
+from shotrank.store.status import Status
 from shotrank.store.store import Store
 from shotrank.store.videos import Request
-from shotrank.store.views import RankedShot, ranked_shots, records
+
+if TYPE_CHECKING:
+    from shotrank.ingest.annotate import Annotator
+    from shotrank.research.experiment import Results
+    from shotrank.research.studies import Study
 
 
 @dataclass(frozen=True)
@@ -54,7 +61,7 @@ class Collection:
     """Videos, labels, models and rankings.
 
     Calls that start jobs wait for them unless given `wait=False`. With a broker, workers do
-    the jobs; without one, the waiting process does.
+    the jobs; without one, processes that the call starts do.
 
     Args:
         home: The collection's folder; by default `$SHOTRANK_HOME`, or ./shotrank-data.
@@ -65,12 +72,12 @@ class Collection:
         self.settings = Settings.load(home=home, **settings)
         self.store = Store(self.settings)
         self.browse = Browse(self.store)
-        self.concepts = Concepts(self.store)
         self.jobs = Jobs(self.store)
+        self.concepts = Concepts(self.store, self.jobs)
         self.labels = Labels(self.store)
-        self.models = Models(self.store)
+        self.models = Models(self.store, self.jobs)
         self.videos = Videos(self.store)
-        self._discovery = Discovery(self.store)
+        self._discovery = Discovery(self.store, self.jobs)
 
     def __enter__(self) -> Self:
         return self
@@ -93,6 +100,12 @@ class Collection:
         given = [sources] if isinstance(sources, str | os.PathLike) else sources
         requests, left_out = requests_for(self.store, given, id)
         return replace(self._ingestion(self.enqueue(requests), wait), left_out=left_out)
+
+    def survey(
+        self, source: Source, id: str | None, fence: Fence
+    ) -> tuple[list[Request], dict[str, str]]:
+        """What `ingest` would queue, and leave out, if it kept out of where a fence objects."""
+        return requests_for(self.store, [source], id, fence)
 
     def enqueue(self, requests: Sequence[Request], *, only_new: bool = False) -> list[int]:
         """Queue exactly these sources, and return the jobs to wait for. Needs no broker.
@@ -168,11 +181,8 @@ class Collection:
         """A concept's best shots, after the first `offset`. A ranking has at most 2,000."""
         if n < 0 or offset < 0:
             raise ShotrankError(f"Cannot show {n} shots after the first {offset}.")
-        rank = ranked_shots.c.rank
         with self.store.read() as db:
-            own = ranked_shots.c.concept == concepts.find(db, concept).name
-            query = sa.select(ranked_shots).where(own, rank > offset, rank <= offset + n)
-            return records(db, RankedShot, query.order_by(rank))
+            return public.ranking(db, concepts.find(db, concept).name, n, offset)
 
     def search(self, text: str, n: int = 20, *, wait: bool = True) -> list[Match]:
         """The shots that best fit a description. Needs the `neural` extra.
@@ -217,8 +227,23 @@ class Collection:
         """
         return training.evaluate(self.store, concepts, version)
 
+    def annotator(self, *concepts: str) -> "Annotator":
+        """Judges footage by the named concepts, or by all, without adding it to the collection."""
+        from shotrank.ingest.annotate import Annotator
+
+        return Annotator(self.store, concepts)
+
+    def prepare_experiment(self, study: "Study", *concepts: str) -> Callable[..., "Results"]:
+        """Have a study's features computed. Returns the function that compares its methods."""
+        from shotrank.research.collection_study import run_study
+
+        job_id = training.start(self.store, concepts, {}, Train(features=study.features))
+        self.jobs.finish(job_id)
+        return partial(run_study, self.store, study, job_id)
+
     def status(self) -> Status:
-        return status.status(self.store)
+        with self.store.read() as db:
+            return status.of_collection(db)
 
     def cleanup(self, *, wait: bool = True, take_over: bool = False) -> int:
         """Collect the scores, blobs and jobs that have outlived the retention. Returns the job.

@@ -197,7 +197,8 @@ def test_a_stage_that_hangs_outside_decoding_is_ended(trained, open_collection, 
         said.append(news)
         collection.jobs.cancel()
 
-    collection.jobs.wait([job_id], say=cancel)
+    collection.jobs.say = cancel
+    collection.jobs.wait([job_id])
 
     assert "made no progress" in said[0]
 

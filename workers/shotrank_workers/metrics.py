@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
-import sqlalchemy as sa
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
 from prometheus_client.core import (
     CounterMetricFamily,
@@ -15,13 +14,12 @@ from prometheus_client.core import (
 )
 from prometheus_client.registry import Collector
 
-from shotrank.api.status import queues
 from shotrank.flows import STAGES
 from shotrank.jobs.process import outlasting
-from shotrank.store import workers
-from shotrank.store.database import OUTAGES
+from shotrank.store import concepts, workers
+from shotrank.store.database import OUTAGES, Connection
+from shotrank.store.status import queues
 from shotrank.store.store import Store
-from shotrank.store.tables import concepts, models
 from shotrank_workers.worker import Worker
 
 UNHEALTHY_AFTER_S = 30
@@ -55,7 +53,7 @@ class WorkerCollector(Collector):
         yield from (seconds, failures)
 
 
-def _queues(db: sa.Connection) -> Iterator[Metric]:
+def _queues(db: Connection) -> Iterator[Metric]:
     age = GaugeMetricFamily("shotrank_queue_age_seconds", "Wait of the next job", labels=["queue"])
     count = GaugeMetricFamily("shotrank_jobs", "Jobs by state", labels=["queue", "state"])
     for queue in queues(db):
@@ -65,13 +63,11 @@ def _queues(db: sa.Connection) -> Iterator[Metric]:
     yield from (age, count)
 
 
-def _precisions(db: sa.Connection) -> Metric:
+def _precisions(db: Connection) -> Metric:
     gauge = GaugeMetricFamily("shotrank_concept_ap", "Active hold-out AP", labels=["concept"])
-    active = sa.select(concepts.c.name, models.c.holdout_ap).where(
-        models.c.id == concepts.c.active_model_id, models.c.holdout_ap.is_not(None)
-    )
-    for name, ap in db.execute(active):
-        gauge.add_metric([name], ap)
+    for concept in concepts.with_active_models(db):
+        if concept.holdout_ap is not None:
+            gauge.add_metric([concept.name], concept.holdout_ap)
     return gauge
 
 

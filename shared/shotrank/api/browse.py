@@ -3,17 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import sqlalchemy as sa
 
 from shotrank.api.videos import Videos
-from shotrank.store import concepts, verdicts, versions
+from shotrank.store import concepts, public, verdicts, versions
+from shotrank.store.public import Order, VideoShot, VideoStatus
 from shotrank.store.store import Store
 from shotrank.store.tables import batches, shots
-from shotrank.store.views import VideoShot, VideoStatus, records, shot_scores, video_shots
-
-Order = Literal["mixed", "recent"]
 
 
 @dataclass(frozen=True)
@@ -51,13 +48,8 @@ class Browse:
 
     def shots(self, order: Order = "mixed", n: int = 100, offset: int = 0) -> list[VideoShot]:
         """Shots of the whole collection: in a stable random order, or the newest first."""
-        keys = [shots.c.draw] if order == "mixed" else [shots.c.batch_id.desc(), shots.c.position]
-        page = sa.select(shots.c.id).order_by(*keys).limit(n).offset(offset)
         with self._store.read() as db:
-            shot_ids = db.scalars(page).all()
-            query = sa.select(video_shots).where(video_shots.c.shot_id.in_(shot_ids))
-            found = {shot.shot_id: shot for shot in records(db, VideoShot, query)}
-        return [found[shot_id] for shot_id in shot_ids if shot_id in found]
+            return public.shots_named(db, public.shot_ids(db, order, n, offset))
 
     def views(self, shot_id: str) -> list[str]:
         """The names of the views that a shot has."""
@@ -101,16 +93,9 @@ class Browse:
     def timeline(self, video_id: str, n_concepts: int = 12) -> Timeline:
         """A video's shots, and their scores for the concepts that peak highest in it."""
         video, own_shots = self._videos.get(video_id), self._videos.shots(video_id)
-        concept, score = shot_scores.c.concept, shot_scores.c.score
-        own = shot_scores.c.shot_id.in_(
-            sa.select(shots.c.id).where(shots.c.video_id == video.video_id)
-        )
-        peaks = sa.select(concept).where(own).group_by(concept).limit(n_concepts)
         with self._store.read() as db:
-            names = db.scalars(peaks.order_by(sa.func.max(score).desc(), concept)).all()
-            rows = db.execute(sa.select(shot_scores).where(own, concept.in_(names)))
-            scores = {(row.concept, row.shot_id): row.score for row in rows}
+            peaks = public.peak_scores(db, str(video.video_id), n_concepts)
         tracks = [
-            Track(name, [scores.get((name, it.shot_id)) for it in own_shots]) for name in names
+            Track(name, [own.get(it.shot_id) for it in own_shots]) for name, own in peaks.items()
         ]
         return Timeline(video, own_shots, tracks)

@@ -5,8 +5,6 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import sqlalchemy as sa
-
 from shotrank.api import training
 from shotrank.api.jobs import Jobs
 from shotrank.api.labels import correction
@@ -17,10 +15,9 @@ from shotrank.sources.names import Source, content_id, locate, public_name
 from shotrank.sources.opening import open_source
 from shotrank.store import concepts as stored
 from shotrank.store import labels, verdicts, videos
-from shotrank.store.database import Row
+from shotrank.store.database import Connection, Row
 from shotrank.store.labels import Statement
 from shotrank.store.store import Store
-from shotrank.store.tables import concepts, models, rankings
 
 
 @dataclass(frozen=True)
@@ -40,8 +37,8 @@ ConceptList = list[Concept]
 
 
 class Concepts:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, jobs: Jobs) -> None:
+        self._store, self._jobs = store, jobs
 
     def add(
         self,
@@ -112,13 +109,7 @@ class Concepts:
         and come back with the concept if its name is used again.
         """
         with self._store.write("exclusive") as db:
-            concept = stored.find(db, name, formerly=False)
-            db.execute(sa.delete(rankings).where(rankings.c.concept_id == concept.id))
-            db.execute(sa.delete(models).where(models.c.concept_id == concept.id))
-            kept = ("id", "key", "name")
-            cleared = {column.name: None for column in concepts.c if column.name not in kept}
-            own = concepts.c.id == concept.id
-            db.execute(sa.update(concepts).where(own), cleared | {"removed": True})
+            stored.remove(db, stored.find(db, name, formerly=False))
 
     def _train(self, started: Sequence[Row], wait: bool) -> int:
         untrained = not any(concept.active_model_id for concept in started)
@@ -126,29 +117,22 @@ class Concepts:
         names = [concept.name for concept in started]
         job_id = training.start(self._store, names, {"detectors": "neural"} if neural else {})
         if wait:
-            Jobs(self._store).finish(job_id)
+            self._jobs.finish(job_id)
             for name, reason in training.report(self._store, job_id).skipped.items():
                 raise ShotrankError(f"{name!r} has no ranking yet. {reason}")
         return job_id
 
     def _select(self, name: str | None = None) -> ConceptList:
-        shown = models.c.version, models.c.detectors, models.c.holdout_ap
-        query = (
-            sa.select(concepts.c.name, concepts.c.text, *shown)
-            .outerjoin(models, models.c.id == concepts.c.active_model_id)
-            .where(concepts.c.name == name if name else ~concepts.c.removed)
-            .order_by(concepts.c.key)
-        )
         with self._store.read() as db:
             counts = Counter(verdicts.counts(db, name))
             return [
                 Concept(it, text, counts[it, True], counts[it, False], version, len(own or ()), ap)
-                for it, text, version, own, ap in db.execute(query)
+                for it, text, version, own, ap in stored.with_active_models(db, name)
             ]
 
 
 def _start(
-    db: sa.Connection,
+    db: Connection,
     name: str,
     text: str | None,
     examples: Mapping[Statement, str],
@@ -173,8 +157,7 @@ def _start(
     concept = stored.ensure(db, name, formerly=not differs)
     for it, source in (new if found and found.id == concept.id else examples).items():
         labels.add(db, it._replace(concept_id=concept.id), source)
-    own = sa.update(concepts).where(concepts.c.id == concept.id).returning(concepts)
-    return db.execute(own.values(started=True, text=text or concept.text)).one()
+    return stored.start(db, concept, text)
 
 
 def _readable(text: str) -> str:

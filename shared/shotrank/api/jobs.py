@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 
 from shotrank.credentials import redact
@@ -36,13 +36,23 @@ class Progress:
     outage: str | None = None
 
 
+Display = Callable[[], AbstractContextManager[Callable[[Progress], object]]]
 JobIds = Sequence[int]
 Statuses = list[JobStatus]
 
 
 class Jobs:
+    """Every call that waits does so through these.
+
+    Attributes:
+        say: Told once of each thing that holds a wait up.
+        display: Entered for each wait. It gives the function that is told of progress.
+    """
+
     def __init__(self, store: Store) -> None:
         self._store = store
+        self.say: Callable[[str], object] = log.warning
+        self.display: Display = lambda: nullcontext(lambda _: None)
 
     def list(self, state: str | None = None, limit: int = 100) -> Statuses:
         """The newest jobs in a state; by default, of those that are not done."""
@@ -61,9 +71,6 @@ class Jobs:
         for job in self._among([job_id]):
             return job
         raise NotFoundError(f"There is no job {job_id}.")
-
-    def failures(self, job_ids: JobIds) -> Statuses:
-        return self._among(job_ids, progress.FAILED)
 
     def follow(
         self, job_ids: JobIds, tend: Callable[[], object] = lambda: None
@@ -92,20 +99,11 @@ class Jobs:
                 time.sleep(1)
             yield Progress(total - len(remaining), total, current, outage)
 
-    def wait(
-        self,
-        job_ids: JobIds,
-        *,
-        on_progress: Callable[[Progress], object] = lambda _: None,
-        say: Callable[[str], object] = log.warning,
-    ) -> Statuses:
+    def wait(self, job_ids: JobIds) -> Statuses:
         """Wait for jobs, and return those that failed. Without a broker, do the work here.
 
         A job whose source stays away, or that no worker is fit for, is returned too. It stays
         queued if there are workers to try it again, and otherwise fails.
-
-        Args:
-            say: Told once of each thing that holds the jobs up.
         """
         if not job_ids:
             return []
@@ -114,7 +112,7 @@ class Jobs:
                 with self._store.write() as db:
                     progress.await_again(db, some)
         said, start = set(), time.monotonic()
-        with self._hands(job_ids) as tend:
+        with self._hands(job_ids) as tend, self.display() as on_progress:
             # What was stuck may have got going again while the others were awaited.
             while True:
                 for now in self.follow(job_ids, tend):
@@ -122,7 +120,7 @@ class Jobs:
                     news = self._news(now, time.monotonic() - start)
                     if news and news not in said:
                         said.add(news)
-                        say(news)
+                        self.say(news)
                 if not self._among(job_ids, progress.AWAITED):
                     break
         self._fail_if_alone(self._among(job_ids, progress.STUCK))

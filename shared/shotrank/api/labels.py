@@ -14,8 +14,8 @@ from shotrank.formats.labels import Label, LabelFile, read_labels, write_labels
 from shotrank.labelling.importing import Imported, store_file
 from shotrank.sources.names import Source, locate
 from shotrank.store import concepts, labels
+from shotrank.store.public import VideoShot
 from shotrank.store.store import Store
-from shotrank.store.views import VideoShot
 
 __all__ = ["Imported", "ImportedFile", "Labels"]
 

@@ -18,8 +18,8 @@ Versions = list[ModelVersion]
 class Models:
     """A method that starts a job returns its id, after waiting for it unless told not to."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, jobs: Jobs) -> None:
+        self._store, self._jobs = store, jobs
 
     def list(self, concept: str | None = None) -> Versions:
         with self._store.read() as db:
@@ -77,7 +77,7 @@ class Models:
 
     def _finish(self, job_id: int, wait: bool) -> int:
         if wait:
-            Jobs(self._store).finish(job_id)
+            self._jobs.finish(job_id)
         return job_id
 
 

@@ -8,8 +8,6 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import sqlalchemy as sa
-
 from shotrank import flows
 from shotrank.api.jobs import Jobs
 from shotrank.api.limits import MOST_MATCHES
@@ -17,11 +15,8 @@ from shotrank.errors import NotFoundError, ShotrankError
 from shotrank.evidence.batches import Place, StoredViews, place_of
 from shotrank.sources.names import Source, locate
 from shotrank.sources.opening import open_source
-from shotrank.store import jobs
-from shotrank.store.database import chunks
+from shotrank.store import jobs, public, vocabularies
 from shotrank.store.store import Store
-from shotrank.store.tables import shots, vocabularies
-from shotrank.store.views import video_shots
 
 if TYPE_CHECKING:
     from shotrank.arrays import Views
@@ -47,8 +42,8 @@ class Match:
 class Discovery:
     """Holds the indexes that have been used in memory. Threads may share it."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, waiting: Jobs) -> None:
+        self._store, self._jobs = store, waiting
         self._indexes: dict[Kind, Index] = {}
         self._lock = threading.RLock()
 
@@ -64,7 +59,7 @@ class Discovery:
             if index and index.update():
                 return None
         with self._store.write() as db:
-            if db.scalar(sa.select(shots.c.id).limit(1)) is None:
+            if not public.shot_ids(db, "mixed", 1):
                 return None
             same = (key for key, it in jobs.requested(db, flows.Index).items() if it.kind == kind)
             return next(same, None) or jobs.enqueue(db, flows.Index(kind=kind))
@@ -114,20 +109,20 @@ class Discovery:
         for _ in range(2):
             if not (job_id := self.prepare(for_text=for_text)) or not wait:
                 break
-            Jobs(self._store).finish(job_id)
+            self._jobs.finish(job_id)
         with self._lock:
             if (index := self._index(self._kind(for_text))) and job_id and wait:
                 index.update()
             return index
 
     def _best(self, cosines: Mapping[Place, float], n: int, but: str | None = None) -> list[Match]:
-        in_batches = sa.select(shots.c.id, shots.c.batch_id, shots.c.position)
-        scores = {}
         with self._store.read() as db:
-            for some in chunks(sorted({place.batch_id for place in cosines})):
-                for shot in db.execute(in_batches.where(shots.c.batch_id.in_(some))):
-                    if (cosine := cosines.get(Place(*shot[1:]))) is not None and shot.id != but:
-                        scores[shot.id] = min(max((1 + cosine) / 2, 0), 1)
+            shots = public.shots_in_batches(db, sorted({place.batch_id for place in cosines}))
+            scores = {
+                shot.id: min(max((1 + cosine) / 2, 0), 1)
+                for shot in shots
+                if (cosine := cosines.get(Place(*shot[1:]))) is not None and shot.id != but
+            }
         best = sorted(scores, key=lambda shot_id: (-scores[shot_id], shot_id))[:n]
         return matches(self._store, {shot_id: scores[shot_id] for shot_id in best})
 
@@ -139,25 +134,22 @@ def check_count(n: int) -> None:
 
 def matches(store: Store, scores: Mapping[str, float]) -> list[Match]:
     """The shots in the order given, less any that have been removed."""
-    shot = video_shots.c
-    query = sa.select(shot.shot_id, shot.source, shot.start_s, shot.end_s)
     with store.read() as db:
-        rows = {
-            row.shot_id: row
-            for some in chunks(list(scores))
-            for row in db.execute(query.where(shot.shot_id.in_(some)))
-        }
-    stored = (shot_id for shot_id in scores if shot_id in rows)
-    return [Match(rank, scores[key], *rows[key]) for rank, key in enumerate(stored, start=1)]
+        shots = public.shots_named(db, list(scores))
+    return [
+        Match(rank, scores[it.shot_id], it.shot_id, it.source, it.start_s, it.end_s)
+        for rank, it in enumerate(shots, start=1)
+    ]
 
 
 def uses_embeddings(store: Store) -> bool:
     """Whether the user has opted for embeddings. Installing the extra alone changes nothing."""
     from shotrank.features.neural import is_installed
 
-    pinned = sa.select(vocabularies.c.id).where(vocabularies.c.name == "text_model").limit(1)
     with store.read() as db:
-        wanted = store.settings.detectors.casefold() == "neural" or db.scalar(pinned)
+        wanted = store.settings.detectors.casefold() == "neural" or vocabularies.is_known(
+            db, "text_model"
+        )
     return bool(wanted) and is_installed()
 
 
@@ -165,7 +157,7 @@ def is_shot(store: Store, example: Source) -> bool:
     """Whether an example is a stored shot. If not, it is a file."""
     name = os.fspath(example)
     with store.read() as db:
-        if name.isprintable() and db.scalar(sa.select(shots.c.id).where(shots.c.id == name)):
+        if name.isprintable() and public.shots_named(db, [name]):
             return True
     if not os.path.isfile(Path(name).expanduser()):  # noqa: PTH113 (Path raises on long names)
         raise NotFoundError(f"{name[:200]!r} is neither a shot's id nor a file.")

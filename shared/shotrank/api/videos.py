@@ -8,22 +8,22 @@ from fractions import Fraction
 from functools import partial
 from typing import TYPE_CHECKING, BinaryIO
 
-import sqlalchemy as sa
-
 from shotrank.errors import NotFoundError, ShotrankError
 from shotrank.ingest import copies
 from shotrank.sources.names import Source, public_name
-from shotrank.store import naming, uploads, views
+from shotrank.store import naming, public, uploads
 from shotrank.store import videos as stored
+from shotrank.store.database import Connection
+from shotrank.store.public import RankedShot, ShotScore, VideoShot, VideoStatus
 from shotrank.store.store import Store
-from shotrank.store.tables import shots, videos
-from shotrank.store.views import RankedShot, ShotScore, VideoShot, VideoStatus, records
 from shotrank.upkeep import erasing
 from shotrank.upkeep.erasing import Removal
 
 if TYPE_CHECKING:
     from shotrank.arrays import Image
     from shotrank.formats.excerpts import Excerpt
+
+__all__ = ["Removal", "Videos"]
 
 Statuses = list[VideoStatus]
 Shots = list[VideoShot]
@@ -39,41 +39,32 @@ class Videos:
 
     def list(self, status: str | None = None, limit: int = 100, offset: int = 0) -> Statuses:
         """Each video once, and the sources that are not yet videos."""
-        view = views.video_list
-        query = sa.select(view).order_by(view.c.source, view.c.video_id).limit(limit).offset(offset)
         with self._store.read() as db:
-            return records(
-                db, VideoStatus, query.where(view.c.status == status) if status else query
-            )
+            return public.video_page(db, status, limit, offset)
 
     def get(self, video: Source) -> VideoStatus:
         """A video, under the source that was asked for if one was."""
-        view = views.video_list
         with self._store.read() as db:
             video_id, meant = _find_stored(db, video)
-            [shown] = records(db, VideoStatus, sa.select(view).where(view.c.video_id == video_id))
+            shown = public.video(db, video_id)
             own = [it for it in stored.holders(db, video_id) if it.id in meant and not it.moved]
         return replace(shown, source=own[0].name) if own else shown
 
     def shots(self, video: Source) -> Shots:
-        view = views.video_shots
         with self._store.read() as db:
-            own = sa.select(view).where(view.c.video_id == find_video(db, video))
-            return records(db, VideoShot, own.order_by(view.c.first_frame))
+            return public.shots_of(db, _find_stored(db, video)[0])
 
     def shot(self, shot_id: str) -> VideoShot:
-        view = views.video_shots
         with self._store.read() as db:
-            for shot in records(db, VideoShot, sa.select(view).where(view.c.shot_id == shot_id)):
+            for shot in public.shots_named(db, [shot_id]):
                 return shot
         raise NotFoundError(f"There is no shot {shot_id!r}.")
 
     def scores(self, shot_id: str) -> Scores:
         """One shot's score for each concept, best first."""
-        view = views.shot_scores
-        own = sa.select(view).where(view.c.shot_id == self.shot(shot_id).shot_id)
+        shot = self.shot(shot_id)
         with self._store.read() as db:
-            return records(db, ShotScore, own.order_by(view.c.score.desc(), view.c.concept))
+            return public.scores_of_shot(db, shot.shot_id)
 
     def view(self, shot_id: str, name: str = "keyframe") -> bytes | None:
         """A view as JPEG; None if the shot lacks it, as a photo lacks tomographs."""
@@ -99,11 +90,8 @@ class Videos:
         """Ranked shots with all that an export needs of them, each under a source that has it."""
         from shotrank.formats.excerpts import Excerpt
 
-        query = sa.select(shots.c.first_frame, shots.c.last_frame, videos).join(
-            videos, videos.c.id == shots.c.video_id
-        )
         with self._store.read() as db:
-            rows = [db.execute(query.where(shots.c.id == each.shot_id)).first() for each in ranked]
+            rows = [public.frames(db, each.shot_id) for each in ranked]
         places = {key: copies.whereabouts(self._store, key) for key in {it.id for it in rows if it}}
         names = {key: at for key, at in places.items() if isinstance(at, str)}
         faults = {key: str(at) for key, at in places.items() if isinstance(at, ShotrankError)}
@@ -153,11 +141,7 @@ class Videos:
         return decode_view(jpeg) if jpeg else None
 
 
-def find_video(db: sa.Connection, video: Source) -> str:
-    return _find_stored(db, video)[0]
-
-
-def _find_stored(db: sa.Connection, video: Source) -> tuple[str, Sequence[int]]:
+def _find_stored(db: Connection, video: Source) -> tuple[str, Sequence[int]]:
     """The video, and those of its sources that were meant."""
     named = naming.find(db, video)
     if named.video_id is None:

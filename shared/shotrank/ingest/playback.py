@@ -8,8 +8,8 @@ from typing import BinaryIO, cast
 from shotrank.errors import NotFoundError
 from shotrank.media.recording import join
 from shotrank.store import streams
+from shotrank.store.public import VideoShot
 from shotrank.store.store import Store
-from shotrank.store.views import VideoShot
 
 
 @contextmanager

@@ -8,12 +8,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 
-import sqlalchemy as sa
-
 from shotrank.formats.labels import Label, LabelFile
 from shotrank.sources.names import public_name
 from shotrank.store import concepts, labels
-from shotrank.store.database import Row
+from shotrank.store.database import Connection, Row
 from shotrank.store.labels import Statement
 
 Stated = tuple[Statement, Label]
@@ -39,7 +37,7 @@ class Imported:
     notes: list[str]
 
 
-def store_file(db: sa.Connection, file: LabelFile, *, replace: bool) -> Imported:
+def store_file(db: Connection, file: LabelFile, *, replace: bool) -> Imported:
     """Store labels whose footage has been found. Needs the exclusive lock."""
     earlier = _earlier_version(db, file)
     file_id = earlier.id if earlier else uuid.uuid4().hex[:24]
@@ -77,7 +75,7 @@ def store_file(db: sa.Connection, file: LabelFile, *, replace: bool) -> Imported
     )
 
 
-def _earlier_version(db: sa.Connection, file: LabelFile) -> Row | None:
+def _earlier_version(db: Connection, file: LabelFile) -> Row | None:
     """The file that this one replaces.
 
     That is the one from the same path. An upload has no path, and a file may have moved, so
@@ -108,7 +106,7 @@ def _earlier_version(db: sa.Connection, file: LabelFile) -> Row | None:
 
 
 def _concept_ids(
-    db: sa.Connection, file: LabelFile, meant: dict[str, int]
+    db: Connection, file: LabelFile, meant: dict[str, int]
 ) -> tuple[dict[str, int], list[str]]:
     """Each name goes on meaning the concept that it did, whatever has been renamed since."""
     concept_ids = {}
@@ -125,7 +123,7 @@ def _concept_ids(
 
 
 def _statements(
-    db: sa.Connection, file: LabelFile, file_id: str, concept_ids: dict[str, int]
+    db: Connection, file: LabelFile, file_id: str, concept_ids: dict[str, int]
 ) -> list[Stated]:
     """In rising precedence: an export is in order, and elsewhere the narrower range wins."""
     listed = file.labels if file.is_export else sorted(file.labels, key=_widest_first)
@@ -176,7 +174,7 @@ def _subject(it: Statement) -> tuple[object, ...]:
     return it[:4] if it.correction else it[:2]
 
 
-def _count_overruled(db: sa.Connection, said: Iterable[Statement]) -> int:
+def _count_overruled(db: Connection, said: Iterable[Statement]) -> int:
     latest: dict[object, dict[object, Statement]] = defaultdict(dict)
     for it in labels.corrections(db).values():
         latest[it[:2]][it.start_s, it.end_s] = it

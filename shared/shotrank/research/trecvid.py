@@ -11,20 +11,14 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
-import sqlalchemy as sa
-
 from shotrank.errors import ShotrankError
 from shotrank.formats import trecvid
 from shotrank.formats.labels import Label, LabelFile, Split
 from shotrank.formats.trecvid import Annotation, Run
 from shotrank.sources.names import public_name, scheme, stamp
-from shotrank.store import concepts, versions
+from shotrank.store import concepts, master_shots, public, versions
 from shotrank.store.store import Store
-from shotrank.store.tables import catalogue_keys, shots, sources, videos
 from shotrank.store.videos import Request, source_key
-from shotrank.store.views import shot_scores
-
-_KEY_OF_SOURCE = catalogue_keys.c.source_id == sources.c.id
 
 
 class MasterShot(NamedTuple):
@@ -43,9 +37,8 @@ def master_requests(
     """Requests to cut videos as their .msb files say, but for those that already are."""
     listed = trecvid.read_collection(collection_xml)
     ids = {PurePosixPath(name).stem: video_id for name, video_id in listed.items()}
-    query = sa.select(sources.c.key, sources.c.stamp, catalogue_keys.c.key, videos.c.first_frames)
     with store.read() as db:
-        rows = db.execute(query.where(videos.c.id == sources.c.video_id, _KEY_OF_SOURCE))
+        rows = master_shots.references(db)
         done = {(key, name): (mark, cuts) for key, mark, name, cuts in rows}
 
     requests = []
@@ -106,14 +99,13 @@ def make_run(
     if not names:
         raise ShotrankError("None of the videos is ingested. Run `shotrank trecvid ingest`.")
 
-    view, run = shot_scores.c, {}
-    ranking = sa.select(view.shot_id, view.score).order_by(view.score.desc(), view.shot_id)
+    run = {}
     with store.read() as db:
         topics = topics or {own.name: own.name for own in concepts.every(db) if own.active_model_id}
         for topic, name in topics.items():
             concept = concepts.find(db, name)
             versions.find_model(db, concept, None)  # Refuses a concept that is not trained.
-            with db.execute(ranking.where(view.concept == concept.name)) as rows:
+            with public.scored_nearest(db, concept.name, 1) as rows:
                 named = ((own, score) for shot_id, score in rows for own in names.get(shot_id, ()))
                 run[topic] = list(islice(named, depth))
     if not run:
@@ -130,19 +122,9 @@ def _judged_in_qrels(path: Path, topics: Mapping[str, str] | None) -> Iterator[A
 
 
 def _master_shots(store: Store) -> Sequence[MasterShot]:
-    entry = sources.c.id, catalogue_keys.c.key
-    number = sa.func.row_number().over(partition_by=entry, order_by=shots.c.first_frame)
-    query = (
-        sa.select(catalogue_keys.c.key, number, shots.c.id, sources.c.name)
-        .add_columns(shots.c.start_s, shots.c.end_s)
-        .join_from(catalogue_keys, sources, _KEY_OF_SOURCE)
-        .join(videos, videos.c.id == sources.c.video_id)
-        .join(shots, shots.c.video_id == videos.c.id)
-        .where(videos.c.first_frames.is_not(None))
-    )
     found: dict[str, MasterShot] = {}
     with store.read() as db:
-        for key, place, *rest in db.execute(query):
+        for key, place, *rest in master_shots.numbered(db):
             if not key.isdecimal():
                 continue
             shot = MasterShot(trecvid.shot_id(key, place), key, *rest)

@@ -5,18 +5,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-import sqlalchemy as sa
-
 from shotrank.evidence.batches import again_if_shots_go, places_in
 from shotrank.evidence.codes import feature_keys, load_codes
 from shotrank.features.catalogue import DEFAULT_FEATURES, LANGUAGE, feature
 from shotrank.features.sketch import sketch
 from shotrank.flows import FillSketches, Index
 from shotrank.jobs.work import Work
-from shotrank.store import jobs, vocabularies
-from shotrank.store.database import upsert
+from shotrank.store import jobs, sketches, videos, vocabularies
 from shotrank.store.store import Store
-from shotrank.store.tables import batches, sketches
 from shotrank.training.judgements import Judgements
 from shotrank.training.vocabularies import (
     is_missing,
@@ -74,10 +70,8 @@ def fill_index(work: Work[Index]) -> None:
         with store.write() as db:
             jobs.complete(db, job)
         return
-    done = sa.exists().where(sketches.c.space == space.id, sketches.c.batch_id == batches.c.id)
-    due = sa.select(batches.c.id, batches.c.spans).where(batches.c.video_id.is_not(None), ~done)
     with store.read() as db:
-        shares = _share_out((row.id, len(row.spans)) for row in db.execute(due.order_by("id")))
+        shares = _share_out((row.id, len(row.spans)) for row in sketches.lacking(db, space.id))
     with store.write() as db:
         children = [
             FillSketches(space=space.id, keys=space.keys, batch_ids=some) for some in shares
@@ -88,9 +82,8 @@ def fill_index(work: Work[Index]) -> None:
 @again_if_shots_go
 def backfill_sketches(work: Work[FillSketches]) -> None:
     store, order = work.store, work.job.payload
-    chosen = sa.select(batches.c.id, batches.c.spans).where(batches.c.id.in_(order.batch_ids))
     with store.read() as db:
-        some = db.execute(chosen).all()
+        some = videos.spans(db, order.batch_ids)
     rows = {}
     if some:
         codes = sketch(load_codes(store, places_in(some), order.keys))
@@ -98,19 +91,15 @@ def backfill_sketches(work: Work[FillSketches]) -> None:
             own, codes = codes[: len(batch.spans)], codes[len(batch.spans) :]
             rows[batch.id] = {"batch_id": batch.id, "shots": len(own), "codes": own.tobytes()}
     with store.write("shared") as db:
-        if kept := [rows[batch.id] | {"space": order.space} for batch in db.execute(chosen)]:
-            db.execute(upsert(db, sketches).on_conflict_do_nothing(), kept)
+        kept = videos.spans(db, order.batch_ids)
+        sketches.add(db, [rows[batch.id] | {"space": order.space} for batch in kept])
         jobs.complete(db, work.job, FillSketches(space=order.space))
 
 
 def retire_index(work: Work[Index]) -> None:
     """Delete the sketches that the new ones replace."""
-    kind, space_id = work.job.payload.kind, work.job.payload.space
-    space = sketches.c.space
     with work.store.write() as db:
-        # Two ranges of the primary key, which cost nothing when they are empty.
-        db.execute(sa.delete(sketches).where(space > kind, space < space_id))
-        db.execute(sa.delete(sketches).where(space > space_id, space < f"{kind}~"))
+        sketches.keep_only(db, work.job.payload.kind, work.job.payload.space)
         jobs.complete(db, work.job)
 
 

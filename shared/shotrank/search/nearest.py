@@ -4,7 +4,6 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import sqlalchemy as sa
 
 from shotrank.arrays import Codes, Floats, Integers
 from shotrank.evidence.batches import Place, ShotsGoneError, still_there
@@ -13,9 +12,9 @@ from shotrank.features.sketch import sketch
 from shotrank.learning.scoring import unit_rows
 from shotrank.learning.svm import Plane, Points
 from shotrank.search.indexing import Space
+from shotrank.store import sketches
 from shotrank.store.database import Row, chunks
 from shotrank.store.store import Store
-from shotrank.store.tables import batches, sketches
 
 SHORTLIST = 200
 """Sketches are noisy, so this many more shots than are wanted are compared by their features."""
@@ -23,10 +22,6 @@ SHORTLIST = 200
 _BATCHES_PER_BLOCK = 5000
 _MOST_UPDATES = 500
 """After this many, the index is read afresh, to join its small blocks and drop dead rows."""
-
-_PUBLISHED = batches.c.video_id.is_not(None)
-# Ids are never reused, and new ones are larger, so these two change whenever the batches do.
-_STATE = sa.select(sa.func.count(), sa.func.sum(batches.c.id)).where(_PUBLISHED)
 
 
 class _Block(NamedTuple):
@@ -49,24 +44,22 @@ class Index:
     def update(self) -> bool:
         """Take in new sketches and forget removed shots. Returns whether every shot has one."""
         with self._store.read() as db:
-            state = db.execute(_STATE).one()
+            state = sketches.state_of_batches(db)
             if state == self._state:
                 return True
             self._updates += 1
             if self._updates % _MOST_UPDATES == 0:
                 self._blocks = []
-            published = np.array(db.scalars(sa.select(batches.c.id).where(_PUBLISHED)).all(), int)
+            published = np.array(sketches.published_batches(db), int)
             self._blocks = [
                 block._replace(live=np.flatnonzero(np.isin(block.batch_ids, published)))
                 for block in self._blocks
             ]
             known = np.concatenate([published[:0], *(block.batch_ids for block in self._blocks)])
             new = np.sort(published[~np.isin(published, known)]).tolist()
-            query = sa.select(sketches.c.batch_id, sketches.c.shots, sketches.c.codes)
             lacking = len(new)
             for some in chunks(new, _BATCHES_PER_BLOCK):
-                wanted = sketches.c.space == self.space.id, sketches.c.batch_id.in_(some)
-                if rows := db.execute(query.where(*wanted)).all():
+                if rows := sketches.of_batches(db, self.space.id, some):
                     self._blocks.append(_block(rows))
                     lacking -= len(rows)
         self._state = None if lacking else state

@@ -5,18 +5,15 @@ hold-out groups, whose shots are only ever drawn at random.
 """
 
 import numpy as np
-import sqlalchemy as sa
 
 from shotrank.evidence.batches import places_of
 from shotrank.evidence.codes import load_codes
 from shotrank.evidence.scoring import load_model
 from shotrank.features.sketch import sketch
 from shotrank.learning.suggestion import choose
-from shotrank.store import concepts, labels, verdicts
-from shotrank.store.database import Row, chunks
+from shotrank.store import concepts, labels, public, verdicts
+from shotrank.store.database import Connection, Row
 from shotrank.store.store import Store
-from shotrank.store.tables import shots
-from shotrank.store.views import shot_scores
 from shotrank.training.judgements import HOLD_OUT_ONE_IN, Judgements
 
 _SPARE_CANDIDATES = 200
@@ -31,14 +28,8 @@ def suggest(store: Store, name: str, n: int) -> dict[str, float]:
             return _draw(db, concept, n, held_out=False)
         # A description alone has no boundary to be unsure of: first it needs positives.
         aim = 0.5 if any(verdicts.of_concept(db, concept.name).values()) else 1.0
-        scored = shot_scores.c
-        unsure_first = (
-            sa.select(scored.shot_id)
-            .where(scored.concept == concept.name)
-            .order_by(sa.func.abs(scored.score - aim), scored.shot_id)
-        )
-        candidates = _unjudged(db, concept, unsure_first, n + _SPARE_CANDIDATES, held_out=False)
-        scores = _scores(db, concept, candidates)
+        candidates = _unjudged(db, concept, aim, n + _SPARE_CANDIDATES, held_out=False)
+        scores = public.scores_for(db, concept.name, candidates)
     places = places_of(store, candidates)
     if not places:
         return {}
@@ -58,31 +49,24 @@ def draw_holdout(store: Store, name: str, n: int) -> dict[str, float]:
     return drawn
 
 
-def _draw(db: sa.Connection, concept: Row, n: int, *, held_out: bool) -> dict[str, float]:
-    at_random = sa.select(shots.c.id).order_by(shots.c.draw)
-    return _scores(db, concept, _unjudged(db, concept, at_random, n, held_out=held_out))
+def _draw(db: Connection, concept: Row, n: int, *, held_out: bool) -> dict[str, float]:
+    """The score is zero where the concept has no model."""
+    drawn = _unjudged(db, concept, None, n, held_out=held_out)
+    return dict.fromkeys(drawn, 0.0) | public.scores_for(db, concept.name, drawn)
 
 
 def _unjudged(
-    db: sa.Connection, concept: Row, order: sa.Select[str], n: int, *, held_out: bool
+    db: Connection, concept: Row, aim: float | None, n: int, *, held_out: bool
 ) -> list[str]:
-    """The first `n` shots in an order that have no label, on one side of the split."""
+    """Unlabelled shots on one side of the split: those that score nearest an aim, or any."""
     limit = 2 * HOLD_OUT_ONE_IN * (n + 1)
     while True:
-        shot_ids = db.scalars(order.limit(limit)).all()
+        if aim is None:
+            shot_ids = public.shot_ids(db, "mixed", limit)
+        else:
+            shot_ids = public.scored_nearest(db, concept.name, aim, limit).scalars().all()
         free = set(Judgements(db, shot_ids).unjudged(concept.id, held_out=held_out))
         found = [shot_id for shot_id in shot_ids if shot_id in free]
         if len(found) >= n or len(shot_ids) < limit:
             return found[:n]
         limit *= 10
-
-
-def _scores(db: sa.Connection, concept: Row, shot_ids: list[str]) -> dict[str, float]:
-    """Zero where the concept has no model."""
-    scored = shot_scores.c
-    own = sa.select(scored.shot_id, scored.score).where(scored.concept == concept.name)
-    return dict.fromkeys(shot_ids, 0.0) | {
-        shot_id: score
-        for some in chunks(shot_ids)
-        for shot_id, score in db.execute(own.where(scored.shot_id.in_(some)))
-    }

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from shotrank.errors import NotFoundError, ShotrankError
 from shotrank.store.database import Row, upsert
+from shotrank.store.tables import models, rankings
 from shotrank.store.tables.of_labels import concepts, former_names
 
 MAX_NAME_LENGTH = 200
@@ -76,3 +77,25 @@ def rename(db: sa.Connection, concept: Row, name: str) -> None:
     db.execute(sa.delete(former_names).where(former_names.c.key == concept.key))
     db.execute(sa.insert(former_names).values(key=concept.key, concept_id=concept.id))
     db.execute(sa.update(concepts).where(concepts.c.id == concept.id), spelling)
+
+
+def start(db: sa.Connection, concept: Row, text: str | None) -> Row:
+    """Note that a concept rests on a text or on examples, and so may have few labels."""
+    own = sa.update(concepts).filter_by(id=concept.id).returning(concepts)
+    return db.execute(own.values(started=True, text=text or concept.text)).one()
+
+
+def remove(db: sa.Connection, concept: Row) -> None:
+    """Delete its models and ranking. Its row stays, for its labels. Needs the exclusive lock."""
+    for table in rankings, models:
+        db.execute(sa.delete(table).filter_by(concept_id=concept.id))
+    cleared = {it.name: None for it in concepts.c if it.name not in ("id", "key", "name")}
+    db.execute(sa.update(concepts).filter_by(id=concept.id), cleared | {"removed": True})
+
+
+def with_active_models(db: sa.Connection, name: str | None = None) -> Sequence[Row]:
+    """Each concept's name and text, then its model's version, detectors and hold-out AP."""
+    shown = concepts.c.name, concepts.c.text, *models.c["version", "detectors", "holdout_ap"]
+    query = sa.select(*shown).outerjoin(models, models.c.id == concepts.c.active_model_id)
+    which = concepts.c.name == name if name else ~concepts.c.removed
+    return db.execute(query.where(which).order_by(concepts.c.key)).all()

@@ -12,8 +12,8 @@ from shotrank.flows import Promote
 from shotrank.store import rankings
 from shotrank.store.database import Now, Row
 from shotrank.store.jobs import NEW, OPEN, payloads
+from shotrank.store.public import Utc, records
 from shotrank.store.tables import batches, concepts, jobs, models, scores
-from shotrank.store.views import Utc, records
 
 # As one row of text, since each video asks several times and there may be a thousand concepts.
 _IN_FORCE = sa.select(

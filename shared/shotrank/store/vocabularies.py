@@ -29,3 +29,7 @@ def make_current(db: sa.Connection, vocabulary: dict[str, Any], sample: list[str
     named = sa.update(vocabularies).filter_by(name=vocabulary["name"])
     db.execute(named.values(current=False))
     db.execute(named.filter_by(id=vocabulary["id"]).values(current=True, sample=sample))
+
+
+def is_known(db: sa.Connection, name: str) -> bool:
+    return db.scalar(sa.select(vocabularies.c.id).filter_by(name=name).limit(1)) is not None

@@ -1,6 +1,7 @@
 """What the commands share: the collection, and waiting for its jobs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Annotated
@@ -40,7 +41,9 @@ def open_collection() -> "Collection":
     may_create = any(command.get()[: len(words)] == words for words in _MAY_CREATE)
     if not may_create and (absence := missing_collection()):
         raise NotFoundError(absence)
-    return Collection()
+    collection = Collection()
+    collection.jobs.say, collection.jobs.display = note, _showing_jobs
+    return collection
 
 
 def missing_collection() -> str | None:
@@ -60,49 +63,44 @@ def missing_collection() -> str | None:
     )
 
 
-class Waiter:
-    """Waits for jobs with a progress bar."""
-
-    def __init__(self, collection: "Collection") -> None:
-        self._collection = collection
-
-    def wait(self, job_ids: Sequence[int]) -> bool:
-        """Returns whether all went well, having said why for any that did not."""
-        from rich import progress
-        from rich.console import Console
-
-        columns = (
-            progress.TextColumn("{task.description}", markup=False),
-            progress.BarColumn(),
-            progress.MofNCompleteColumn(),
-            progress.TimeElapsedColumn(),
-        )
-        console = Console(stderr=True)
-        quiet = not console.is_terminal
-        with progress.Progress(*columns, console=console, transient=True, disable=quiet) as bars:
-            bar = bars.add_task("Waiting")
-
-            def show(now: "Progress") -> None:
-                if job := now.current:
-                    done, total = now.ended, now.total
-                    if total == 1 and job.steps:
-                        done, total = job.steps_done, job.steps
-                    bars.update(bar, description=_describe(job), completed=done, total=total)
-
-            failures = self._collection.jobs.wait(job_ids, on_progress=show, say=note)
-        for job in reversed(failures):
-            fate = "Failed" if job.state == "failed" else "Left for the workers to try again"
-            note(f"{fate}: {job.source or f'job {job.id}'}: {job.error}")
-        return not failures
-
-    def finish(self, job_id: int) -> None:
-        """Wait for one job, and end the command if it fails."""
-        if not self.wait([job_id]):
-            raise typer.Exit(1)
+def wait(collection: "Collection", job_ids: Sequence[int]) -> bool:
+    """Returns whether all went well, having said why for any that did not."""
+    failures = collection.jobs.wait(job_ids)
+    for job in reversed(failures):
+        fate = "Failed" if job.state == "failed" else "Left for the workers to try again"
+        note(f"{fate}: {job.source or f'job {job.id}'}: {job.error}")
+    return not failures
 
 
-def finish(collection: "Collection", job_id: int) -> None:
-    Waiter(collection).finish(job_id)
+@contextmanager
+def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
+    """Gives a function of what is being done, how much of it is, and how much there is."""
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeElapsedColumn(),
+    )
+    console = Console(stderr=True)
+    quiet = not console.is_terminal
+    with progress.Progress(*columns, console=console, transient=True, disable=quiet) as bars:
+        bar = bars.add_task("Waiting")
+        yield lambda title, done, n: bars.update(bar, description=title, completed=done, total=n)
+
+
+@contextmanager
+def _showing_jobs() -> Iterator[Callable[["Progress"], None]]:
+    def show(now: "Progress") -> None:
+        if job := now.current:
+            in_steps = now.total == 1 and job.steps
+            done, total = (job.steps_done, job.steps) if in_steps else (now.ended, now.total)
+            update(_describe(job), done, total)
+
+    with progress_bar() as update:
+        yield show
 
 
 def _describe(job: "JobStatus") -> str:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from shotrank.api.limits import MOST_MATCHES
-from shotrank_workers.cli.common import NoWait, Waiter, finish, open_collection
+from shotrank_workers.cli.common import NoWait, open_collection
 from shotrank_workers.cli.labels import labels
 from shotrank_workers.cli.manage import concepts
 from shotrank_workers.cli.output import Format, FormatOption, note, show
@@ -13,7 +13,6 @@ from shotrank_workers.cli.rankings import SHOT_COLUMNS
 from shotrank_workers.cli.training import finish_training
 
 if TYPE_CHECKING:
-    from shotrank import Collection
     from shotrank.api.search import Match
 
 app = typer.Typer()
@@ -27,12 +26,7 @@ _BEST_SHOWN = 5
 @app.command()
 def search(text: str, n: Count = 20, form: FormatOption = Format.TABLE) -> None:
     """Show the shots that best fit a description. Needs the `neural` extra."""
-    from shotrank.features.neural import check_text
-
-    check_text(text)  # A slip should not wait for every shot to be described.
-    collection = open_collection()
-    _prepare(collection, for_text=True)
-    _show_matches(collection.search(text, n, wait=False), form)
+    _show_matches(open_collection().search(text, n), form)
 
 
 @app.command()
@@ -42,13 +36,7 @@ def similar(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Show the shots that are most like a shot, an image or a clip."""
-    from shotrank.api.search import is_shot, read_example
-
-    collection = open_collection()
-    if not is_shot(collection.store, example):
-        read_example(example, most_shots=0)
-    _prepare(collection, for_text=False)
-    _show_matches(collection.similar(example, n, wait=False), form)
+    _show_matches(open_collection().similar(example, n), form)
 
 
 @concepts.command("add")
@@ -74,7 +62,7 @@ def add_concept(
     if no_wait:
         note(f"Queued job {job_id} for `shotrank worker`.")
         return
-    finish_training(collection, Waiter(collection), job_id)
+    finish_training(collection, job_id)
     print()
     show(collection.top(name, _BEST_SHOWN), columns=SHOT_COLUMNS)
 
@@ -99,13 +87,6 @@ def suggest(
         show(suggested, form, SHOT_COLUMNS)
     if not suggested:
         note(f"No unlabelled shot is left to suggest for {concept}.")
-
-
-def _prepare(collection: "Collection", *, for_text: bool) -> None:
-    # A job that was already under way may have begun before the newest shots arrived.
-    for _ in range(2):
-        if job_id := collection.prepare_search(for_text=for_text):
-            finish(collection, job_id)
 
 
 def _show_matches(matches: list["Match"], form: Format) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from shotrank_workers.cli.common import NoWait, Waiter, open_collection
+from shotrank_workers.cli.common import NoWait, open_collection, wait
 from shotrank_workers.cli.output import Format, FormatOption, note, printable, show
 from shotrank_workers.cli.watch import follow_streams
 
@@ -111,8 +111,8 @@ def counting(left_out: Mapping[str, str]) -> Iterator[None]:
             note(line)
 
 
-def wait_for_ingest(collection: "Collection", waiter: Waiter, job_ids: list[int]) -> bool:
-    succeeded = waiter.wait(job_ids)
+def wait_for_ingest(collection: "Collection", job_ids: list[int]) -> bool:
+    succeeded = wait(collection, job_ids)
     status = collection.status()
     note(f"The collection has {status.videos:,} videos and {status.shots:,} shots.")
     return succeeded
@@ -123,5 +123,5 @@ def follow_ingest(collection: "Collection", job_ids: list[int], no_wait: bool) -
         note("Everything is up to date.")
     elif no_wait:
         note(f"Queued {len(job_ids):,} videos for `shotrank worker`.")
-    elif not wait_for_ingest(collection, Waiter(collection), job_ids):
+    elif not wait_for_ingest(collection, job_ids):
         raise typer.Exit(1)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from shotrank_workers.cli.common import NoWait, Waiter, finish, missing_collection, open_collection
+from shotrank_workers.cli.common import NoWait, missing_collection, open_collection, wait
 from shotrank_workers.cli.output import Format, FormatOption, note, show, show_json
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ JobIds = Annotated[list[int] | None, typer.Argument(metavar="[JOB]...")]
 @app.command()
 def status(form: FormatOption = Format.TABLE) -> None:
     """Show the size of the collection and the state of its queues."""
-    from shotrank.api.status import of_nothing
+    from shotrank.store.status import of_nothing
 
     if absence := missing_collection():
         note(absence)
@@ -57,8 +57,7 @@ def cleanup(
     ] = False,
 ) -> None:
     """Collect superseded scores, blobs and jobs now, as `beat` does on schedule."""
-    collection = open_collection()
-    finish(collection, collection.cleanup(wait=False, take_over=take_over))
+    open_collection().cleanup(take_over=take_over)
 
 
 @concepts.command("list")
@@ -147,7 +146,7 @@ def retry(job_ids: JobIds = None, no_wait: NoWait = False) -> None:
     collection = open_collection()
     retried = collection.jobs.retry(job_ids or None)
     note(f"Queued {len(retried):,} jobs again.")
-    if not no_wait and not Waiter(collection).wait(retried):
+    if not no_wait and not wait(collection, retried):
         raise typer.Exit(1)
 
 
@@ -166,5 +165,5 @@ def _switch(collection: "Collection", job_id: int, no_wait: bool) -> None:
     if no_wait:
         note(f"Queued job {job_id} for `shotrank worker`.")
     else:
-        finish(collection, job_id)
+        collection.jobs.finish(job_id)
         note("The ranking has switched.")

@@ -1,6 +1,7 @@
 """Commands that compare methods, score runs and annotate footage."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,7 +9,7 @@ import typer
 
 from shotrank.credentials import redact
 from shotrank.errors import ShotrankError
-from shotrank_workers.cli.common import finish, open_collection
+from shotrank_workers.cli.common import open_collection, progress_bar
 from shotrank_workers.cli.footage import Sources
 from shotrank_workers.cli.output import Format, FormatOption, note, show, show_json
 from shotrank_workers.cli.training import ConceptNames
@@ -44,34 +45,17 @@ def experiment(
     seed: Annotated[int, typer.Option(min=0)] = 0,
 ) -> None:
     """Compare methods on the hold-out labels, and write a report. No model changes."""
-    from rich.console import Console
-    from rich.progress import Progress
-
-    from shotrank.api import training
-    from shotrank.flows import Train
-    from shotrank.research.collection_study import choose_study, run_study
+    from shotrank.research.collection_study import choose_study
     from shotrank.research.report import write_report
     from shotrank.research.summary import Summary
-    from shotrank.store.concepts import find
 
     study = choose_study(paper.lower(), method or (), plain_descriptors)
     collection = open_collection()
-    with collection.store.read() as db:
-        moving = [find(db, name).name for name in motion or ()]
+    moving = [collection.concepts.get(name).name for name in motion or ()]
     output.mkdir(parents=True, exist_ok=True)  # A bad folder should not wait for hours to show.
-    job_id = training.start(collection.store, concepts or (), {}, Train(features=study.features))
-    finish(collection, job_id)
-
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bars:
-        bar = bars.add_task("Comparing methods", total=None)
-        results = run_study(
-            collection.store,
-            study,
-            job_id,
-            seed,
-            lambda done, total: bars.update(bar, completed=done, total=total),
-        )
+    compare = collection.prepare_experiment(study, *(concepts or ()))
+    with progress_bar() as update:
+        results = compare(seed, partial(update, "Comparing methods"))
         summary = Summary(results, moving, seed)
         page = write_report(summary, output)
     show(row for row in summary.method_rows() if row["measure"] == summary.measures[0])
@@ -119,11 +103,10 @@ def annotated(
     sources: Sequence[str], concepts: Sequence[str], failed: list[str]
 ) -> Iterator[list["Verdict"]]:
     """Each shot's verdicts. A source that cannot be read is reported and added to `failed`."""
-    from shotrank.ingest.annotate import Annotator
     from shotrank.sources.listing import expand
     from shotrank.sources.names import public_name
 
-    annotator = Annotator(open_collection().store, concepts)
+    annotator = open_collection().annotator(*concepts)
     for location in [location for source in sources for location in expand(source)]:
         try:
             yield from annotator.annotate(location)

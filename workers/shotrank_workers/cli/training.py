@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from shotrank_workers.cli.common import NoWait, Waiter, open_collection
+from shotrank_workers.cli.common import NoWait, open_collection
 from shotrank_workers.cli.footage import Sources, counting, wait_for_ingest
 from shotrank_workers.cli.labels import report_import
 from shotrank_workers.cli.output import Format, FormatOption, note, show
@@ -99,7 +99,7 @@ def train(
     if no_wait:
         note(f"Queued job {job_id} for `shotrank worker`.")
         return
-    finish_training(collection, Waiter(collection), job_id)
+    finish_training(collection, job_id)
 
 
 @app.command()
@@ -128,20 +128,19 @@ def run_everything(
     check_options(collection.store, options)
     label_file = labels and read_labels(labels)
     described = collection.concepts.add_texts(texts, wait=False) if texts else None
-    waiter = Waiter(collection)
     if described:  # First, so that each video is ranked on its way in.
-        finish_training(collection, waiter, described)
+        finish_training(collection, described)
     ingestion = collection.ingest(sources, wait=False)
     with counting(ingestion.left_out):
-        complete = wait_for_ingest(collection, waiter, ingestion.job_ids)
+        complete = wait_for_ingest(collection, ingestion.job_ids)
         if label_file:
             report_import(collection.labels.import_labels(label_file))
-            finish_training(collection, waiter, collection.train(**options, wait=False).job_id)
+            finish_training(collection, collection.train(**options, wait=False).job_id)
     return complete
 
 
-def finish_training(collection: "Collection", waiter: Waiter, job_id: int) -> None:
-    waiter.finish(job_id)
+def finish_training(collection: "Collection", job_id: int) -> None:
+    collection.jobs.finish(job_id)
     training = collection.training(job_id)
     _show_training(training)
     if not training.models:

@@ -9,8 +9,8 @@ from pathlib import Path
 from shotrank import Collection
 from shotrank.errors import NotFoundError
 from shotrank.sources.listing import IGNORE_MARK
+from shotrank.store.public import VideoShot
 from shotrank.store.uploads import drafting
-from shotrank.store.views import VideoShot
 
 PART_S = 20
 """A longer shot plays in parts, so that neither the wait nor a file grows with its length."""

@@ -6,11 +6,10 @@ from pathlib import Path, PurePath
 
 import httpx
 
+from shotrank import Collection
 from shotrank.errors import ShotrankError
-from shotrank.ingest.intake import requests_for
 from shotrank.sources.listing import expand
 from shotrank.sources.names import check_url, locate, public_name, scheme
-from shotrank.store.store import Store
 from shotrank.store.videos import Request
 
 
@@ -19,30 +18,30 @@ class OutOfReachError(ShotrankError):
 
 
 def allowed_requests(
-    store: Store, source: str, id: str | None = None
+    collection: Collection, source: str, id: str | None = None
 ) -> tuple[list[Request], dict[str, str]]:
     """What to ingest for a caller's path or URL, and what is left out of it."""
     try:
         if scheme(source):
-            return _on_allowed_host(store, source, id), {}
-        return _in_allowed_folder(store, source, id)
+            return _on_allowed_host(collection, source, id), {}
+        return _in_allowed_folder(collection, source, id)
     except (httpx.InvalidURL, OSError, ValueError):
         raise ShotrankError("This is not a path or a URL that can be read.") from None
 
 
-def _on_allowed_host(store: Store, source: str, id: str | None) -> list[Request]:
+def _on_allowed_host(collection: Collection, source: str, id: str | None) -> list[Request]:
     """The URL is read by the parser that will fetch it, so the two cannot disagree."""
     check_url(source)
-    url, hosts = httpx.URL(source), store.settings.ingest_hosts
+    url, hosts = httpx.URL(source), collection.settings.ingest_hosts
     if url.scheme not in ("http", "https") or url.netloc.decode() not in map(str.lower, hosts):
         raise OutOfReachError("Only http and https URLs on SHOTRANK_INGEST_HOSTS are fetched.")
     return [Request(location, id, follow_redirects=False) for location in expand(source)]
 
 
 def _in_allowed_folder(
-    store: Store, source: str, id: str | None
+    collection: Collection, source: str, id: str | None
 ) -> tuple[list[Request], dict[str, str]]:
-    given = [locate(Path(folder).expanduser()) for folder in store.settings.ingest_folders]
+    given = [locate(Path(folder).expanduser()) for folder in collection.settings.ingest_folders]
     real = [os.path.realpath(folder) for folder in given]
 
     def fence(path: str) -> str | None:
@@ -51,7 +50,7 @@ def _in_allowed_folder(
     # Judged by its spelling first, so that the answer says nothing of links elsewhere.
     if not _within(path := locate(source), given + real) or fence(path):
         raise OutOfReachError(f"{public_name(path)} is not in SHOTRANK_INGEST_FOLDERS.")
-    requests, left_out = requests_for(store, [path], id, fence)
+    requests, left_out = collection.survey(path, id, fence)
     files = (os.path.realpath(request.location) for request in requests)
     return [Request(file, id) for file in files if _within(file, real)], left_out
 

@@ -12,8 +12,8 @@ from shotrank.api.concepts import Concept
 from shotrank.api.training import Evaluation, OpenTraining, Training
 from shotrank.formats.excerpts import FileNames
 from shotrank.formats.exports import EXPORTS
+from shotrank.store.public import RankedShot
 from shotrank.store.versions import ModelVersion
-from shotrank.store.views import RankedShot
 from shotrank_workers.web.common import (
     MAX_SHOTS_NAMED,
     Count,

@@ -8,11 +8,11 @@ from pydantic import BaseModel
 
 from shotrank.api.browse import Timeline
 from shotrank.api.jobs import JobStatus
-from shotrank.api.status import Status
+from shotrank.api.videos import Removal
 from shotrank.collection import Ingestion
 from shotrank.flows import STAGES
-from shotrank.store.views import VideoStatus
-from shotrank.upkeep.erasing import Removal
+from shotrank.store.public import VideoStatus
+from shotrank.store.status import Status
 from shotrank_workers.web.common import Count, Key, Offset, Serial, Served, Text
 from shotrank_workers.web.reach import allowed_requests
 from shotrank_workers.web.uploads import RAW_BODY, Upload, keep
@@ -57,7 +57,7 @@ async def upload(collection: Served, request: Request, name: Text, id: str | Non
 @router.post("/ingest", status_code=202)
 def ingest(collection: Served, given: Source) -> Ingestion:
     """Ingest a file, a folder or a URL, if it lies in a folder or on a host that is allowed."""
-    requests, left_out = allowed_requests(collection.store, given.source, given.id)
+    requests, left_out = allowed_requests(collection, given.source, given.id)
     return Ingestion(collection.enqueue(requests), {}, left_out)
 
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse
 
-from shotrank.api.browse import DetectorShare, Order
+from shotrank.api.browse import DetectorShare
 from shotrank.api.search import Match
 from shotrank.errors import NotFoundError
-from shotrank.store.views import ShotScore, VideoShot
+from shotrank.store.public import Order, ShotScore, VideoShot
 from shotrank_workers.web.common import Count, Key, Name, Offset, Served, Text
 from shotrank_workers.web.playback import count_parts
 

@@ -8,7 +8,6 @@ from shotrank.media.shots import VIEWS_VERSION
 from shotrank.store import jobs as queue
 from shotrank.store import workers
 from shotrank.store.database import Now
-from shotrank.store.store import Store
 from shotrank.store.tables import concepts, jobs, shots, streams, videos
 from shotrank.store.workers import UnfitWorker
 
@@ -45,7 +44,7 @@ def of_nothing() -> Status:
     )
 
 
-def status(store: Store) -> Status:
+def of_collection(db: sa.Connection) -> Status:
     is_live = videos.c.source_id.in_(sa.select(streams.c.source_id))
     footage = sa.select(
         sa.func.count(),
@@ -54,11 +53,10 @@ def status(store: Store) -> Status:
         sa.func.count().filter(videos.c.views_version < VIEWS_VERSION, ~is_live),
     )
     trained = sa.select(sa.func.count(), sa.func.count(concepts.c.active_model_id))
-    with store.read() as db:
-        n_videos, n_shots, hours, outdated = db.execute(footage).one()
-        n_concepts, n_trained = db.execute(trained.where(~concepts.c.removed)).one()
-        counts = n_videos, n_shots, hours, outdated, n_concepts, n_trained
-        return Status(*counts, queues(db), workers.unfit(db))
+    n_concepts, n_trained = db.execute(trained.where(~concepts.c.removed)).one()
+    n_videos, n_shots, hours, outdated = db.execute(footage).one()
+    counts = n_videos, n_shots, hours, outdated, n_concepts, n_trained
+    return Status(*counts, queues(db), workers.unfit(db))
 
 
 def queues(db: sa.Connection) -> list[QueueStatus]:

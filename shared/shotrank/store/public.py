@@ -1,0 +1,171 @@
+"""Videos, shots and scores as users see them: through the public SQL views."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
+
+import sqlalchemy as sa
+
+from shotrank.store.database import Row, chunks
+from shotrank.store.tables import shots, videos
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
+Order = Literal["mixed", "recent"]
+Record = TypeVar("Record", bound="DataclassInstance")
+
+
+@dataclass(frozen=True)
+class VideoStatus:
+    video_id: str | None
+    source: str
+    status: str
+    error: str | None
+    width: int | None
+    height: int | None
+    duration_s: float | None
+    frame_rate: float | None
+    start_timecode: str | None
+
+
+@dataclass(frozen=True)
+class VideoShot:
+    shot_id: str
+    video_id: str
+    source: str
+    start_s: float
+    end_s: float
+    first_frame: int
+    last_frame: int
+    started_at: datetime | None
+
+
+@dataclass(frozen=True)
+class ShotScore:
+    concept: str
+    shot_id: str
+    score: float
+
+
+@dataclass(frozen=True)
+class RankedShot:
+    concept: str
+    rank: int
+    score: float
+    shot_id: str
+    source: str
+    start_s: float
+    end_s: float
+    model_version: int
+
+
+class Utc(sa.TypeDecorator[datetime]):
+    """A time read as UTC, which SQLite stores without saying so."""
+
+    impl = sa.DateTime(timezone=True)
+    cache_ok = True
+
+    def process_result_value(self, value: datetime | None, dialect: Any) -> datetime | None:
+        return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
+
+
+def _public(name: str, record: type["DataclassInstance"]) -> sa.TableClause:
+    columns: list[sa.ColumnClause[Any]] = [
+        sa.column(field.name, Utc() if field.name.endswith("_at") else None)
+        for field in fields(record)
+    ]
+    return sa.table(name, *columns)
+
+
+video_list = _public("video_list", VideoStatus)
+"""A private view: `video_status` without the rows of copies."""
+video_shots = _public("video_shots", VideoShot)
+shot_scores = _public("shot_scores", ShotScore)
+ranked_shots = _public("ranked_shots", RankedShot)
+
+
+def records(db: sa.Connection, record: type[Record], query: sa.Executable) -> list[Record]:
+    """Run a query whose columns are the record's fields, in order."""
+    return [record(*row) for row in db.execute(query)]
+
+
+def video_page(db: sa.Connection, status: str | None, limit: int, offset: int) -> list[VideoStatus]:
+    query = sa.select(video_list).order_by(*video_list.c["source", "video_id"])
+    query = query.filter_by(status=status) if status else query
+    return records(db, VideoStatus, query.limit(limit).offset(offset))
+
+
+def video(db: sa.Connection, video_id: str) -> VideoStatus:
+    return VideoStatus(*db.execute(sa.select(video_list).filter_by(video_id=video_id)).one())
+
+
+def shots_of(db: sa.Connection, video_id: str) -> list[VideoShot]:
+    own = sa.select(video_shots).filter_by(video_id=video_id)
+    return records(db, VideoShot, own.order_by(video_shots.c.first_frame))
+
+
+def shots_named(db: sa.Connection, shot_ids: Sequence[str]) -> list[VideoShot]:
+    """In the order given, less any that have been removed."""
+    queries = (
+        sa.select(video_shots).where(video_shots.c.shot_id.in_(it)) for it in chunks(shot_ids)
+    )
+    found = {shot.shot_id: shot for query in queries for shot in records(db, VideoShot, query)}
+    return [found[shot_id] for shot_id in shot_ids if shot_id in found]
+
+
+def shot_ids(db: sa.Connection, order: Order, n: int, offset: int = 0) -> Sequence[str]:
+    """In a stable random order, or the newest first."""
+    keys = [shots.c.draw] if order == "mixed" else [shots.c.batch_id.desc(), shots.c.position]
+    return db.scalars(sa.select(shots.c.id).order_by(*keys).limit(n).offset(offset)).all()
+
+
+def shots_in_batches(db: sa.Connection, batch_ids: Sequence[int]) -> Iterator[Row]:
+    for some in chunks(batch_ids):
+        query = sa.select(shots.c.id, shots.c.batch_id, shots.c.position)
+        yield from db.execute(query.where(shots.c.batch_id.in_(some)))
+
+
+def frames(db: sa.Connection, shot_id: str) -> Row | None:
+    """A shot's first and last frame, with the row of its video."""
+    query = sa.select(shots.c.first_frame, shots.c.last_frame, videos).where(shots.c.id == shot_id)
+    return db.execute(query.where(videos.c.id == shots.c.video_id)).first()
+
+
+def ranking(db: sa.Connection, concept: str, n: int, offset: int) -> list[RankedShot]:
+    own, rank = sa.select(ranked_shots).filter_by(concept=concept), ranked_shots.c.rank
+    return records(db, RankedShot, own.where(rank > offset, rank <= offset + n).order_by(rank))
+
+
+_score = shot_scores.c
+
+
+def scores_of_shot(db: sa.Connection, shot_id: str) -> list[ShotScore]:
+    own = sa.select(shot_scores).filter_by(shot_id=shot_id)
+    return records(db, ShotScore, own.order_by(_score.score.desc(), _score.concept))
+
+
+def scores_for(db: sa.Connection, concept: str, shot_ids: Sequence[str]) -> dict[str, float]:
+    own = sa.select(shot_scores).filter_by(concept=concept)
+    queries = (own.where(_score.shot_id.in_(some)) for some in chunks(shot_ids))
+    return {row.shot_id: row.score for query in queries for row in db.execute(query)}
+
+
+def scored_nearest(
+    db: sa.Connection, concept: str, aim: float, n: int | None = None
+) -> sa.Result[str, float]:
+    """Shots with their scores, of all that there are, the nearest to a score first."""
+    own = sa.select(_score.shot_id, _score.score).where(_score.concept == concept)
+    return db.execute(own.order_by(sa.func.abs(_score.score - aim), _score.shot_id).limit(n))
+
+
+def peak_scores(db: sa.Connection, video_id: str, n_concepts: int) -> dict[str, dict[str, float]]:
+    """For the concepts that peak highest in a video, in that order, each shot's score."""
+    own = _score.shot_id.in_(sa.select(shots.c.id).where(shots.c.video_id == video_id))
+    peaks = sa.select(_score.concept).where(own).group_by(_score.concept).limit(n_concepts)
+    names = db.scalars(peaks.order_by(sa.func.max(_score.score).desc(), _score.concept))
+    found: dict[str, dict[str, float]] = {name: {} for name in names}
+    for row in db.execute(sa.select(shot_scores).where(own, _score.concept.in_(found))):
+        found[row.concept][row.shot_id] = row.score
+    return found
