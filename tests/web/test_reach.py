@@ -64,10 +64,10 @@ def test_a_folder_is_ingested_without_what_links_out_of_it(connect, open_collect
     "path", ["link.mp4", "linked", "linked/{}", "../archive-private/{}", "../archive-private/{}/.."]
 )
 def test_a_path_outside_is_refused_alike_whether_or_not_it_exists(open_collection, archive, path):
-    store = open_collection(ingest_folders=[str(archive)]).store
+    collection = open_collection(ingest_folders=[str(archive)])
     for name in ("clip.mp4", "absent.mp4"):
         with pytest.raises(OutOfReachError):
-            allowed_requests(store, f"{archive}/{path.format(name)}")
+            allowed_requests(collection, f"{archive}/{path.format(name)}")
 
 
 @pytest.mark.parametrize(
@@ -82,11 +82,11 @@ def test_a_path_outside_is_refused_alike_whether_or_not_it_exists(open_collectio
     ],
 )
 def test_only_the_exact_host_and_port_are_allowed(open_collection, url):
-    store = open_collection(ingest_hosts="Media.example").store
+    collection = open_collection(ingest_hosts="Media.example")
 
-    assert allowed_requests(store, "https://MEDIA.example/a.mp4")
+    assert allowed_requests(collection, "https://MEDIA.example/a.mp4")
     with pytest.raises(OutOfReachError):
-        allowed_requests(store, url)
+        allowed_requests(collection, url)
 
 
 def test_an_allowed_host_is_fetched_but_cannot_redirect(connect, open_collection, host):
