@@ -20,8 +20,11 @@ from shotrank.media.slides import is_amended, is_replaced
 CUT_NOVELTY = 0.3
 """How far a cut stands above the steps around it. Lower finds more jump cuts, and more jolts."""
 
+RECOLOURED = 0.4
+"""The recolouring that a doubtful change must show, or it is taken for a move within the scene."""
+
 SUDDEN_NOVELTY, SUDDEN_RATIO, SUDDEN_DISTANCE = 0.25, 4, 10
-"""Less will do for a step that goes many times as far as they do, as under fixed graphics."""
+"""Less will do for a step that recolours and goes many times as far, as under fixed graphics."""
 
 BUSY_NOVELTY = 0.4
 """The most that those steps can count against a cut, so that a rapid montage keeps its cuts."""
@@ -29,8 +32,8 @@ BUSY_NOVELTY = 0.4
 BLEND_STRENGTH = 0.35
 """Lower finds dissolves between livelier shots, and takes more camera moves for dissolves."""
 
-PARTIAL_BLEND_STRENGTH, MIXED, SWEPT = 0.5, 0.35, 0.75
-"""More is asked of a change that neither mixes the picture nor sweeps it: a body may be moving."""
+SURE_BLEND_STRENGTH, MIXED = 0.5, 0.5
+"""More is asked of a change that neither mixes nor recolours the picture: a body may be moving."""
 
 BLEND_SPANS_S = (0.4, 0.8, 1.6)
 FLASH_S = 0.2
@@ -99,6 +102,8 @@ class _Evidence(NamedTuple):
     is_cut: bool
     is_fade: bool
     blend_strength: float
+    fade_strength: float
+    """The strength of a blend near blank frames, which is part of a fade."""
 
 
 Steps = Sequence[_Step]
@@ -137,11 +142,11 @@ def _weigh(before: Steps, step: _Step, after: Steps, frame_rate: float) -> _Evid
         _blend_strength(before, step, after, frame_rate),
         _slide_blend_strength(before, step, after, frame_rate),
     )
-    if strength and any(other.is_blank != step.is_blank for other in (*before, *after)):
-        strength = 0.0  # It is part of a fade.
+    is_fading = strength and any(other.is_blank != step.is_blank for other in (*before, *after))
+    strengths = (0.0, strength) if is_fading else (strength, 0.0)
     is_cut = _is_cut(before, step, after, frame_rate)
     is_cut = is_cut or _is_new_slide(before, step, after, 0, frame_rate)
-    return _Evidence(is_cut, _is_fade(before, step, after, frame_rate), strength)
+    return _Evidence(is_cut, _is_fade(before, step, after, frame_rate), *strengths)
 
 
 def _is_new_slide(before: Steps, step: _Step, after: Steps, margin: int, frame_rate: float) -> bool:
@@ -183,7 +188,8 @@ def _is_cut(before: Steps, step: _Step, after: Steps, frame_rate: float) -> bool
     usual = min(median(other.novelty for other in neighbours) if neighbours else 0, BUSY_NOVELTY)
     stride = max((other.distance for other in neighbours), default=0)
     is_sudden = step.distance > max(SUDDEN_DISTANCE, SUDDEN_RATIO * stride)
-    enough = SUDDEN_NOVELTY if is_sudden else CUT_NOVELTY
+    is_recoloured = is_sudden and step.previous.recolouring(step.frame) >= RECOLOURED
+    enough = SUDDEN_NOVELTY if is_recoloured else CUT_NOVELTY
     return (
         step.novelty - usual >= enough
         and not _is_lesser_half(before, step, after)
@@ -268,9 +274,9 @@ def _is_blend(first: Signature, middle: Signature, last: Signature, strength: fl
     if strength < BLEND_STRENGTH:
         return False
     is_convincing = (
-        strength >= PARTIAL_BLEND_STRENGTH
+        strength >= SURE_BLEND_STRENGTH
         or first.mixture(middle, last) >= MIXED
-        or first.changed_share(last) >= SWEPT
+        or first.recolouring(last) >= RECOLOURED
     )
     return is_convincing and not is_amended(first, last)
 
@@ -285,5 +291,5 @@ def _is_strongest_blend(
     return (
         all(other.blend_strength < strength for other in before)
         and all(other.blend_strength <= strength for other in after)
-        and not any(other.is_cut for other in close)
+        and not any(other.is_cut or other.fade_strength >= strength for other in close)
     )

@@ -116,6 +116,11 @@ class Signature:
         least = _PLAIN_CHANGE * _LEVEL / min(self.gain, other.gain)
         return float(np.count_nonzero(np.abs(old - new).max(axis=0) > least) / _CELLS)
 
+    def recolouring(self, other: "Signature") -> float:
+        """The change of colours for each unit of distance. Motion only rearranges them."""
+        old, new = _alike(self, other)
+        return _colour_change(old, new) / max(_distance(old, new), 1 / _LEVEL)
+
     def novelty(self, other: "Signature") -> float:
         """The change that motion does not explain: near 0 in a shot, 0.5 to 1 across a cut."""
         old, new = _alike(self, other)

@@ -32,6 +32,12 @@ _LINE_HEIGHT, _FOOT_HEIGHT = 0.2, 0.2
 _MAX_RESTLESS, _MAX_INSET = 0.25, 0.08
 """What may move while a picture counts as held: a share of its area, or of the frame."""
 
+_CAPTION_RESTLESS = 4
+"""One line is a caption, not a slide, if this many times as much moves around it."""
+
+_PLAIN_LEVELS, _MIN_PLAIN = 1, 0.2
+"""Where anything moves, this share must be plain ground, or it is a camera's picture."""
+
 _MAX_CHANGED, _MAX_AMENDED = 0.3, 0.6
 """A slide keeps its ground: the most that changes of its pixels, and of its thumbnail."""
 
@@ -62,8 +68,12 @@ def is_replaced(earlier: Signature, old: Signature, new: Signature, later: Signa
     may_move_px = max(_MAX_RESTLESS * max(old.area_px, new.area_px), _MAX_INSET * old.luma.size)
     if restless * BOX_PX**2 > may_move_px:
         return False
+    if restless >= _MIN_JUMPED_BOXES and not (_has_plain_ground(old) or _has_plain_ground(new)):
+        return False
     strokes = _strokes(earlier, old, new, later)
     is_one_line = strokes.span_px < _LINE_HEIGHT * min(old.luma.shape)
+    if is_one_line and restless > _CAPTION_RESTLESS * jumped:
+        return False
     return (
         strokes.changed_px <= _MAX_CHANGED * old.luma.size
         and (strokes.is_writing or stirred <= _MAX_STIRRED * jumped)
@@ -89,6 +99,16 @@ def _strokes(earlier: Signature, old: Signature, new: Signature, later: Signatur
     rows = round((1 - _FOOT_HEIGHT) * len(old.luma))
     planes = (frame.luma[:rows] for frame in (earlier, old, new, later))
     return _Strokes(*_count_strokes(float(min(old.gain, new.gain, _MAX_GAIN)), *planes))
+
+
+def _has_plain_ground(frame: Signature) -> bool:
+    """Bars at the sides count as ground, since a dark slide's margins look the same."""
+    boxes = frame.boxes
+    if frame.bars and (area := frame.bars.inside):
+        boxes = boxes[area.top // BOX_PX : area.bottom // BOX_PX]
+    here, above, beside = boxes[1:, 1:], boxes[:-1, 1:], boxes[1:, :-1]
+    steps = np.maximum(abs(here - above), abs(here - beside))
+    return bool(np.count_nonzero(steps <= _PLAIN_LEVELS) >= _MIN_PLAIN * steps.size)
 
 
 def _has_shifted(old: Plane, new: Plane) -> bool:
