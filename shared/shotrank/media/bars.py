@@ -12,8 +12,11 @@ from shotrank.compiled import kernel
 from shotrank.media.colour import Plane
 
 BOX_PX = 4
-Boxes = NDArray[np.float32]
-"""The mean luma of each square of `BOX_PX`, in which noise is weaker than in pixels."""
+Boxes = NDArray[np.int16]
+"""The summed luma of each square of `BOX_PX`, in which noise is weaker than in pixels."""
+
+BOX_LEVEL = BOX_PX**2
+"""A grey level in a box."""
 
 _MIN_BAR_SHARE = 0.1
 """Thinner bars do no harm."""
@@ -78,7 +81,7 @@ def _common_bars(distinct: frozenset[Bars | None]) -> Bars | None:
     if any(max(levels) - min(levels) > _SAME_COLOUR_LEVELS for levels in channels):
         return None
     colour = min(bars.colour for bars in found)
-    if not (areas := [bars.inside for bars in found if bars.inside]):
+    if not (areas := {bars.inside for bars in found if bars.inside}):
         return Bars(colour, None)
     if any(_is_displaced(*pair) for pair in combinations(areas, 2)):
         return None
@@ -86,6 +89,7 @@ def _common_bars(distinct: frozenset[Bars | None]) -> Bars | None:
     return Bars(colour, Area(min(tops), max(bottoms), min(lefts), max(rights)))
 
 
+@lru_cache(maxsize=256)
 def _is_displaced(old: Area, new: Area) -> bool:
     """Bars stand still. An area that keeps its size and moves is an object on a plain ground."""
     top, bottom, left, right = (b - a for a, b in zip(old, new, strict=True))
@@ -94,18 +98,17 @@ def _is_displaced(old: Area, new: Area) -> bool:
 
 
 @kernel
-def average_boxes(luma: Plane) -> Boxes:
+def sum_boxes(luma: Plane) -> Boxes:
     height, width = luma.shape
-    boxes = np.empty((height // BOX_PX, width // BOX_PX), np.float32)
+    boxes = np.empty((height // BOX_PX, width // BOX_PX), np.int16)
     sums = np.empty(width, np.uint16)
     for row in range(len(boxes)):
-        y, means = BOX_PX * row, boxes[row]
+        y, totals = BOX_PX * row, boxes[row]
         a, b, c, d = luma[y], luma[y + 1], luma[y + 2], luma[y + 3]
         for x in range(width):
             sums[x] = a[x] + b[x] + c[x] + d[x]
-        for x in range(len(means)):
-            total = np.uint16(sums[4 * x] + sums[4 * x + 1] + sums[4 * x + 2] + sums[4 * x + 3])
-            means[x] = np.float32(total) / np.float32(16)
+        for x in range(len(totals)):
+            totals[x] = sums[4 * x] + sums[4 * x + 1] + sums[4 * x + 2] + sums[4 * x + 3]
     return boxes
 
 
@@ -130,15 +133,15 @@ def _picture_in(boxes: Boxes) -> tuple[int, int, int, int]:
 
 @kernel
 def _spread(boxes: Boxes) -> tuple[float, float]:
-    """The mean and the standard deviation, which NumPy's methods take seconds to compile."""
-    total = squares = 0.0
+    """The mean and the deviation in grey levels. NumPy's methods take seconds to compile."""
+    total = squares = 0
     for row in range(boxes.shape[0]):
         for column in range(boxes.shape[1]):
-            value = float(boxes[row, column])
+            value = int(boxes[row, column])
             total += value
             squares += value * value
     mean = total / boxes.size
-    return mean, max(squares / boxes.size - mean * mean, 0.0) ** 0.5
+    return mean / BOX_LEVEL, max(squares / boxes.size - mean * mean, 0.0) ** 0.5 / BOX_LEVEL
 
 
 @kernel
@@ -178,6 +181,7 @@ def _picture_lines(lines: Boxes, flat: float) -> tuple[int, int]:
     first, last = first + (first > 0), last - (last < count)
     edge = 0
     for index in range(length):
-        edge += min(abs(lines[first, index] - level), abs(lines[last - 1, index] - level)) > flat
+        start, end = lines[first, index] / BOX_LEVEL, lines[last - 1, index] / BOX_LEVEL
+        edge += min(abs(start - level), abs(end - level)) > flat
     is_bar = level <= _BLACK_LEVEL or edge >= _MIN_EDGE_SHARE * length
     return (first, last) if is_bar else (0, count)

@@ -157,10 +157,10 @@ def _is_new_slide(before: Steps, step: _Step, after: Steps, margin: int, frame_r
     since = step, *after
     old, new = before[margin].frame, since[margin].frame
     # A repeated movement can come back to one place, but not at two unrelated times.
-    return all(
-        is_replaced(before[margin + far].frame, old, new, since[margin + far].frame)
-        for far in (hold, round(0.4 * hold))
-    )
+    far, near = margin + hold, margin + round(0.4 * hold)
+    if not is_replaced(before[far].frame, old, new, since[far].frame):
+        return False
+    return is_replaced(before[near].frame, old, new, since[near].frame)
 
 
 def _slide_blend_strength(before: Steps, step: _Step, after: Steps, frame_rate: float) -> float:

@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 
 from shotrank.compiled import kernel
 from shotrank.media.bars import (
+    BOX_LEVEL,
     Area,
     Bars,
     Boxes,
-    average_boxes,
     common_bars,
     contrast_inside,
     find_bars,
+    sum_boxes,
 )
 from shotrank.media.colour import Plane
 from shotrank.media.pictures import Picture
@@ -57,7 +58,7 @@ class Frame:
     def __init__(self, picture: Picture) -> None:
         self.planes = picture.planes
         self._thumbnails: dict[Area | None, tuple[Thumbnail, float]] = {}
-        self.boxes = average_boxes(self.planes[0])
+        self.boxes = sum_boxes(self.planes[0])
         self.bars = find_bars(self.planes, self.boxes)
         self.contrast = contrast_inside(self.bars, self.boxes)
 
@@ -112,9 +113,7 @@ class Signature:
 
     def changed_share(self, other: "Signature") -> float:
         """How much of the picture plainly changes its brightness or colour."""
-        old, new = _alike(self, other)
-        least = _PLAIN_CHANGE * _LEVEL / min(self.gain, other.gain)
-        return float(np.count_nonzero(np.abs(old - new).max(axis=0) > least) / _CELLS)
+        return _changed_share(min(self.gain, other.gain), *_alike(self, other))
 
     def recolouring(self, other: "Signature") -> float:
         """The change of colours for each unit of distance. Motion only rearranges them."""
@@ -123,11 +122,7 @@ class Signature:
 
     def novelty(self, other: "Signature") -> float:
         """The change that motion does not explain: near 0 in a shot, 0.5 to 1 across a cut."""
-        old, new = _alike(self, other)
-        gain = min(self.gain, other.gain)
-        colour_share = min(gain * _colour_change(old, new) / _FAR_COLOUR, 1)
-        unmatched = _unmatched_share(_edges(old, gain), _edges(new, gain))
-        return unmatched + _COLOUR_WEIGHT * colour_share
+        return _novelty(min(self.gain, other.gain), *_alike(self, other))
 
 
 def _alike(*signatures: Signature) -> list[Thumbnail]:
@@ -206,14 +201,32 @@ def _journey(
 @kernel
 def _mixture(gain: float, old: Boxes, middle: Boxes, new: Boxes) -> float:
     a, b, c = old.ravel(), middle.ravel(), new.ravel()
-    least = np.float32(_PLAIN_CHANGE / gain)
-    astray = change = np.float32(1)
+    least = np.int16(_PLAIN_CHANGE * BOX_LEVEL / gain)
+    astray = change = np.int32(BOX_LEVEL)
     for index in range(len(a)):
-        gap = abs(a[index] - c[index])
-        counts = np.float32(gap > least)
-        change += counts * gap
-        astray += counts * min(abs(b[index] + b[index] - a[index] - c[index]), gap)
+        gap = abs(np.int16(a[index] - c[index]))
+        gap = gap if gap > least else np.int16(0)
+        off_centre = abs(np.int16(2 * b[index] - a[index] - c[index]))
+        change, astray = np.int32(change + gap), np.int32(astray + min(off_centre, gap))
     return float(1 - astray / change)
+
+
+@kernel
+def _changed_share(gain: float, old: Thumbnail, new: Thumbnail) -> float:
+    changed = 0
+    for y in range(_HEIGHT):
+        for x in range(_WIDTH):
+            gap = 0
+            for channel in range(3):
+                gap = max(gap, abs(old[channel, y, x] - new[channel, y, x]))
+            changed += gap > _PLAIN_CHANGE * _LEVEL / gain
+    return changed / _CELLS
+
+
+@kernel
+def _novelty(gain: float, old: Thumbnail, new: Thumbnail) -> float:
+    colour_share = min(gain * _colour_change(old, new) / _FAR_COLOUR, 1)
+    return _unmatched_share(_edges(old, gain), _edges(new, gain)) + _COLOUR_WEIGHT * colour_share
 
 
 @kernel
@@ -221,15 +234,18 @@ def _colour_change(old: Thumbnail, new: Thumbnail) -> float:
     """How far values must move to turn one histogram into the other, wherever they lie."""
     change = 0.0
     for channel in range(3):
-        surplus = np.zeros(256, np.int64)
+        # Neighbours often share a level, and would wait for each other in a single histogram.
+        counts = np.zeros((4, 256), np.int16)
         for y in range(_HEIGHT):
-            for x in range(_WIDTH):
-                surplus[np.uint8(old[channel, y, x] // _LEVEL)] += 1
-                surplus[np.uint8(new[channel, y, x] // _LEVEL)] -= 1
-        carried = 0
+            for x in range(0, _WIDTH, 2):
+                for lane in range(2):
+                    counts[lane, np.uint16(old[channel, y, x + lane]) // _LEVEL] += 1
+                    counts[2 + lane, np.uint16(new[channel, y, x + lane]) // _LEVEL] += 1
+        carried = moved = 0
         for level in range(256):
-            carried += surplus[level]
-            change += _YUV_WEIGHTS[channel] * abs(carried)
+            carried += counts[0, level] + counts[1, level] - counts[2, level] - counts[3, level]
+            moved += abs(carried)
+        change += _YUV_WEIGHTS[channel] * moved
     return change / _CELLS
 
 

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from shotrank.compiled import kernel
-from shotrank.media.bars import BOX_PX, Boxes
+from shotrank.media.bars import BOX_LEVEL, BOX_PX, Boxes
 from shotrank.media.colour import Plane
 from shotrank.media.signatures import Signature
 
@@ -108,7 +108,7 @@ def _has_plain_ground(frame: Signature) -> bool:
         boxes = boxes[area.top // BOX_PX : area.bottom // BOX_PX]
     here, above, beside = boxes[1:, 1:], boxes[:-1, 1:], boxes[1:, :-1]
     steps = np.maximum(abs(here - above), abs(here - beside))
-    return bool(np.count_nonzero(steps <= _PLAIN_LEVELS) >= _MIN_PLAIN * steps.size)
+    return bool(np.count_nonzero(steps <= _PLAIN_LEVELS * BOX_LEVEL) >= _MIN_PLAIN * steps.size)
 
 
 def _has_shifted(old: Plane, new: Plane) -> bool:
@@ -121,11 +121,11 @@ def _has_shifted(old: Plane, new: Plane) -> bool:
 def _count_boxes(earlier: Boxes, old: Boxes, new: Boxes, later: Boxes) -> tuple[int, int, int]:
     """How many change from `old` to `new` alone, plainly and faintly, and how many do not rest."""
     a, b, c, d = earlier.ravel(), old.ravel(), new.ravel(), later.ravel()
-    plain, faint = np.float32(_BOX_JUMP_LEVELS), np.float32(_BOX_STIR_LEVELS)
+    plain, faint = np.int16(_BOX_JUMP_LEVELS * BOX_LEVEL), np.int16(_BOX_STIR_LEVELS * BOX_LEVEL)
     jumped = changed = restless = np.int32(0)
     for index in range(len(a)):
-        unrest = max(abs(a[index] - b[index]), abs(c[index] - d[index]))
-        change = abs(b[index] - c[index]) - np.float32(4) * unrest
+        unrest = max(abs(np.int16(a[index] - b[index])), abs(np.int16(c[index] - d[index])))
+        change = np.int16(abs(np.int16(b[index] - c[index])) - 4 * unrest)
         jumped = np.int32(jumped + (change > plain))
         changed = np.int32(changed + (change > faint))
         restless = np.int32(restless + (unrest > plain))
