@@ -147,6 +147,27 @@ def test_body_that_moves_between_sparse_frames_is_no_new_slide():
     assert found_in((noisy(image, 3) for image in images), rate=1) == []
 
 
+def test_body_that_jumps_over_dropped_frames_is_no_cut():
+    room, body = scene(1, 1, (320, 240))[0], scene(2, 1, (45, 150))[0]
+    old, new = room.copy(), room.copy()
+    old[40:190, 40:85] = new[40:190, 190:235] = body
+
+    assert found_in([old] * 20 + [new] * 20) == []
+
+
+def test_writing_over_a_camera_picture_is_no_new_slide():
+    room = cv2.resize(scene(1, 1, (40, 30))[0], (320, 240), interpolation=cv2.INTER_CUBIC)
+    images = [room.copy() for _ in range(40)]
+    for index, image in enumerate(images):
+        cv2.circle(image, (180 + 2 * index, 170), 20, WHITE, -1)
+        for row, word in enumerate(
+            ["harbour tide", "survey"] if index < 20 else ["depth", "margin"]
+        ):
+            cv2.putText(image, word, (20, 40 + 50 * row), 0, 0.8, WHITE, 2)
+
+    assert found_in(images) == []
+
+
 def test_nudged_camera_is_no_new_slide():
     [slide] = talk(Deck(), 1, 1, [])
 
@@ -199,6 +220,12 @@ def test_fade_gives_one_boundary_where_the_picture_returns(level):
     assert found_in(images) == [pytest.approx(66, abs=2)]
 
 
+def test_slow_fade_in_is_no_dissolve_as_well():
+    take, black = scene(1, 100), plain(0, 40)
+
+    assert len(found_in(black + blend(black, take[:40]) + take[40:])) == 1
+
+
 def test_opening_and_closing_fades_make_no_shots():
     take, black = scene(1, 100), plain(0, 15)
 
@@ -242,6 +269,12 @@ def test_news_keeps_its_cuts_in_bars_and_in_the_dark(outside, name):
     images = islice(read_video(outside / "data/cuts/news.mp4"), 480)
 
     assert found_in(map(TREATMENTS[name], images), rate=30) == [73, 235, 301, 370, 452]
+
+
+def test_body_that_leans_within_bars_is_no_dissolve(outside):
+    [clip] = (outside / "data/workout").rglob("v_WallPushups_g16_c02.*")
+
+    assert found_in(islice(read_video(clip), 0, None, 2)) == []
 
 
 def test_single_takes_stay_whole(outside):

@@ -164,9 +164,8 @@ def _average_cells(
         end_y = max((row + 1) * height // _HEIGHT, first_y + 1)
         sums[:] = 0
         for y in range(first_y, end_y):
-            line = plane[top + y, left:right]
             for x in range(width):
-                sums[x] += line[x]
+                sums[x] += plane[np.uint64(top + y), np.uint64(left + x)]
         so_far = 0
         for x in range(width):
             so_far += sums[x]
@@ -183,7 +182,7 @@ def _average_cells(
 
 @kernel
 def _distance(old: Thumbnail, new: Thumbnail) -> float:
-    a, b = old.ravel(), new.ravel()
+    a, b = old.flat, new.flat
     total = np.int32(0)
     for index in range(3 * _CELLS):
         total = np.int32(total + np.int16(max(a[index], b[index]) - min(a[index], b[index])))
@@ -200,13 +199,13 @@ def _journey(
 
 @kernel
 def _mixture(gain: float, old: Boxes, middle: Boxes, new: Boxes) -> float:
-    a, b, c = old.ravel(), middle.ravel(), new.ravel()
+    a, b, c = old.flat, middle.flat, new.flat
     least = np.int16(_PLAIN_CHANGE * BOX_LEVEL / gain)
     astray = change = np.int32(BOX_LEVEL)
-    for index in range(len(a)):
-        gap = abs(np.int16(a[index] - c[index]))
+    for index in range(old.size):
+        gap = np.int16(abs(np.int16(a[index] - c[index])))
         gap = gap if gap > least else np.int16(0)
-        off_centre = abs(np.int16(2 * b[index] - a[index] - c[index]))
+        off_centre = np.int16(abs(np.int16(2 * b[index] - a[index] - c[index])))
         change, astray = np.int32(change + gap), np.int32(astray + min(off_centre, gap))
     return float(1 - astray / change)
 
