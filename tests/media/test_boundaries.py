@@ -148,11 +148,13 @@ def test_body_that_moves_between_sparse_frames_is_no_new_slide():
 
 
 def test_body_that_jumps_over_dropped_frames_is_no_cut():
-    room, body = scene(1, 1, (320, 240))[0], scene(2, 1, (45, 150))[0]
-    old, new = room.copy(), room.copy()
-    old[40:190, 40:85] = new[40:190, 190:235] = body
+    [body] = scene(2, 1, (45, 150))
+    images = [image.copy() for image in scene(1, 40, (320, 240))]
+    for index, image in enumerate(images):
+        left = 40 if index < 20 else 190
+        image[40:190, left : left + 45] = body
 
-    assert found_in([old] * 20 + [new] * 20) == []
+    assert found_in(images) == []
 
 
 def test_writing_over_a_camera_picture_is_no_new_slide():

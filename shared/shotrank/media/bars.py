@@ -54,7 +54,8 @@ def find_bars(planes: Sequence[Plane], boxes: Boxes) -> Bars | None:
     if (bottom - top, right - left) == boxes.shape:
         return None
     corner = 0 if top or left else -1
-    y, u, v = (plane.item(corner, corner) for plane in planes)
+    y = boxes.item(corner, corner) // BOX_LEVEL  # One pixel of a noisy bar would flicker.
+    u, v = planes[1].item(corner, corner), planes[2].item(corner, corner)
     area = Area(top * BOX_PX, bottom * BOX_PX, left * BOX_PX, right * BOX_PX)
     return Bars((y, u, v), area if top < bottom else None)
 

@@ -32,8 +32,8 @@ BUSY_NOVELTY = 0.4
 BLEND_STRENGTH = 0.35
 """Lower finds dissolves between livelier shots, and takes more camera moves for dissolves."""
 
-SURE_BLEND_STRENGTH, MIXED = 0.5, 0.5
-"""More is asked of a change that neither mixes nor recolours the picture: a body may be moving."""
+SURE_BLEND_STRENGTH, MIXED, SWEPT = 0.5, 0.5, 0.5
+"""More is asked of a change that neither mixes nor recolours most of the picture, as motion may."""
 
 BLEND_SPANS_S = (0.4, 0.8, 1.6)
 FLASH_S = 0.2
@@ -276,7 +276,7 @@ def _is_blend(first: Signature, middle: Signature, last: Signature, strength: fl
     is_convincing = (
         strength >= SURE_BLEND_STRENGTH
         or first.mixture(middle, last) >= MIXED
-        or first.recolouring(last) >= RECOLOURED
+        or (first.recolouring(last) >= RECOLOURED and first.changed_share(last) >= SWEPT)
     )
     return is_convincing and not is_amended(first, last)
 
