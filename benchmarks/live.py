@@ -20,7 +20,7 @@ from shotrank.demo import FRAME_RATE
 from shotrank.sources.arrivals import FULL_PASS_S, FolderArrivals
 from shotrank.sources.listing import expand
 from shotrank.sources.names import public_name
-from shotrank.store.videos import Request
+from shotrank.store.sources import Request
 from tests.footage import make_clip, make_labelled_clips
 from tests.live.broadcast import Camera, Programme, WebServer, paced
 from tests.services import Service

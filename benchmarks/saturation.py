@@ -20,7 +20,7 @@ from benchmarks.measure import print_table
 from shotrank import Collection
 from shotrank.flows import STAGES
 from shotrank.jobs.runner import Runner
-from shotrank.store.videos import Request
+from shotrank.store.sources import Request
 from shotrank_workers import broker
 from shotrank_workers.worker import Worker
 from tests.services import Postgres, Redis

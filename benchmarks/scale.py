@@ -25,7 +25,7 @@ from shotrank import Collection
 from shotrank.features.catalogue import feature
 from shotrank.formats.labels import Label, LabelFile
 from shotrank.media.shots import VIEWS_VERSION
-from shotrank.store import rankings, tables, videos
+from shotrank.store import rankings, sources, tables, videos
 from shotrank.store.database import chunks
 from tests.services import Postgres, Service, eventually, free_port, shotrank
 from tests.sql import query, run_until
@@ -52,7 +52,7 @@ def fill(store, n_shots):
     patterns = {name: rng.integers(-2, 3, feature(name).size, np.int8) for name in generated.KEYS}
     for numbers in chunks(range(1, n_shots // SHOTS_A_VIDEO + 1), 500):
         rows = {name: [] for name in ("videos", "batches", "shots", "feature_packs")}
-        requests = [videos.Request(f"/generated/{number}.mp4") for number in numbers]
+        requests = [sources.Request(f"/generated/{number}.mp4") for number in numbers]
         for number in numbers:
             video_id, parts = rng.bytes(12).hex(), {}
             marked = (number * SHOTS_A_VIDEO + np.arange(SHOTS_A_VIDEO)) % POSITIVE_ONE_IN == 0
@@ -70,7 +70,7 @@ def fill(store, n_shots):
             pack = {"batch_id": number, "blob": blob, "contents": contents}
             rows["feature_packs"].append(pack | {"positions": list(range(SHOTS_A_VIDEO))})
         with store.write() as db:
-            videos.register(db, requests)
+            sources.register(db, requests)
             for name, values in rows.items():
                 db.execute(sa.insert(tables.metadata.tables[name]), values)
     _fill_scores(store, rng)

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 
 from shotrank.formats.labels import Label, LabelFile
-from shotrank.store import concepts, tables, verdicts, videos
+from shotrank.store import concepts, sources, tables, verdicts, videos
 from shotrank.training.judgements import Judgements
 
 
@@ -14,8 +14,8 @@ class Shelf:
     def add(self, name, n_shots=1, content=None, video_id=None):
         video_id = content or video_id or name
         with self.collection.store.write() as db:
-            videos.register(db, [videos.Request(f"/nowhere/{name}")])
-            own = tables.sources.c.key == videos.source_key(f"/nowhere/{name}")
+            sources.register(db, [sources.Request(f"/nowhere/{name}")])
+            own = tables.sources.c.key == sources.source_key(f"/nowhere/{name}")
             marking = sa.update(tables.sources).where(own).values(video_id=video_id)
             source_id = db.scalar(marking.returning(tables.sources.c.id))
             if content:

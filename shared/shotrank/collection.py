@@ -27,12 +27,12 @@ from shotrank.media.shots import VIEWS_VERSION
 from shotrank.settings import Settings
 from shotrank.sources.listing import Fence
 from shotrank.sources.names import Source
-from shotrank.store import concepts, jobs, public, status, tables, videos
+from shotrank.store import concepts, jobs, public, status, tables
 from shotrank.store.database import chunks
 from shotrank.store.public import RankedShot
+from shotrank.store.sources import Request, enqueue, start_jobs
 from shotrank.store.status import Status
 from shotrank.store.store import Store
-from shotrank.store.videos import Request
 
 if TYPE_CHECKING:
     from shotrank.ingest.annotate import Annotator
@@ -116,7 +116,7 @@ class Collection:
         job_ids = []
         for some in chunks(requests):
             with self.store.write() as db:
-                job_ids += videos.enqueue(db, some, only_new=only_new)
+                job_ids += enqueue(db, some, only_new=only_new)
         return job_ids
 
     def reindex(self, *, everything: bool = False, wait: bool = True) -> Ingestion:
@@ -138,7 +138,7 @@ class Collection:
         for some in chunks(rows):
             payloads = {key: Ingest(again=True, first_frames=cuts) for key, cuts in some}
             with self.store.write() as db:
-                job_ids += videos.start_jobs(db, payloads, "training", jobs.LAST)
+                job_ids += start_jobs(db, payloads, "training", jobs.LAST)
         return self._ingestion(job_ids, wait)
 
     def train(

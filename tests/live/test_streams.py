@@ -15,12 +15,12 @@ import sqlalchemy as sa
 
 from shotrank.demo import FRAME_RATE
 from shotrank.errors import NotFoundError, ShotrankError
-from shotrank.ingest import live, live_video
+from shotrank.ingest import live, publishing
 from shotrank.media import recording
 from shotrank.media import streams as connections
 from shotrank.store import streams
 from shotrank.store.jobs import LeaseLostError
-from shotrank.store.videos import Request
+from shotrank.store.sources import Request
 from tests.live.broadcast import (
     TONE_HZ,
     Camera,
@@ -330,12 +330,12 @@ def test_follower_that_lost_its_lease_adds_nothing(programme, web, any_collectio
 
 def test_model_promoted_while_a_shot_is_scored_ranks_it(programme, web, trained, monkeypatch):
     def train_once(*arguments):
-        monkeypatch.setattr(live_video, "score_batches", score_batches)
+        monkeypatch.setattr(publishing, "score_batches", score_batches)
         trained.train("snow", force=True, selection="none")
         return score_batches(*arguments)
 
-    score_batches = live_video.score_batches
-    monkeypatch.setattr(live_video, "score_batches", train_once)
+    score_batches = publishing.score_batches
+    monkeypatch.setattr(publishing, "score_batches", train_once)
     follower(trained, url := web.add_playlist(programme)).to_the_end()
 
     ranked = [shot for shot in trained.top("snow", 100) if shot.source == url]

@@ -10,7 +10,7 @@ import psutil
 import pytest
 import sqlalchemy as sa
 
-from shotrank.store.videos import Request
+from shotrank.store.sources import Request
 from shotrank_workers.watch_stream import StreamSupervisor
 from tests.footage import make_clip
 from tests.live.broadcast import Camera, paced

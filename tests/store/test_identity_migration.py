@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from alembic import command, config
 
 from shotrank.sources.names import stamp
-from shotrank.store.videos import source_key
+from shotrank.store.sources import source_key
 from tests.sql import query
 
 

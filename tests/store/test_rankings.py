@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import sqlalchemy as sa
 
-from shotrank.store import concepts, rankings, tables, versions, videos
+from shotrank.store import concepts, rankings, sources, tables, versions, videos
 from tests.sql import query
 
 NAMES = ("a", "b")
@@ -27,7 +27,7 @@ class World:
         video_id, size = self.rng.bytes(12).hex(), int(self.rng.integers(1, 900))
         spans = [(1, at, at + 1) for at in range(size)]
         with self.store.write("shared") as db:
-            videos.register(db, [videos.Request(f"/{video_id}")])
+            sources.register(db, [sources.Request(f"/{video_id}")])
             source_id = db.scalar(sa.select(sa.func.max(tables.sources.c.id)))
             video = {"id": video_id, "source_id": source_id, "duration_s": size}
             db.execute(sa.insert(tables.videos), dict(video, width=1, height=1, views_version=1))

@@ -10,7 +10,7 @@ from fastapi.testclient import TestClient
 
 from shotrank.errors import NotFoundError
 from shotrank.store import erasure, tables, uploads
-from shotrank.store.videos import Request
+from shotrank.store.sources import Request
 from shotrank_workers.web.app import create_app
 from tests.footage import CONCEPTS
 from tests.sql import query, results

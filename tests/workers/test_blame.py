@@ -67,7 +67,7 @@ def test_a_lost_mount_is_waited_for_but_a_deleted_file_is_not(collection, disk):
 def test_an_object_store_that_stops_is_waited_for(collection, monkeypatch):
     s3fs = pytest.importorskip("s3fs")
     from shotrank.sources import opening
-    from shotrank.store.videos import Request
+    from shotrank.store.sources import Request
 
     nowhere = s3fs.S3FileSystem(
         anon=True,

@@ -15,7 +15,7 @@ from shotrank.sources.arrivals import FolderArrivals, PrefixArrivals
 from shotrank.sources.listing import Listing, check_bucket, summary
 from shotrank.sources.names import check_url, is_stream, locate, public_name, scheme
 from shotrank.store import streams
-from shotrank.store.videos import Request
+from shotrank.store.sources import Request
 from shotrank_workers.watch_stream import StreamSupervisor
 from shotrank_workers.worker import Worker
 

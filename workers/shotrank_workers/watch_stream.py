@@ -15,8 +15,8 @@ from shotrank.sources.names import public_name
 from shotrank.store import streams
 from shotrank.store.database import OUTAGES
 from shotrank.store.jobs import LeaseLostError
+from shotrank.store.sources import Request
 from shotrank.store.store import Store
-from shotrank.store.videos import Request
 from shotrank_workers.logs import log_as_json
 from shotrank_workers.worker import GRACE_S
 

@@ -14,7 +14,7 @@ from shotrank.errors import ShotrankError
 from shotrank.sources.names import Source, content_id, locate, public_name
 from shotrank.sources.opening import open_source
 from shotrank.store import concepts as stored
-from shotrank.store import labels, verdicts, videos
+from shotrank.store import labels, sources, verdicts
 from shotrank.store.database import Connection, Row
 from shotrank.store.labels import Statement
 from shotrank.store.store import Store
@@ -79,7 +79,7 @@ class Concepts:
         with self._store.write("exclusive") as db:
             concept = _start(db, name, text, said, extend)
             if files:
-                videos.enqueue(db, [videos.Request(file) for file in files])
+                sources.enqueue(db, [sources.Request(file) for file in files])
         return self._train([concept], wait)
 
     def add_texts(self, texts: Sequence[str], *, wait: bool = True) -> int:

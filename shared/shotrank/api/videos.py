@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, BinaryIO
 from shotrank.errors import NotFoundError, ShotrankError
 from shotrank.ingest import copies
 from shotrank.sources.names import Source, public_name
-from shotrank.store import naming, public, uploads
+from shotrank.store import naming, public, sources, uploads
 from shotrank.store import videos as stored
 from shotrank.store.database import Connection
 from shotrank.store.public import RankedShot, ShotScore, VideoShot, VideoStatus
@@ -47,7 +47,7 @@ class Videos:
         with self._store.read() as db:
             video_id, meant = _find_stored(db, video)
             shown = public.video(db, video_id)
-            own = [it for it in stored.holders(db, video_id) if it.id in meant and not it.moved]
+            own = [it for it in sources.holders(db, video_id) if it.id in meant and not it.moved]
         return replace(shown, source=own[0].name) if own else shown
 
     def shots(self, video: Source) -> Shots:
@@ -130,7 +130,7 @@ class Videos:
                 stored.remove_sources(db, named.source_ids)
             elif named.video_id:
                 stored.remove(db, named.video_id)
-            others = stored.holders(db, named.video_id) if named.video_id else []
+            others = sources.holders(db, named.video_id) if named.video_id else []
         uploads.collect(self._store)
         return Removal(named.video_id, [source.name for source in others])
 

@@ -6,16 +6,13 @@ from functools import wraps
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
-import sqlalchemy as sa
-
 from shotrank.errors import NotFoundError
 from shotrank.jobs.work import Work
 from shotrank.media.shots import Shot
-from shotrank.store import jobs
+from shotrank.store import batches, jobs
 from shotrank.store.database import Row, chunks
 from shotrank.store.jobs import G
 from shotrank.store.store import Store
-from shotrank.store.tables import batches, shots
 
 if TYPE_CHECKING:
     from shotrank.arrays import Image
@@ -105,13 +102,8 @@ def places_in(rows: Iterable[Row]) -> list[Place]:
 
 def places_of(store: Store, shot_ids: Sequence[str]) -> dict[str, Place]:
     """Where shots are kept, in the order given. Those that were removed are left out."""
-    query = sa.select(shots.c.id, shots.c.batch_id, shots.c.position)
     with store.read() as db:
-        found = {
-            shot_id: Place(batch_id, position)
-            for some in chunks(shot_ids)
-            for shot_id, batch_id, position in db.execute(query.where(shots.c.id.in_(some)))
-        }
+        found = {shot_id: Place(*place) for shot_id, *place in batches.places(db, shot_ids)}
     return {shot_id: found[shot_id] for shot_id in shot_ids if shot_id in found}
 
 
@@ -125,11 +117,7 @@ def all_places(store: Store, shot_ids: Sequence[str]) -> list[Place]:
 
 def still_there(store: Store, places: Sequence[Place]) -> list[Place]:
     with store.read() as db:
-        batch_ids = {
-            batch_id
-            for some in chunks(list(by_batch(places)))
-            for batch_id in db.scalars(sa.select(batches.c.id).where(batches.c.id.in_(some)))
-        }
+        batch_ids = {batch.id for batch in batches.spans(db, list(by_batch(places)))}
     return [place for place in places if place.batch_id in batch_ids]
 
 
@@ -152,10 +140,9 @@ def load_views(store: Store, places: Sequence[Place], names: Collection[str]) ->
     """Those of the named views that each shot has."""
     loaded = [StoredViews() for _ in places]
     rows = by_batch(places)
-    query = sa.select(batches.c.id, batches.c.blob, batches.c.contents)
     for some in chunks(list(rows)):
         with store.read() as db:
-            packs = db.execute(query.where(batches.c.id.in_(some))).all()
+            packs = batches.packs(db, some)
         if len(packs) < len(some):  # They must not pass for shots that lack these views.
             raise ShotsGoneError
         for batch_id, blob, contents in packs:

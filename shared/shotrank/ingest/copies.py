@@ -5,13 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from typing import BinaryIO
 
-import sqlalchemy as sa
-
 from shotrank.errors import ChangedError, NotFoundError, ShotrankError, SourceUnavailableError
 from shotrank.sources.names import check_url, content_id, scheme, seal, seal_of, stamp_in
 from shotrank.sources.opening import open_source
-from shotrank.store import videos
-from shotrank.store.database import Row
+from shotrank.store import sources
+from shotrank.store.database import OUTAGES, Row
 from shotrank.store.store import Store
 
 Opener = Callable[[Row], AbstractContextManager[BinaryIO]]
@@ -102,11 +100,11 @@ def whereabouts(store: Store, video_id: str) -> str | ShotrankError | None:
     This is for lists of paths, so it fetches no URL, and reads no file that looks as it did.
     """
     with store.read() as db:
-        copies = videos.holders(db, video_id)
+        copies = sources.holders(db, video_id)
     faults: list[ShotrankError] = []
     for source in copies:
         now = seal(location := os.fsdecode(source.location))
-        if videos.seems_whole(source) and (scheme(location) or source.seal in (None, now)):
+        if sources.seems_whole(source) and (scheme(location) or source.seal in (None, now)):
             return str(source.name)
         try:
             if scheme(location):
@@ -120,8 +118,8 @@ def whereabouts(store: Store, video_id: str) -> str | ShotrankError | None:
 
 def _likeliest_first(store: Store, video_id: str) -> Sequence[Row]:
     with store.read() as db:
-        copies = videos.holders(db, video_id)
-    return sorted(copies, key=lambda it: (not videos.seems_whole(it), bool(scheme(it.name))))
+        copies = sources.holders(db, video_id)
+    return sorted(copies, key=lambda it: (not sources.seems_whole(it), bool(scheme(it.name))))
 
 
 @contextmanager
@@ -132,8 +130,8 @@ def _checked(
         is_same = reading.video_id == source.video_id
         if (sealed := reading.seal if is_same else "") != source.seal:
             # This spares the next reader the hashing, but a read-only database must still serve.
-            with suppress(sa.exc.DBAPIError), store.write() as db:
-                videos.reseal(db, source, sealed)
+            with suppress(*OUTAGES, ShotrankError), store.write() as db:
+                sources.reseal(db, source, sealed)
         if not is_same:
             raise _overwritten(source)
         yield reading

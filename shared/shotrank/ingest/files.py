@@ -8,35 +8,25 @@ import math
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any
-
-import sqlalchemy as sa
 
 from shotrank.errors import ChangedError, ShotrankError
 from shotrank.evidence.batches import places_in, store_batches
 from shotrank.evidence.codes import ensure_codes
-from shotrank.evidence.scoring import load_scorer, score_batches
+from shotrank.evidence.scoring import load_scorer
 from shotrank.flows import Flow, Ingest, Part, VideoRow
 from shotrank.ingest import copies
+from shotrank.ingest.publishing import publish
 from shotrank.ingest.reading import reading
 from shotrank.jobs.work import Work
 from shotrank.media.shots import VIEWS_VERSION, VideoInfo
-from shotrank.store import jobs, rankings, tables, verdicts, versions, videos
-from shotrank.store.database import Lock, Row, upsert
+from shotrank.store import batches, jobs, sources, versions, videos
+from shotrank.store.database import Connection, Lock, Row
 from shotrank.store.store import Store
-from shotrank.store.tables import batches, shots, sources
 
 if TYPE_CHECKING:
     from shotrank.media.segment import Segmenter
-
-_SOURCE = sa.select(sources).where(sources.c.id == sa.bindparam("source_id"))
-_VIDEO = sa.select(tables.videos.c.id).where(tables.videos.c.id == sa.bindparam("video_id"))
-_STAGED = sa.select(batches.c.id, batches.c.spans).where(
-    batches.c.job_id.in_(sa.bindparam("job_ids", expanding=True))
-)
-_PUBLISH = sa.update(batches).where(batches.c.id == sa.bindparam("batch_id"))
 
 
 def segment(work: Work[Ingest]) -> None:
@@ -54,25 +44,21 @@ def segment(work: Work[Ingest]) -> None:
             # Each part of a download, which has no seal, would have to download all of it.
             whole = video["first_frames"] or not sealed
             parts = [] if whole else segmenter.parts(store.settings.part_s, work.pulse)
-            found = (
-                []
-                if len(parts) > 1
-                else _cut(work, segmenter, (0.0, math.inf), video["first_frames"])
-            )
+            parts = parts if len(parts) > 1 else []
+            found = [] if parts else _cut(work, segmenter, (0.0, math.inf), video["first_frames"])
 
     children = [
         Part(source_id=source.id, start_s=start_s, end_s=None if end_s == math.inf else end_s)
-        for start_s, end_s in (parts if len(parts) > 1 else [])
+        for start_s, end_s in parts
     ]
     video["damage"] = segmenter.damage
+    known = replace(job.payload, video=video, seal=sealed, in_parts=bool(parts))
     with store.write(_lock(job, source, video_id)) as db:
-        if found:
-            db.execute(sa.insert(batches), found)
-        if children or versions.models_in_force(db):
-            known = replace(job.payload, video=video, seal=sealed, in_parts=bool(children))
+        staged = batches.stage(db, found, job.id)
+        if parts or versions.models_in_force(db):
             jobs.advance(db, job, known, children)
-        else:
-            _publish(db, job, source, video, sealed, _staged(db, job), [])
+        else:  # There is nothing to describe or score.
+            _show(replace(job, payload=known), source, staged, db)
 
 
 def segment_part(work: Work[Part]) -> None:
@@ -96,16 +82,17 @@ def segment_part(work: Work[Part]) -> None:
         _start_over(work, whole, error)
         return
     with store.write() as db:
-        if found:
-            db.execute(sa.insert(batches), found)
+        batches.stage(db, found, job.id)
         jobs.advance(db, job, replace(job.payload, damage=segmenter.damage))
 
 
 def describe(work: Work[Ingest | Part]) -> None:
     """Compute the features that the models in force have selected."""
     store, job = work.store, work.job
+    in_parts = isinstance(job.payload, Ingest) and job.payload.in_parts
     with store.read() as db:
-        model_ids, staged = versions.models_in_force(db), _staged(db, job)
+        model_ids = versions.models_in_force(db)
+        staged = batches.staged(db, job.id, in_parts=in_parts)
     if model_ids:
         ensure_codes(store, places_in(staged), load_scorer(store, model_ids).features)
     with store.write() as db:
@@ -118,33 +105,19 @@ def score(work: Work[Ingest]) -> None:
     source, video = _source(store, job.source_id), job.payload.video
     assert video
     with store.read() as db:
-        model_ids, staged = versions.models_in_force(db), _staged(db, job)
+        staged = batches.staged(db, job.id, in_parts=job.payload.in_parts)
         if job.payload.in_parts:
             damages = (part.damage for part in jobs.results(db, job.id, Part))
             video["damage"] = " ".join(dict.fromkeys(filter(None, damages))) or None
-    scores = score_batches(store, staged, model_ids)
-    with store.write(_lock(job, source, video["id"])) as db:
-        if not covers_models_in_force(db, model_ids):
-            jobs.postpone(db, job)  # A model was nominated meanwhile.
-            return
-        to_trim = _publish(db, job, source, video, job.payload.seal, staged, scores)
-    trim_rankings(store, to_trim)
-
-
-def covers_models_in_force(db: sa.Connection, model_ids: Sequence[int]) -> bool:
-    """Whether shots that these models scored may be shown. Ask under the shared lock."""
-    return set(versions.models_in_force(db)) <= set(model_ids)
-
-
-def trim_rankings(store: Store, concept_ids: Sequence[int]) -> None:
-    for concept_id in concept_ids:
-        with store.write("shared") as db:
-            rankings.trim(db, concept_id)
+    lock = _lock(job, source, video["id"])
+    if not publish(store, staged, lock, partial(_show, job, source, staged)):
+        with store.write() as db:
+            jobs.postpone(db, job)
 
 
 def _source(store: Store, source_id: int | None) -> Row:
     with store.read() as db:
-        return db.execute(_SOURCE, {"source_id": source_id}).one()
+        return sources.get(db, source_id)
 
 
 def _is_reindex(job: jobs.Job[Flow]) -> bool:
@@ -179,7 +152,7 @@ def _cut(
     first_frames: Sequence[int] | None = None,
 ) -> list[dict[str, Any]]:
     found = segmenter.shots(part, first_frames=first_frames, on_progress=work.pulse)
-    return [row | {"job_id": work.job.id} for row in store_batches(work.store, found)]
+    return list(store_batches(work.store, found))
 
 
 def video_row(video_id: str, info: VideoInfo, first_frames: Sequence[int] | None) -> VideoRow:
@@ -204,80 +177,36 @@ def _complete_if_known(work: Work[Ingest], source: Row, content: copies.Reading)
     """The same content is stored once: a copy only gives the video one more source."""
     video_id = content.video_id
     with work.store.read() as db:
-        if not db.scalar(_VIDEO, {"video_id": video_id}):
+        if not videos.exists(db, video_id):
             return False
     content.check()
     with work.store.write(_lock(work.job, source, video_id)) as db:
-        if not db.scalar(_VIDEO, {"video_id": video_id}):
+        if not videos.exists(db, video_id):
             return False
         videos.attach(db, source, video_id, content.seal)
-        videos.welcome(db, source.id, video_id)
+        sources.welcome(db, source.id, video_id)
         jobs.complete(db, work.job)
     return True
 
 
-def _staged(db: sa.Connection, job: jobs.Job[Flow]) -> list[Row]:
-    """The batches of the job and of its parts, in order of time."""
-    job_ids = [job.id]
-    if isinstance(job.payload, Ingest) and job.payload.in_parts:
-        job_ids += db.scalars(sa.select(tables.jobs.c.id).where(tables.jobs.c.parent_id == job.id))
-    return sorted(db.execute(_STAGED, {"job_ids": job_ids}), key=lambda row: row.spans[0][1])
-
-
-def _publish(
-    db: sa.Connection,
-    job: jobs.Job[Ingest],
-    source: Row,
-    video: VideoRow,
-    sealed: str | None,
-    staged: Sequence[Row],
-    scores: Sequence[dict[str, Any]],
-) -> list[int]:
-    """Complete the job and show its video. Returns the rankings to trim."""
+def _show(job: jobs.Job[Ingest], source: Row, staged: Sequence[Row], db: Connection) -> bool:
+    """Complete the job and show its video. Returns False if a copy of it came first."""
     jobs.complete(db, job)
-    video_id, batch_ids = video["id"], [batch.id for batch in staged]
+    video = job.payload.video
+    assert video
+    video_id = video["id"]
     row = {**video, "source_id": source.id, "duration_s": staged[-1].spans[-1][2]}
-    insert = upsert(db, tables.videos).on_conflict_do_nothing().returning(tables.videos.c.id)
-    is_new = db.scalar(insert, row)
+    is_new = videos.add(db, row)
     if not _is_reindex(job):
-        videos.attach(db, source, video_id, sealed)
+        videos.attach(db, source, video_id, job.payload.seal)
+    if not (is_new or job.payload.again):
+        sources.welcome(db, source.id, video_id)
+        batches.publish(db, video_id, staged)  # So that erasing the video finds their blobs.
+        batches.discard(db, [batch.id for batch in staged])
+        return False
     if not is_new:
-        if job.payload.again:
-            videos.remove_shots(db, video_id)
-            db.execute(sa.update(tables.videos).where(tables.videos.c.id == video_id), row)
-            videos.choose_first_source(db, video_id)
-        else:  # A copy was ingested at the same time.
-            videos.welcome(db, source.id, video_id)
-            db.execute(
-                sa.update(batches).where(batches.c.id.in_(batch_ids)), {"video_id": video_id}
-            )
-            videos.remove_batches(db, batches.c.id.in_(batch_ids))
-            return []
-    return show_shots(db, video_id, staged, scores)
-
-
-def show_shots(
-    db: sa.Connection,
-    video_id: str,
-    staged: Sequence[Row],
-    scores: Sequence[dict[str, Any]],
-    first_frame: int = 0,
-    started_at: datetime | None = None,
-) -> list[int]:
-    """Add consecutive batches to a video, and rank them. Returns the rankings to trim.
-
-    Args:
-        started_at: The wall-clock time of a live shot, which comes in a batch of its own.
-    """
-    batch_ids = [batch.id for batch in staged]
-    rows: list[dict[str, Any]] = []
-    for batch in staged:
-        rows += videos.shot_rows(video_id, batch.id, batch.spans, first_frame)
-        first_frame = rows[-1]["last_frame"] + 1
-    db.execute(sa.insert(shots), [row | {"started_at": started_at} for row in rows])
-    db.execute(
-        _PUBLISH, [{"batch_id": key, "video_id": video_id, "job_id": None} for key in batch_ids]
-    )
-    rankings.add_scores(db, scores)
-    verdicts.refresh(db, [video_id])
-    return rankings.merge(db, batch_ids) if scores else []
+        videos.remove_shots(db, video_id)
+        videos.change(db, video_id, **row)
+        sources.choose_first_source(db, video_id)
+    videos.add_shots(db, video_id, staged)
+    return True

@@ -6,16 +6,15 @@ from collections.abc import Iterable, Mapping
 from shotrank.errors import ShotrankError
 from shotrank.sources.listing import Fence, Listing, survey
 from shotrank.sources.names import Source, locate
-from shotrank.store import videos
+from shotrank.store.sources import Request, check_id, unchanged
 from shotrank.store.store import Store
-from shotrank.store.videos import Request
 
 
 def requests_for(
     store: Store, sources: Iterable[Source], id: str | None = None, fence: Fence = lambda _: None
 ) -> tuple[list[Request], dict[str, str]]:
     """The requests for some files, folders and URLs, and why anything in them is left out."""
-    videos.check_id(id)
+    check_id(id)
     own, whole = own_folders(store), Listing()
     for source in sources:
         listing = survey(source, lambda path: fence(path) or own(path), lambda it: known(store, it))
@@ -30,7 +29,7 @@ def requests_for(
 
 def known(store: Store, etags: Mapping[str, str | None]) -> set[str]:
     with store.read() as db:
-        return videos.unchanged(db, etags)
+        return unchanged(db, etags)
 
 
 def own_folders(store: Store) -> Fence:

@@ -12,10 +12,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ParamSpec, TypeVar
 
-from shotrank.errors import (
-    ShotrankError,
-    StorageUnavailableError,
-)
+from shotrank.errors import ShotrankError, StorageUnavailableError
 from shotrank.ingest.live_video import LiveVideo, warm_up
 from shotrank.media.streams import Connection
 from shotrank.sources.names import public_name
@@ -57,7 +54,7 @@ class Follower:
 
     def to_the_end(self) -> None:
         """Reconnect only after a fault, and only while the stream keeps coming back."""
-        self.persist(self._write, streams.update, caught_up=False)
+        self.write(streams.update, caught_up=False)
         total_s, failures = 0.0, 0
         while not self.stop.is_set() and failures < self.store.settings.source_tries:
             footage_s, has_ended = self._connect()
@@ -79,6 +76,15 @@ class Follower:
                 log.warning("service unavailable", extra={"cause": getattr(error, "orig", error)})
                 time.sleep(1)
 
+    def write(self, change: Callable[..., Result], *args: Any, **values: Any) -> Result:
+        """Persist in a transaction of one function of `streams`, under the lease."""
+
+        def step() -> Result:
+            with self.store.write() as db:
+                return change(db, self.lease, *args, **values)
+
+        return self.persist(step)
+
     @cached_property
     def _warming_up(self) -> threading.Thread:
         thread = threading.Thread(target=warm_up, args=(self.store,), daemon=True)
@@ -88,7 +94,7 @@ class Follower:
     def _connect(self) -> tuple[float, bool]:
         """Follow one connection. Returns the seconds gained, and whether the stream is over."""
         details = {"source": public_name(self.url)}
-        stream = self.persist(self._write, streams.update)
+        stream = self.write(streams.update)
         known, warming_up = stream.keyframes or [], self._warming_up
         video, cause, has_ended = None, None, True
         try:
@@ -110,12 +116,8 @@ class Follower:
             cause = stream.error if video is None and stream.error else streams.STOPPED
         elif cause:
             log.warning("stream interrupted", extra=details | {"cause": cause})
-        self.persist(self._write, streams.interrupt, cause)
+        self.write(streams.interrupt, cause)
         return video.duration_s if video else 0.0, has_ended
-
-    def _write(self, change: Callable[..., Result], *args: Any, **values: Any) -> Result:
-        with self.store.write() as db:
-            return change(db, self.lease, *args, **values)
 
     def _back_off(self, failures: int) -> None:
         until = time.monotonic() + min(FIRST_BACKOFF_S * 2 ** min(failures, 10), LONGEST_BACKOFF_S)

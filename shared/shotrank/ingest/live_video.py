@@ -10,23 +10,20 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from fractions import Fraction
+from functools import partial
 from itertools import chain
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import av
 import numpy as np
-import sqlalchemy as sa
 
 from shotrank.credentials import without_user
-from shotrank.errors import (
-    ShotrankError,
-    SourceUnavailableError,
-    UnreadableMediaError,
-)
+from shotrank.errors import ShotrankError, SourceUnavailableError, UnreadableMediaError
 from shotrank.evidence.batches import store_batches
 from shotrank.evidence.codes import compute_codes
-from shotrank.evidence.scoring import load_scorer, score_batches
-from shotrank.ingest import files as ingest
+from shotrank.evidence.scoring import load_scorer
+from shotrank.ingest.files import video_row
+from shotrank.ingest.publishing import publish
 from shotrank.media import decode
 from shotrank.media.clock import TICK_S
 from shotrank.media.cutting import cut_into_shots, shots_of
@@ -35,10 +32,9 @@ from shotrank.media.recording import Recorder, Segment
 from shotrank.media.shots import Shot, VideoInfo
 from shotrank.media.streams import Connection
 from shotrank.media.timing import timed
-from shotrank.store import streams, tables, versions, videos
-from shotrank.store.database import OUTAGES, Now, Row
+from shotrank.store import database, streams, versions, videos
+from shotrank.store.database import OUTAGES, Row
 from shotrank.store.store import Store
-from shotrank.store.tables import batches, recordings
 
 if TYPE_CHECKING:
     from shotrank.ingest.live import Follower
@@ -57,7 +53,8 @@ class LiveVideo:
     def __init__(self, follower: "Follower", connection: Connection, stream: Row) -> None:
         self.duration_s = 0.0
         self._follower, self._connection = follower, connection
-        self._store, self._lease, self._persist = follower.store, follower.lease, follower.persist
+        self._store, self._lease = follower.store, follower.lease
+        self._persist, self._write = follower.persist, follower.write
         # A finished playlist is always read from its start, so it is always the same video.
         start = "" if connection.is_finished else time.time_ns()
         digest = hashlib.sha256(os.fsencode(f"{without_user(follower.url)} {start}")).hexdigest()
@@ -78,7 +75,7 @@ class LiveVideo:
             raise UnreadableMediaError(connection.fault or "No frame of the stream can be decoded.")
         geometry = Geometry.of(first, decode.pixel_aspect(connection.video))
         info = VideoInfo(geometry.width, geometry.height, rate, None, None)
-        self._row = {**ingest.video_row(self._id, info, None), "source_id": self._lease.source_id}
+        self._row = {**video_row(self._id, info, None), "source_id": self._lease.source_id}
         for shot in shots_of(timed(chain([first], frames), rate, origin_pts=0), geometry, rate):
             start = time.perf_counter()
             self._add(shot)
@@ -93,7 +90,7 @@ class LiveVideo:
             streams.update(db, self._lease, caught_up=True)
             if self.duration_s < length_s - _SHORTFALL_S:
                 damage = f"it is cut short: it ends at {self.duration_s:.1f} s of {length_s:.1f} s"
-                db.execute(self._change_video().values(damage=damage))
+                videos.change(db, self._id, damage=damage)
 
     def _decode(self) -> Iterator[av.VideoFrame]:
         stream = self._connection.video
@@ -115,83 +112,48 @@ class LiveVideo:
             self._persist(self._list_segment, segment, blob)
 
     def _list_segment(self, segment: Segment, blob: str) -> None:
-        row = {"start_s": segment.start_s, "keyframe_s": segment.keyframe_s, "blob": blob}
         with self._store.write() as db:
             streams.update(db, self._lease)
-            if self._frames and not db.scalar(sa.select(tables.videos.c.id).filter_by(id=self._id)):
+            if self._frames and not videos.exists(db, self._id):
                 raise SourceUnavailableError("Its video was removed.")
-            if not db.scalar(sa.select(recordings.c.id).filter_by(video_id=self._id, **row)):
-                db.execute(sa.insert(recordings).values(video_id=self._id, recorded_at=Now()), row)
+            streams.add_segment(db, self._id, segment.start_s, segment.keyframe_s, blob)
 
     def _add(self, shot: Shot) -> None:
         self._record(shot.end_s)
         self._started_at = max(self._started_at, self._connection.clock.origin_at + shot.start_s)
         self._keyframes.extend(mark for _, mark in _take(self._connection.keyframes, shot.end_s))
         [row] = self._persist(lambda: list(store_batches(self._store, [shot])))
-        batch = self._persist(self._stage, row)
-        while (to_trim := self._persist(self._score_and_publish, shot, batch)) is None:
+        batch = self._write(streams.stage, row)
+        show = partial(self._show, shot, batch)
+        while not self._persist(publish, self._store, [batch], "shared", show):
             pass
         self._frames, self.duration_s = self._frames + shot.frames, shot.end_s
-        for start_s, end_s in _take(self._connection.clock.holes, shot.end_s):
-            self._persist(self._note_hole, start_s, end_s)
-        self._persist(ingest.trim_rankings, self._store, to_trim)
+        for hole in _take(self._connection.clock.holes, shot.end_s):
+            start, end = (_moment(self._connection.clock.origin_at + at) for at in hole)
+            self._write(streams.add_gap, start, end, "Frames are missing from the stream.")
 
-    def _stage(self, row: dict[str, Any]) -> Row:
-        """Store a batch, in place of any that a crash left unpublished."""
-        with self._store.write() as db:
-            if left := streams.update(db, self._lease).batch_id:
-                videos.remove_batches(db, batches.c.id == left)
-            insert = sa.insert(batches).returning(batches.c.id, batches.c.spans)
-            batch = db.execute(insert, row).one()
-            streams.update(db, self._lease, batch_id=batch.id)
-            return batch
-
-    def _score_and_publish(self, shot: Shot, batch: Row) -> list[int] | None:
-        """Returns the rankings to trim, or None if a model was nominated meanwhile."""
-        with self._store.read() as db:
-            model_ids = versions.models_in_force(db)
-        scores = score_batches(self._store, [batch], model_ids)
-        start, end = (
-            _moment(self._started_at),
-            _moment(self._started_at + shot.end_s - shot.start_s),
-        )
-        with self._store.write("shared") as db:
-            stream = streams.update(db, self._lease)
-            if stream.batch_id != batch.id:
-                return []  # It was published, but the answer to the commit was lost.
-            if not ingest.covers_models_in_force(db, model_ids):
-                return None
-            if self._frames:
-                grown = self._change_video().values(duration_s=shot.end_s)
-                if not db.scalar(grown.returning(tables.videos.c.id)):
-                    raise SourceUnavailableError("Its video was removed.")
-            else:
-                db.execute(sa.insert(tables.videos), self._row | {"duration_s": shot.end_s})
-                if (stream.error or stream.video_id) and not self._connection.is_finished:
-                    cause = stream.error or "The watcher was not running."
-                    streams.add_gap(db, self._lease, stream.seen_at, start, cause)
-            progress = {
-                "seen_at": end,
-                "caught_up": not self._connection.is_finished,
-                "keyframes": list(self._keyframes),
-            }
-            streams.update(
-                db, self._lease, video_id=self._id, batch_id=None, error=None, **progress
-            )
-            return ingest.show_shots(db, self._id, [batch], scores, self._frames, start)
-
-    def _note_hole(self, start_s: float, end_s: float) -> None:
-        start, end = (_moment(self._connection.clock.origin_at + at) for at in (start_s, end_s))
-        with self._store.write() as db:
-            streams.add_gap(db, self._lease, start, end, "Frames are missing from the stream.")
+    def _show(self, shot: Shot, batch: Row, db: database.Connection) -> bool:
+        stream = streams.update(db, self._lease)
+        if stream.batch_id != batch.id:
+            return False  # It was published, but the answer to the commit was lost.
+        start, is_live = _moment(self._started_at), not self._connection.is_finished
+        if not self._frames:
+            videos.add(db, self._row | {"duration_s": shot.end_s})
+            if is_live and (stream.error or stream.video_id):
+                cause = stream.error or "The watcher was not running."
+                streams.add_gap(db, self._lease, stream.seen_at, start, cause)
+        elif not videos.change(db, self._id, duration_s=shot.end_s):
+            raise SourceUnavailableError("Its video was removed.")
+        end = _moment(self._started_at + shot.end_s - shot.start_s)
+        progress = {"seen_at": end, "caught_up": is_live, "keyframes": list(self._keyframes)}
+        streams.update(db, self._lease, video_id=self._id, batch_id=None, error=None, **progress)
+        videos.add_shots(db, self._id, [batch], self._frames, start)
+        return True
 
     def _forget_earlier_reading(self) -> None:
         with self._store.write("exclusive") as db:
             streams.update(db, self._lease)
             videos.remove(db, self._id)
-
-    def _change_video(self) -> sa.Update:
-        return sa.update(tables.videos).where(tables.videos.c.id == self._id)
 
 
 def warm_up(store: Store) -> None:

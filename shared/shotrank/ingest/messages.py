@@ -11,10 +11,10 @@ from shotrank.jobs.faults import diagnose, is_final
 from shotrank.jobs.work import Work
 from shotrank.sources.listing import summary
 from shotrank.sources.names import scheme
-from shotrank.store import jobs, videos
+from shotrank.store import jobs, sources
 from shotrank.store.database import chunks
+from shotrank.store.sources import Request
 from shotrank.store.store import Store
-from shotrank.store.videos import Request
 
 log = logging.getLogger(__name__)
 
@@ -28,11 +28,11 @@ def list_source(work: Work[ListSource]) -> None:
         if not is_final(store, job, work.worker, diagnose(error, job, store.settings)):
             raise
         with store.write() as db:  # The sender looks for the outcome under the source.
-            jobs.give_up(db, videos.enqueue(db, [Request(location)]), str(error))
+            jobs.give_up(db, sources.enqueue(db, [Request(location)]), str(error))
         requests = []
     for some in chunks(requests):
         with store.write() as db:
-            videos.enqueue(db, some)
+            sources.enqueue(db, some)
     with store.write() as db:
         jobs.complete(db, job, ListSource())
 

@@ -3,8 +3,6 @@
 import math
 from dataclasses import dataclass
 
-import sqlalchemy as sa
-
 from shotrank.errors import (
     ChangedError,
     NoAccessError,
@@ -16,7 +14,7 @@ from shotrank.errors import (
 from shotrank.flows import Flow
 from shotrank.settings import Settings
 from shotrank.store import jobs, workers
-from shotrank.store.database import OUTAGES, DatabaseFullError, explain
+from shotrank.store.database import OUTAGES, Connection, DatabaseFullError, explain
 from shotrank.store.store import Store
 
 TRIES_FOR_A_WEEK = 7 * 24 * 3600 / jobs.LONGEST_BACKOFF_S
@@ -96,7 +94,7 @@ def is_final(store: Store, job: jobs.Job[Flow], worker: str, fault: Fault) -> bo
         return fault.tries == 1 and not _is_for_another(db, job, worker, fault)
 
 
-def _is_for_another(db: sa.Connection, job: jobs.Job[Flow], worker: str, fault: Fault) -> bool:
+def _is_for_another(db: Connection, job: jobs.Job[Flow], worker: str, fault: Fault) -> bool:
     return fault.elsewhere and workers.any_untried(db, job.queue, _refusers(job, worker))
 
 

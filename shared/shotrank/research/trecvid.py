@@ -17,8 +17,8 @@ from shotrank.formats.labels import Label, LabelFile, Split
 from shotrank.formats.trecvid import Annotation, Run
 from shotrank.sources.names import public_name, scheme, stamp
 from shotrank.store import concepts, master_shots, public, versions
+from shotrank.store.sources import Request, source_key
 from shotrank.store.store import Store
-from shotrank.store.videos import Request, source_key
 
 
 class MasterShot(NamedTuple):

@@ -11,7 +11,7 @@ from shotrank.features.catalogue import DEFAULT_FEATURES, LANGUAGE, feature
 from shotrank.features.sketch import sketch
 from shotrank.flows import FillSketches, Index
 from shotrank.jobs.work import Work
-from shotrank.store import jobs, sketches, videos, vocabularies
+from shotrank.store import batches, jobs, sketches, vocabularies
 from shotrank.store.store import Store
 from shotrank.training.judgements import Judgements
 from shotrank.training.vocabularies import (
@@ -83,7 +83,7 @@ def fill_index(work: Work[Index]) -> None:
 def backfill_sketches(work: Work[FillSketches]) -> None:
     store, order = work.store, work.job.payload
     with store.read() as db:
-        some = videos.spans(db, order.batch_ids)
+        some = batches.spans(db, order.batch_ids)
     rows = {}
     if some:
         codes = sketch(load_codes(store, places_in(some), order.keys))
@@ -91,7 +91,7 @@ def backfill_sketches(work: Work[FillSketches]) -> None:
             own, codes = codes[: len(batch.spans)], codes[len(batch.spans) :]
             rows[batch.id] = {"batch_id": batch.id, "shots": len(own), "codes": own.tobytes()}
     with store.write("shared") as db:
-        kept = videos.spans(db, order.batch_ids)
+        kept = batches.spans(db, order.batch_ids)
         sketches.add(db, [rows[batch.id] | {"space": order.space} for batch in kept])
         jobs.complete(db, work.job, FillSketches(space=order.space))
 

@@ -7,10 +7,10 @@ import sqlalchemy as sa
 
 from shotrank.flows import Train
 from shotrank.sources.names import stamp_in
-from shotrank.store import jobs, labels, tables, videos
+from shotrank.store import batches, jobs, labels, tables, videos
 from shotrank.store.database import Now, Row, chunks, upsert
+from shotrank.store.sources import HAS_NO_JOB, IS_REMOVED, holders, tombstone
 from shotrank.store.tables import (
-    batches,
     concepts,
     former_shots,
     models,
@@ -43,7 +43,7 @@ def is_labelled(db: sa.Connection, video_id: str) -> bool:
 def unrecognised(db: sa.Connection) -> Sequence[Row]:
     """Removed sources whose content was not noted."""
     unknown = sources.c.former_video_id.is_(None), sources.c.stamp.is_not(None)
-    return db.execute(sa.select(sources).where(videos.IS_REMOVED, *unknown)).all()
+    return db.execute(sa.select(sources).where(IS_REMOVED, *unknown)).all()
 
 
 def recognise(db: sa.Connection, source_id: int, video_id: str) -> None:
@@ -79,7 +79,7 @@ def withdraw(db: sa.Connection, video_id: str) -> None:
     # A source that was overwritten since keeps the job that will read what it holds now.
     overwritten = [
         source.id
-        for source in videos.holders(db, video_id)
+        for source in holders(db, video_id)
         if source.seal and source.stamp != stamp_in(source.seal)
     ]
     queued = sa.select(_job.source_id).where(_job.source_id.in_(overwritten), _job.state != "done")
@@ -88,7 +88,7 @@ def withdraw(db: sa.Connection, video_id: str) -> None:
     following = sources.c.id.in_(live), sources.c.id.in_(sa.select(streams.c.source_id))
     db.execute(sa.update(sources).where(*following).values(former_video_id=video_id))
     videos.remove(db, video_id)
-    videos.remove_abandoned_batches(db)
+    batches.remove_abandoned(db)
 
 
 def blobs_of(db: sa.Connection, video_id: str | None) -> set[str]:
@@ -134,18 +134,18 @@ def forget_sources(db: sa.Connection, source_ids: Sequence[int]) -> None:
     """Delete the sources that stand for nothing else: no video, no job and no followed stream."""
     in_use = sa.or_(
         sources.c.video_id.is_not(None),
-        ~videos.HAS_NO_JOB,
+        ~HAS_NO_JOB,
         sa.exists().where(tables.videos.c.source_id == sources.c.id),
         sa.exists().where(streams.c.source_id == sources.c.id, streams.c.due_at > Now()),
     )
     for source in db.execute(sa.select(sources).where(sources.c.id.in_(source_ids), ~in_use)).all():
         staged = sa.select(streams.c.batch_id).where(streams.c.source_id == source.id)
-        videos.remove_batches(db, batches.c.id.in_(staged))
+        batches.remove(db, tables.batches.c.id.in_(staged))
         for table in (tables.catalogue_keys, tables.gaps, streams):
             db.execute(sa.delete(table).where(table.c.source_id == source.id))
         db.execute(sa.delete(sources).where(sources.c.id == source.id))
         if source.stamp:
-            digest = {"digest": videos.tombstone(source.key, source.stamp)}
+            digest = {"digest": tombstone(source.key, source.stamp)}
             db.execute(upsert(db, tables.tombstones).on_conflict_do_nothing(), digest)
 
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from shotrank.store.database import Row, chunks
+from shotrank.store.sources import source_key
 from shotrank.store.tables import jobs, labels, shots, sources, videos
-from shotrank.store.videos import source_key
 
 
 def sources_at(db: sa.Connection, locations: Sequence[str]) -> dict[str, Row]:

@@ -8,8 +8,8 @@ import sqlalchemy as sa
 from shotrank.errors import NotFoundError, ShotrankError
 from shotrank.sources.names import Source, locate, public_name
 from shotrank.store.database import Row
+from shotrank.store.sources import source_key
 from shotrank.store.tables import catalogue_keys, jobs, shots, sources, streams, videos
-from shotrank.store.videos import source_key
 
 _CANDIDATES_SHOWN = 10
 

@@ -5,9 +5,11 @@ from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
 
-from shotrank.store import jobs, tables, versions, videos, vocabularies
+from shotrank.store import batches, jobs, tables, versions, vocabularies
 from shotrank.store.database import Now, Row
-from shotrank.store.tables import batches, feature_packs, models, scores
+from shotrank.store.tables import feature_packs, models, scores
+
+_batch = tables.batches.c
 
 
 def retire_models(db: sa.Connection, retention: timedelta) -> Sequence[int]:
@@ -21,7 +23,7 @@ def retire_models(db: sa.Connection, retention: timedelta) -> Sequence[int]:
 def delete_scores(db: sa.Connection, batch_ids: Sequence[int]) -> None:
     """Needs the shared lock, lest a model be nominated between the check and the deletion."""
     wanted = sa.select(models.c.id).where(_has_scores(db))
-    gone = ~sa.exists().where(batches.c.id == scores.c.batch_id)
+    gone = ~sa.exists().where(_batch.id == scores.c.batch_id)
     unwanted = scores.c.model_id.not_in(wanted) | gone
     db.execute(sa.delete(scores).where(scores.c.batch_id.in_(batch_ids), unwanted))
 
@@ -30,7 +32,7 @@ def delete_jobs(db: sa.Connection, retention: timedelta) -> None:
     job = tables.jobs.c
     ended = job.due_at < Now() - retention.total_seconds()
     jobs.discard(db, job.parent_id.is_(None) & (job.state == "done") & ended)
-    videos.remove_abandoned_batches(db)
+    batches.remove_abandoned(db)
 
 
 def vocabularies_in_use(db: sa.Connection) -> set[str]:
@@ -40,13 +42,13 @@ def vocabularies_in_use(db: sa.Connection) -> set[str]:
 
 def packs(db: sa.Connection) -> Iterator[Row]:
     """Each pack's `id` and `contents`, and its `batch_id` if that batch is still there."""
-    query = sa.select(feature_packs.c.id, feature_packs.c.contents, batches.c.id.label("batch_id"))
-    joined = query.outerjoin(batches, batches.c.id == feature_packs.c.batch_id)
+    query = sa.select(feature_packs.c.id, feature_packs.c.contents, _batch.id.label("batch_id"))
+    joined = query.outerjoin(tables.batches, _batch.id == feature_packs.c.batch_id)
     return iter(db.execute(joined).yield_per(1000))
 
 
 def delete_packs(db: sa.Connection, pack_ids: Sequence[int]) -> None:
-    videos.remove_packs(db, feature_packs.c.id.in_(pack_ids))
+    batches.remove_packs(db, feature_packs.c.id.in_(pack_ids))
 
 
 def _has_scores(db: sa.Connection) -> sa.ColumnElement[bool]:

@@ -7,14 +7,17 @@ from typing import Any
 import sqlalchemy as sa
 
 from shotrank.credentials import redact
-from shotrank.store import jobs, tables, videos
+from shotrank.store import batches, jobs, sources, tables
 from shotrank.store.database import Now, Row, has_come, upsert
 from shotrank.store.jobs import LeaseLostError
 from shotrank.store.owners import Ownership
+from shotrank.store.sources import Request, source_key
 from shotrank.store.store import Store
-from shotrank.store.tables import gaps, recordings, sources, streams
+from shotrank.store.tables import gaps, recordings, streams
 
 STOPPED = "The watcher was stopped."
+
+_source = tables.sources.c
 
 _SEGMENTS_AT_ONCE = 200
 _SOUND_LAG_S = 1
@@ -29,11 +32,11 @@ class Lease:
     owner: str
 
 
-def register(db: sa.Connection, request: videos.Request) -> int:
+def register(db: sa.Connection, request: Request) -> int:
     """Make sure that the stream has its rows, and return the id of its source."""
-    videos.register(db, [request])
-    own = sources.c.key == videos.source_key(request.location)
-    source_id: int = db.execute(sa.select(sources.c.id).where(own)).scalar_one()
+    sources.register(db, [request])
+    own = _source.key == source_key(request.location)
+    source_id: int = db.execute(sa.select(_source.id).where(own)).scalar_one()
     jobs.discard(db, tables.jobs.c.source_id == source_id)  # It was taken for a file.
     row = {"source_id": source_id, "due_at": 0, "seen_at": datetime.now(UTC), "caught_up": False}
     db.execute(upsert(db, streams).on_conflict_do_nothing(), row)
@@ -57,6 +60,15 @@ def update(db: sa.Connection, lease: Lease, **values: Any) -> Row:
     raise LeaseLostError
 
 
+def stage(db: sa.Connection, lease: Lease, row: dict[str, Any]) -> Row:
+    """Add a batch, in place of any that a crash left unpublished."""
+    if left := update(db, lease).batch_id:
+        batches.discard(db, [left])
+    [batch] = batches.stage(db, [row], job_id=None)
+    update(db, lease, batch_id=batch.id)
+    return batch
+
+
 def interrupt(db: sa.Connection, lease: Lease, cause: str | None) -> None:
     """End the stream's video. With a cause, a gap is open until the next shot."""
     update(db, lease, video_id=None, error=cause and redact(cause))
@@ -75,8 +87,17 @@ def add_gap(db: sa.Connection, lease: Lease, start: datetime, end: datetime, cau
 
 def outcome(db: sa.Connection, url: str) -> Row:
     """The end of the stream's latest shot, `seen_at`, and the `error` that stopped it."""
-    own = streams.c.source_id == sources.c.id, sources.c.key == videos.source_key(url)
+    own = streams.c.source_id == _source.id, _source.key == source_key(url)
     return db.execute(sa.select(streams.c.seen_at, streams.c.error).where(*own)).one()
+
+
+def add_segment(
+    db: sa.Connection, video_id: str, start_s: float, keyframe_s: float | None, blob: str
+) -> None:
+    """List a segment once, even if the answer to an earlier commit was lost."""
+    row = {"video_id": video_id, "start_s": start_s, "keyframe_s": keyframe_s, "blob": blob}
+    if not db.scalar(sa.select(recordings.c.id).filter_by(**row)):
+        db.execute(sa.insert(recordings).values(recorded_at=Now()), row)
 
 
 def segments_of(db: sa.Connection, video_id: str, start_s: float, end_s: float) -> list[str]:

@@ -17,9 +17,9 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from shotrank.sources.names import content_id, public_name
-from shotrank.store import videos
 from shotrank.store.database import chunks
 from shotrank.store.owners import Ownership
+from shotrank.store.sources import IS_REMOVED, Request, enqueue, holders, seems_whole, source_key
 from shotrank.store.store import Store
 from shotrank.store.tables import sources
 from shotrank.store.tables import videos as stored
@@ -48,17 +48,17 @@ def file_away(store: Store, draft: Path, id: str | None) -> tuple[list[int], str
         video_id = content_id(file)
     folder = store.upload_folder / video_id
     with store.write("exclusive") as db:
-        whole = filter(videos.seems_whole, videos.holders(db, video_id))
+        whole = filter(seems_whole, holders(db, video_id))
         # A URL may have died unnoticed, so only a file makes the upload needless.
         files = [os.fsdecode(each.location) for each in whole if each.name.startswith("/")]
         if earlier := files or [str(path) for path in folder.glob("*") if _is_wanted(db, path)]:
-            job_ids = videos.enqueue(db, [videos.Request(earlier[0], id)])
+            job_ids = enqueue(db, [Request(earlier[0], id)])
             return job_ids, public_name(earlier[0])
-        request = videos.Request(str(folder / draft.name), id)
+        request = Request(str(folder / draft.name), id)
         folder.mkdir(exist_ok=True)
         draft.replace(request.location)
-        job_ids = videos.enqueue(db, [request])
-        return job_ids, next((each.name for each in videos.holders(db, video_id)), None)
+        job_ids = enqueue(db, [request])
+        return job_ids, next((each.name for each in holders(db, video_id)), None)
 
 
 def collect(store: Store) -> None:
@@ -70,7 +70,7 @@ def collect(store: Store) -> None:
     with store.read() as db:
         # By the ends of their paths, since the home may have moved.
         uploaded = sources.c.name.contains(f"/{uploads.name}/", autoescape=True)
-        unwanted = videos.IS_REMOVED, sources.c.spared.is_(None), uploaded
+        unwanted = IS_REMOVED, sources.c.spared.is_(None), uploaded
         removed = db.scalars(sa.select(sources.c.location).where(*unwanted)).all()
     tails = (Path(os.fsdecode(location)).parts[-2:] for location in removed)
     paths = [uploads.joinpath(*tail) for tail in tails if VIDEO_ID.fullmatch(tail[0])]
@@ -92,8 +92,8 @@ def erase(store: Store, video_id: str) -> bool:
 
 
 def _is_wanted(db: sa.Connection, path: Path) -> bool:
-    own = sources.c.key == videos.source_key(str(path))
-    return db.scalar(sa.select(sources.c.id).where(own, ~videos.IS_REMOVED)) is not None
+    own = sources.c.key == source_key(str(path))
+    return db.scalar(sa.select(sources.c.id).where(own, ~IS_REMOVED)) is not None
 
 
 def _collect_clips(store: Store, folder: Path) -> None:

@@ -1,200 +1,54 @@
-"""Sources, the videos found in them, and their shots."""
+"""Videos and their shots: added, found in other sources, and removed."""
 
 import hashlib
-import os
-import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
 
-from shotrank.errors import ShotrankError
-from shotrank.flows import Ingest
-from shotrank.sources.names import public_name, scheme, seal, stamp, stamp_in
-from shotrank.store import jobs, rankings, tables, verdicts
-from shotrank.store.database import Now, Row, chunks, upsert
-from shotrank.store.tables import (
-    batches,
-    catalogue_keys,
-    feature_packs,
-    former_shots,
-    orphans,
-    scores,
-    shots,
-    sources,
-    tombstones,
-    videos,
-)
+from shotrank.store import batches, jobs, rankings, tables, verdicts
+from shotrank.store.database import Row, upsert
+from shotrank.store.sources import choose_first_source, hold, is_gone, keys_of
+from shotrank.store.tables import catalogue_keys, former_shots, shots, sources, videos
 
-MAX_ID_LENGTH = 500
-_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
-
-HAS_NO_JOB = ~sa.exists().where(tables.jobs.c.source_id == sources.c.id)
-IS_REMOVED = sa.and_(
-    sources.c.video_id.is_(None),
-    HAS_NO_JOB,
-    sources.c.id.not_in(sa.select(tables.streams.c.source_id)),
-)
-"""Whether a source is only remembered: its video was removed, or its failure dismissed."""
-
-_CHANGE_SOURCE = sa.update(sources).where(sources.c.id == sa.bindparam("source"))
+_VIDEO = sa.select(videos.c.id).where(videos.c.id == sa.bindparam("video"))
+_CHANGE = sa.update(videos).where(videos.c.id == sa.bindparam("video")).returning(videos.c.id)
 
 
-@dataclass(frozen=True)
-class Request:
-    """A source to ingest.
-
-    Attributes:
-        external_id: A catalogue key, which joins those that the source has.
-        first_frames: Cut here, as a master shot reference says, instead of finding the cuts.
-        follow_redirects: False where the URL's host was checked, so that no other is reached.
-        etag: That of an object which was just listed.
-    """
-
-    location: str
-    external_id: str | None = None
-    first_frames: Sequence[int] | None = None
-    follow_redirects: bool = True
-    etag: str | None = None
-
-    def __post_init__(self) -> None:
-        check_id(self.external_id)
+def exists(db: sa.Connection, video_id: str) -> bool:
+    return db.scalar(_VIDEO, {"video": video_id}) is not None
 
 
-def check_id(external_id: str | None) -> None:
-    text = str(external_id)  # A message from another program may give a number.
-    if len(text) > MAX_ID_LENGTH:
-        raise ShotrankError(f"An id may have {MAX_ID_LENGTH} characters, not {len(text):,}.")
-    if odd := _UNPRINTABLE.search(text):
-        raise ShotrankError(f"The id {text!r} holds {odd[0]!r}, which is not printable text.")
+def add(db: sa.Connection, row: Mapping[str, Any]) -> bool:
+    """Returns whether the video is new. If not, nothing changes."""
+    return bool(db.scalar(upsert(db, videos).on_conflict_do_nothing().returning(videos.c.id), row))
 
 
-def source_key(location: str) -> str:
-    return hashlib.sha256(os.fsencode(location)).hexdigest()[:32]
+def change(db: sa.Connection, video_id: str, **values: Any) -> bool:
+    """Returns whether the video is still there."""
+    return bool(db.scalar(_CHANGE, values | {"video": video_id}))
 
 
-def tombstone(key: str, mark: str | None) -> str:
-    return source_key(f"{key} {mark}")
-
-
-def register(db: sa.Connection, requests: Sequence[Request]) -> None:
-    """Make sure that each source has a row, and its catalogue key."""
-    rows = {
-        request.location: {
-            "key": source_key(request.location),
-            "location": os.fsencode(request.location),
-            "name": public_name(request.location),
-            "name_key": source_key(public_name(request.location)),
-            "follow_redirects": request.follow_redirects,
-        }
-        for request in requests
-    }
-    insert = upsert(db, sources)
-    # The update locks the row, so that two who queue one source take turns.
-    locked = insert.on_conflict_do_update(index_elements=["key"], set_={"name": sources.c.name})
-    db.execute(locked, list(rows.values()))
-    given = [(source_key(it.location), it.external_id) for it in requests if it.external_id]
-    if given:
-        named = sources.c.key.in_([key for key, _ in given])
-        # A removed source that comes back under a key does not bring its old ones along.
-        removed = sa.select(sources.c.id).where(named, IS_REMOVED)
-        db.execute(sa.delete(catalogue_keys).where(catalogue_keys.c.source_id.in_(removed)))
-        ids = {row.key: row.id for row in db.execute(sa.select(sources).where(named))}
-        keys = [{"source_id": ids[key], "key": str(external_id)} for key, external_id in given]
-        db.execute(upsert(db, catalogue_keys).on_conflict_do_nothing(), keys)
-
-
-def unchanged(db: sa.Connection, etags: Mapping[str, str | None]) -> set[str]:
-    """Those of some locations that were taken for footage as they now are."""
-    query = sa.select(sources.c.location, sources.c.stamp).where(sources.c.video_id.is_not(None))
-    stamps = {
-        os.fsdecode(location): mark
-        for some in chunks(list(map(source_key, etags)))
-        for location, mark in db.execute(query.where(sources.c.key.in_(some)))
-    }
-    return {at for at, mark in stamps.items() if mark and mark == (etags[at] or stamp(at))}
-
-
-def enqueue(db: sa.Connection, requests: Sequence[Request], *, only_new: bool = False) -> list[int]:
-    """Queue the sources that need it, and return the jobs to wait for.
-
-    A file or a listed object that is already ingested and has not changed needs no job. Any
-    other URL does not say whether it changed, so it is fetched again.
+def add_shots(
+    db: sa.Connection,
+    video_id: str,
+    staged: Sequence[Row],
+    first_frame: int = 0,
+    started_at: datetime | None = None,
+) -> None:
+    """Show consecutive batches as the next shots of a video.
 
     Args:
-        only_new: Also pass over unchanged sources that failed or were removed, and known URLs.
+        started_at: The wall-clock time of a live shot, which comes in a batch of its own.
     """
-    by_key = {source_key(request.location): request for request in requests}
-    seals = {key: request.etag or seal(request.location) for key, request in by_key.items()}
-    if only_new:
-        graves = {tombstone(key, stamp_in(seals[key])): key for key in by_key}
-        for digest in db.scalars(sa.select(tombstones).where(tombstones.c.digest.in_(graves))):
-            del by_key[graves[digest]]
-        requests = list(by_key.values())
-    if not requests:
-        return []
-    query = (
-        sa.select(sources, tables.jobs.c.id.label("job_id"), tables.jobs.c.state)
-        .add_columns(videos.c.source_id.label("shown_id"))
-        .outerjoin(tables.jobs, tables.jobs.c.source_id == sources.c.id)
-        .outerjoin(videos, videos.c.id == sources.c.video_id)
-        .where(sources.c.key.in_(by_key))
-        .order_by(sources.c.id)
-    )
-    known = set(db.scalars(sa.select(sources.c.key).where(sources.c.key.in_(by_key))))
-    register(db, requests)
-    job_ids, due, marks = [], {}, []
-    for source in db.execute(query).all():
-        request, now = by_key[source.key], seals[source.key]
-        mark, cuts = stamp_in(now), request.first_frames
-        if mark != source.stamp and (mark or not scheme(request.location)):
-            marks.append({"source": source.id, "stamp": mark})
-        if source.key not in known or cuts is not None or _is_due(source, now, only_new):
-            due[source.id] = Ingest(first_frames=cuts, again=cuts is not None)
-        elif source.state in jobs.OPEN:
-            job_ids.append(source.job_id)
-        elif now and source.video_id and (source.moved or source.shown_id != source.id):
-            welcome(db, source.id, source.video_id)  # The original of this copy may have gone.
-    if marks:
-        db.execute(_CHANGE_SOURCE, marks)
-    return job_ids + start_jobs(db, due, "ingest", jobs.NEW)
-
-
-def _is_due(source: Row, now: str | None, only_new: bool) -> bool:
-    """Whether a known source, whose seal is `now`, needs a new job."""
-    is_open, is_url = source.state in jobs.OPEN, bool(scheme(os.fsdecode(source.location)))
-    if is_url and not (now and source.stamp):
-        appeared = now and source.state == "failed"
-        return bool(appeared) or not (is_open or only_new)
-    if stamp_in(now) != source.stamp:
-        return True
-    if is_open or not (now and source.video_id) or source.state == "failed":
-        return not (is_open or only_new)
-    if source.seal is None:  # It was ingested before there were seals.
-        return is_url and not only_new
-    return bool(source.seal != now)
-
-
-def start_jobs(
-    db: sa.Connection, payloads: Mapping[int, Ingest], queue: str, priority: int
-) -> list[int]:
-    """Give each source, by id, a new ingest job in place of any that it had."""
-    if not payloads:
-        return []
-    jobs.discard(db, tables.jobs.c.source_id.in_(payloads))
-    rows = [
-        jobs.new(payload, queue, priority) | {"source_id": source_id}
-        for source_id, payload in payloads.items()
-    ]
-    return sorted(db.scalars(jobs.INSERT.returning(tables.jobs.c.id), rows))
-
-
-def spans(db: sa.Connection, batch_ids: Sequence[int]) -> Sequence[Row]:
-    """The `id` and `spans` of those of some batches that are still there."""
-    return db.execute(
-        sa.select(batches.c.id, batches.c.spans).where(batches.c.id.in_(batch_ids))
-    ).all()
+    rows: list[dict[str, Any]] = []
+    for batch in staged:
+        rows += shot_rows(video_id, batch.id, batch.spans, first_frame)
+        first_frame = rows[-1]["last_frame"] + 1
+    db.execute(sa.insert(shots), [row | {"started_at": started_at} for row in rows])
+    batches.publish(db, video_id, staged)
+    verdicts.refresh(db, [video_id])
 
 
 def draw(shot_id: str) -> int:
@@ -228,64 +82,9 @@ def shot_rows(
 
 
 def attach(db: sa.Connection, source: Row, video_id: str, sealed: str | None) -> None:
-    """Note what a source now holds. If it held another video, this needs the exclusive lock."""
-    values = {"video_id": video_id, "seal": sealed, "moved": None, "spared": None}
-    if sealed:
-        values["stamp"] = stamp_in(sealed)
-    if was_overwritten := source.video_id not in (None, video_id):
-        values["former_video_id"] = source.video_id
-    db.execute(_CHANGE_SOURCE, values | {"source": source.id})
-    if was_overwritten:
+    """Give a video a source. If that held another video, this needs the exclusive lock."""
+    if hold(db, source, video_id, sealed):
         _remove_unless_held(db, source.video_id)
-
-
-def reseal(db: sa.Connection, source: Row, sealed: str | None) -> None:
-    """Note that a source still holds its video; or, with an empty seal, that it does not."""
-    same = sources.c.id == source.id, sources.c.video_id == source.video_id
-    db.execute(sa.update(sources).where(*same).values(seal=sealed))
-
-
-def holders(db: sa.Connection, video_id: str) -> list[Row]:
-    """A video's sources, earliest first."""
-    own = sa.select(sources).where(sources.c.video_id == video_id)
-    return list(db.execute(own.order_by(sources.c.id)))
-
-
-def seems_whole(source: Row) -> bool:
-    """Whether a source looks as it did when it was read. A URL is given the benefit."""
-    if scheme(location := os.fsdecode(source.location)):
-        return bool(source.seal != "")
-    then = source.stamp if source.seal is None else stamp_in(source.seal)
-    return bool(then) and stamp(location) == then
-
-
-def welcome(db: sa.Connection, source_id: int, video_id: str) -> None:
-    """A stored video was found in a source. If it has moved there, its catalogue keys follow."""
-    copies = choose_first_source(db, video_id)
-    db.execute(_CHANGE_SOURCE, {"source": source_id, "moved": None})
-    for other in copies:
-        if other.id == source_id or other.moved or not _is_gone(other):
-            continue
-        own, theirs = (set(keys_of(db, each)) for each in (source_id, other.id))
-        if own <= theirs or not theirs:  # Otherwise they are two entries of the catalogue.
-            db.execute(_CHANGE_SOURCE, {"source": other.id, "moved": True})
-            left = catalogue_keys.c.source_id == other.id
-            db.execute(sa.delete(catalogue_keys).where(left, catalogue_keys.c.key.in_(own)))
-            db.execute(sa.update(catalogue_keys).where(left).values(source_id=source_id))
-
-
-def keys_of(db: sa.Connection, source_id: int) -> Sequence[str]:
-    own = catalogue_keys.c.source_id == source_id
-    return db.scalars(sa.select(catalogue_keys.c.key).where(own)).all()
-
-
-def choose_first_source(db: sa.Connection, video_id: str) -> list[Row]:
-    """Show the video under the earliest of its sources that still has it. Returns them all."""
-    db.execute(sa.select(videos.c.id).where(videos.c.id == video_id).with_for_update())
-    if copies := holders(db, video_id):
-        first = next(filter(seems_whole, copies), copies[0])
-        db.execute(sa.update(videos).where(videos.c.id == video_id).values(source_id=first.id))
-    return copies
 
 
 def remove_key(db: sa.Connection, key: str, source_ids: Collection[int]) -> None:
@@ -324,39 +123,9 @@ def remove_shots(db: sa.Connection, video_id: str) -> None:
     if shot_ids := db.scalars(removal).all():
         rows = [{"video_id": video_id, "draw": draw(shot_id)} for shot_id in shot_ids]
         db.execute(upsert(db, former_shots).on_conflict_do_nothing(), rows)
-    remove_batches(db, batches.c.video_id == video_id)
+    batches.remove(db, tables.batches.c.video_id == video_id)
     rankings.withdraw(db, shot_ids)
     verdicts.refresh(db, [video_id])
-
-
-def remove_batches(db: sa.Connection, condition: sa.ColumnElement[bool]) -> None:
-    chosen = sa.select(batches.c.id).where(condition)
-    db.execute(sa.delete(scores).where(scores.c.batch_id.in_(chosen)))
-    remove_packs(db, feature_packs.c.batch_id.in_(chosen))
-    db.execute(sa.delete(tables.sketches).where(tables.sketches.c.batch_id.in_(chosen)))
-    _orphan(db, sa.select(batches.c.blob, batches.c.video_id).where(condition))
-    db.execute(sa.delete(batches).where(condition))
-
-
-def remove_abandoned_batches(db: sa.Connection) -> None:
-    """Remove what jobs had stored before they were cancelled, restarted or discarded."""
-    no_job = ~sa.exists().where(tables.jobs.c.id == batches.c.job_id)
-    remove_batches(db, batches.c.job_id.is_not(None) & no_job)
-
-
-def remove_packs(db: sa.Connection, condition: sa.ColumnElement[bool]) -> None:
-    batch = batches.alias()
-    of_video = sa.select(batch.c.video_id).where(batch.c.id == feature_packs.c.batch_id)
-    _orphan(db, sa.select(feature_packs.c.blob, of_video.scalar_subquery()).where(condition))
-    db.execute(sa.delete(feature_packs).where(condition))
-
-
-def _orphan(db: sa.Connection, blobs: sa.Select[Any, Any]) -> None:
-    """Note whose blobs are about to lose their rows, so that erasing the video finds them."""
-    columns = ["name", "video_id", "noticed_at"]
-    insert = upsert(db, orphans).from_select(columns, blobs.add_columns(Now()))
-    again = {name: insert.excluded[name] for name in columns[1:]}
-    db.execute(insert.on_conflict_do_update(index_elements=["name"], set_=again))
 
 
 def _detach(db: sa.Connection, chosen: sa.ColumnElement[bool]) -> None:
@@ -370,10 +139,5 @@ def _detach(db: sa.Connection, chosen: sa.ColumnElement[bool]) -> None:
 
 
 def _remove_unless_held(db: sa.Connection, video_id: str) -> None:
-    if all(each.moved and _is_gone(each) for each in choose_first_source(db, video_id)):
+    if all(each.moved and is_gone(each) for each in choose_first_source(db, video_id)):
         remove(db, video_id)
-
-
-def _is_gone(source: Row) -> bool:
-    location = os.fsdecode(source.location)
-    return not (scheme(location) or stamp(location))

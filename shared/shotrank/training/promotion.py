@@ -10,7 +10,7 @@ from shotrank.evidence.scoring import load_scorer, score_batches
 from shotrank.features.catalogue import NETWORKS, feature
 from shotrank.flows import FillScores, Flow, Ingest, Promote, Train
 from shotrank.jobs.work import Work
-from shotrank.store import jobs, rankings, versions, videos
+from shotrank.store import batches, jobs, rankings, versions
 from shotrank.store.database import chunks
 from shotrank.store.store import Store
 
@@ -42,7 +42,7 @@ def backfill_scores(work: Work[FillScores]) -> None:
     with store.read() as db:
         # A nominee may have been replaced since, or its concept removed.
         model_ids = set(job.payload.model_ids) & set(versions.models_in_force(db))
-        some = videos.spans(db, job.payload.batch_ids)
+        some = batches.spans(db, job.payload.batch_ids)
     rows = score_batches(store, some, tuple(sorted(model_ids)))
     with store.write() as db:
         rankings.add_scores(db, rows)

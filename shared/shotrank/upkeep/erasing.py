@@ -7,7 +7,7 @@ from pathlib import Path
 
 from shotrank.errors import NotFoundError
 from shotrank.sources.names import Source, content_id, stamp
-from shotrank.store import erasure, naming, orphans, uploads, videos
+from shotrank.store import batches, erasure, naming, orphans, uploads, videos
 from shotrank.store.owners import FIRST, Ownership, tag_of
 from shotrank.store.store import Store
 
@@ -46,7 +46,7 @@ def erase(store: Store, video: Source) -> Removal:
             erasure.withdraw(db, video_id)
         else:
             videos.remove_sources(db, named.source_ids)
-            videos.remove_abandoned_batches(db)
+            batches.remove_abandoned(db)
 
     leftovers = []
     if spared := _delete_blobs(store, video_id):

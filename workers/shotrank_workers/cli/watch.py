@@ -40,7 +40,7 @@ def follow_streams(collection: "Collection", urls: Sequence[str], id: str | None
     from shotrank.jobs.process import stop_on_signals
     from shotrank.sources.names import check_url, public_name
     from shotrank.store import streams
-    from shotrank.store.videos import Request
+    from shotrank.store.sources import Request
     from shotrank_workers.watch import EXPIRY_POLL_S, keep_polling
     from shotrank_workers.watch_stream import StreamSupervisor
 

@@ -10,7 +10,7 @@ from shotrank import Collection
 from shotrank.errors import ShotrankError
 from shotrank.sources.listing import expand
 from shotrank.sources.names import check_url, locate, public_name, scheme
-from shotrank.store.videos import Request
+from shotrank.store.sources import Request
 
 
 class OutOfReachError(ShotrankError):

@@ -10,8 +10,8 @@ from fastapi import Request
 from shotrank.collection import Ingestion
 from shotrank.errors import ShotrankError
 from shotrank.store import uploads
+from shotrank.store.sources import check_id
 from shotrank.store.store import Store
-from shotrank.store.videos import check_id
 
 RAW_BODY = {
     "requestBody": {

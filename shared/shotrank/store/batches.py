@@ -1,0 +1,85 @@
+"""Batches of consecutive shots: staged for a job or a stream, published, and removed."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from shotrank.store.database import Now, Row, chunks, upsert
+from shotrank.store.tables import batches, feature_packs, jobs, orphans, scores, shots, sketches
+
+_SPANS = sa.select(batches.c.id, batches.c.spans)
+_STAGE = sa.insert(batches).returning(batches.c.id, batches.c.spans, sort_by_parameter_order=True)
+_STAGED = _SPANS.where(batches.c.job_id.in_(sa.bindparam("job_ids", expanding=True)))
+_PUBLISH = sa.update(batches).where(batches.c.id == sa.bindparam("batch_id"))
+_PACKS = sa.select(batches.c.id, batches.c.blob, batches.c.contents).where(
+    batches.c.id.in_(sa.bindparam("batch_ids", expanding=True))
+)
+
+
+def stage(db: sa.Connection, rows: Sequence[dict[str, Any]], job_id: int | None) -> Sequence[Row]:
+    """Add batches that no reader sees yet. Returns the `id` and `spans` of each."""
+    return db.execute(_STAGE, [row | {"job_id": job_id} for row in rows]).all() if rows else []
+
+
+def staged(db: sa.Connection, job_id: int, *, in_parts: bool = False) -> list[Row]:
+    """The `id` and `spans` of the batches of a job and of its parts, in order of time."""
+    parts = db.scalars(sa.select(jobs.c.id).where(jobs.c.parent_id == job_id)) if in_parts else ()
+    rows = db.execute(_STAGED, {"job_ids": [job_id, *parts]})
+    return sorted(rows, key=lambda row: row.spans[0][1])
+
+
+def publish(db: sa.Connection, video_id: str, some: Sequence[Row]) -> None:
+    db.execute(_PUBLISH, [{"batch_id": it.id, "video_id": video_id, "job_id": None} for it in some])
+
+
+def spans(db: sa.Connection, batch_ids: Sequence[int]) -> list[Row]:
+    """The `id` and `spans` of those of some batches that are still there."""
+    queries = (_SPANS.where(batches.c.id.in_(some)) for some in chunks(batch_ids))
+    return [row for query in queries for row in db.execute(query)]
+
+
+def places(db: sa.Connection, shot_ids: Sequence[str]) -> list[Row]:
+    """The `id`, `batch_id` and `position` of those of some shots that are still there."""
+    query = sa.select(shots.c.id, shots.c.batch_id, shots.c.position)
+    queries = (query.where(shots.c.id.in_(some)) for some in chunks(shot_ids))
+    return [row for query in queries for row in db.execute(query)]
+
+
+def packs(db: sa.Connection, batch_ids: Sequence[int]) -> Sequence[Row]:
+    """Each batch's `id`, with the `blob` and `contents` of its views."""
+    return db.execute(_PACKS, {"batch_ids": batch_ids}).all()
+
+
+def remove(db: sa.Connection, condition: sa.ColumnElement[bool]) -> None:
+    chosen = sa.select(batches.c.id).where(condition)
+    db.execute(sa.delete(scores).where(scores.c.batch_id.in_(chosen)))
+    remove_packs(db, feature_packs.c.batch_id.in_(chosen))
+    db.execute(sa.delete(sketches).where(sketches.c.batch_id.in_(chosen)))
+    _orphan(db, sa.select(batches.c.blob, batches.c.video_id).where(condition))
+    db.execute(sa.delete(batches).where(condition))
+
+
+def discard(db: sa.Connection, batch_ids: Sequence[int]) -> None:
+    remove(db, batches.c.id.in_(batch_ids))
+
+
+def remove_abandoned(db: sa.Connection) -> None:
+    """Remove what jobs had stored before they were cancelled, restarted or discarded."""
+    no_job = ~sa.exists().where(jobs.c.id == batches.c.job_id)
+    remove(db, batches.c.job_id.is_not(None) & no_job)
+
+
+def remove_packs(db: sa.Connection, condition: sa.ColumnElement[bool]) -> None:
+    batch = batches.alias()
+    of_video = sa.select(batch.c.video_id).where(batch.c.id == feature_packs.c.batch_id)
+    _orphan(db, sa.select(feature_packs.c.blob, of_video.scalar_subquery()).where(condition))
+    db.execute(sa.delete(feature_packs).where(condition))
+
+
+def _orphan(db: sa.Connection, blobs: sa.Select[Any, Any]) -> None:
+    """Note whose blobs are about to lose their rows, so that erasing the video finds them."""
+    columns = ["name", "video_id", "noticed_at"]
+    insert = upsert(db, orphans).from_select(columns, blobs.add_columns(Now()))
+    again = {name: insert.excluded[name] for name in columns[1:]}
+    db.execute(insert.on_conflict_do_update(index_elements=["name"], set_=again))
