@@ -14,9 +14,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.measure import DATA, print_table
-from shotrank.features.catalogue import detector_set, feature, shots_wanted
-from shotrank.features.describe import describe
-from shotrank.features.vocabulary import learn_vocabulary
+from shotrank.features.catalogue import detector_set, encoder_of, learner_of
+from shotrank.features.describe import describe, fit
 from shotrank.learning.candidates import Candidates
 from shotrank.learning.measures import average_precision
 from shotrank.learning.pool import fit_pool
@@ -25,6 +24,7 @@ from shotrank.learning.scoring import Scorer
 from shotrank.learning.training import select_model
 from shotrank.media.images import decode_view, encode_view
 from shotrank.media.segment import Segmenter
+from shotrank.settings import Settings
 
 FOLDS = 5
 
@@ -52,16 +52,16 @@ def stored_views(path: Path) -> dict[str, np.ndarray]:
 def learn_vocabularies(features, shots, concepts) -> dict:
     order = np.random.default_rng(0).permutation(len(shots))
     vocabularies = {}
-    for name in {feature(name).vocabulary for name in features} - {None}:
-        rows = order[: shots_wanted(name)]
+    for name in {encoder_of(name).vocabulary for name in features} - {None}:
+        rows = order[: learner_of(name).shots]
         sample = [shots[row] for row in rows], [concepts[row] for row in rows]
-        vocabularies[name] = learn_vocabulary(name, *sample, seed=0)
+        vocabularies[name] = fit(learner_of(name), *sample, Settings.load())
     return vocabularies
 
 
 def cross_validate(codes, concepts, groups, recipes) -> np.ndarray:
     """Each recipe's AP and number of detectors, averaged over folds and concepts."""
-    trained_on = {name: feature(name).trained_on or name for name in codes}
+    trained_on = {name: encoder_of(name).trained_on or name for name in codes}
     results = []
     for fold in range(FOLDS):
         held = groups % FOLDS == fold

@@ -18,8 +18,10 @@ from benchmarks.crossval import learn_vocabularies, stored_views, training_rows
 from benchmarks.measure import cpu_seconds, print_table
 from benchmarks.sift import grid_keypoints
 from shotrank.features import harris
-from shotrank.features.catalogue import BANDS, HSV_BINS, VOCABULARIES, detector_set, feature
+from shotrank.features.catalogue import detector_set, encoder_of, learner_of
 from shotrank.features.describe import describe
+from shotrank.features.hsv import HSV_BINS
+from shotrank.features.local import BANDS
 from shotrank.features.patches import CHANGE_GAIN, MIXTURES
 from shotrank.features.words import SIGMA
 
@@ -62,9 +64,10 @@ def peer_a25(shot, keypoints, vocabularies):
     histograms = [cv2.calcHist([hsv], [0, 1, 2], None, HSV_BINS, [0, 180, 0, 256, 0, 256])]
     views, blocks = peer_views(shot), {}
     for name, vocabulary in vocabularies.items():
-        recipe = VOCABULARIES[name]
-        image, points = views[recipe.view], keypoints[recipe.view, recipe.extractor]
-        keys = [(recipe.view, recipe.extractor, channel) for channel in recipe.channels]
+        recipe = learner_of(name)
+        [view] = recipe.inputs
+        image, points = views[view], keypoints[view, recipe.extractor]
+        keys = [(view, recipe.extractor, channel) for channel in recipe.channels]
         blocks |= {key: peer_sift(image, key[2], points) for key in keys if key not in blocks}
         reduced = np.hstack([blocks[key] for key in keys]) @ vocabulary["axes"]
         squares = euclidean_distances(reduced, vocabulary["words"], squared=True)
@@ -81,7 +84,7 @@ def rows(shots):
         features = detector_set(name).features
         vocabularies = learn_vocabularies(features, shots, [frozenset()] * len(shots))
         ms = 1000 * cpu_seconds(partial(describe, shots, features, vocabularies)) / len(shots)
-        kilobytes = sum(feature(each).size for each in features) / 1000
+        kilobytes = sum(encoder_of(each).size for each in features) / 1000
         yield name, len(features), kilobytes, ms
         if name == "A25":
             jobs = [partial(peer_a25, shot, find_keypoints(shot), vocabularies) for shot in shots]

@@ -13,7 +13,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from shotrank.evidence import codes
-from shotrank.features.catalogue import detector_set, feature
+from shotrank.features.catalogue import detector_set, encoder_of
 from shotrank.learning.model import Detector, Model
 from shotrank.media import images, segment
 from shotrank.media.shots import Shot, VideoInfo
@@ -21,7 +21,7 @@ from shotrank.store import concepts, tables, versions
 from shotrank.training.method import Method
 
 FEATURES = detector_set("default").features
-VOCABULARIES = {name: name for own in FEATURES if (name := feature(own).vocabulary)}
+VOCABULARIES = {name: name for own in FEATURES if (name := encoder_of(own).vocabulary)}
 KEYS = codes.feature_keys(FEATURES, VOCABULARIES)
 VIEW_BYTES = 60_000
 
@@ -56,7 +56,7 @@ class _Segmenter:
 
 
 def random_codes(n_shots, name, rng):
-    size = feature(name).size
+    size = encoder_of(name).size
     return np.frombuffer(rng.bytes(n_shots * size), np.int8).reshape(n_shots, size)
 
 
@@ -65,7 +65,7 @@ def stand_in():
     rng = np.random.default_rng()
 
     def compute_codes(store, shots, keys):
-        return {key: random_codes(len(shots), codes.split_key(key)[0], rng) for key in keys}
+        return {key: random_codes(len(shots), key, rng) for key in keys}
 
     segment.Segmenter, codes.compute_codes = _Segmenter, compute_codes
     images.encode_view = lambda view: bytes(VIEW_BYTES)
@@ -73,7 +73,7 @@ def stand_in():
 
 def random_model(rng, n_detectors=10):
     detectors = tuple(
-        Detector(name, rng.integers(-8, 9, feature(name).size, np.int16), 0.2, 0.0)
+        Detector(name, rng.integers(-8, 9, encoder_of(name).size, np.int16), 0.2, 0.0)
         for name in map(str, rng.permutation(FEATURES)[:n_detectors])
     )
     return Model(detectors, "platt", "geometric", 0.5, 0.5, 0.1)

@@ -30,7 +30,7 @@ from shotrank import Collection
 from shotrank.evidence.batches import place_of, places_of
 from shotrank.evidence.codes import code_size, feature_keys, load_codes
 from shotrank.features import neural
-from shotrank.features.catalogue import DEFAULT_FEATURES, LANGUAGE, NETWORKS, VISION, detector_set
+from shotrank.features.catalogue import LANGUAGE, VISION, detector_set
 from shotrank.features.describe import describe
 from shotrank.features.sketch import sketch
 from shotrank.learning.measures import average_precision
@@ -60,9 +60,8 @@ def training_codes(data_set: str, cache: Path | None):
     if file and file.exists():
         return dict(np.load(file)), concepts, groups
     shots = [crossval.stored_views(path) for path in paths]
-    vocabularies = crossval.learn_vocabularies(DEFAULT_FEATURES, shots, concepts)
-    vocabularies |= {name: network(name) for name in NETWORKS}
-    codes = describe(shots, detector_set("neural").features, vocabularies)
+    features = detector_set("neural").features
+    codes = describe(shots, features, crossval.learn_vocabularies(features, shots, concepts))
     if file:
         cache.mkdir(parents=True, exist_ok=True)
         np.savez(file, **codes)

@@ -22,7 +22,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks import generated
 from benchmarks.measure import print_table
 from shotrank import Collection
-from shotrank.features.catalogue import feature
+from shotrank.features.catalogue import encoder_of
 from shotrank.formats.labels import Label, LabelFile
 from shotrank.media.shots import VIEWS_VERSION
 from shotrank.store import rankings, sources, tables, videos
@@ -49,7 +49,9 @@ def median_ms(work, repeats=15):
 def fill(store, n_shots):
     """Every 50th shot has a faint pattern in its features, for retraining to find."""
     rng = np.random.default_rng(0)
-    patterns = {name: rng.integers(-2, 3, feature(name).size, np.int8) for name in generated.KEYS}
+    patterns = {
+        name: rng.integers(-2, 3, encoder_of(name).size, np.int8) for name in generated.KEYS
+    }
     for numbers in chunks(range(1, n_shots // SHOTS_A_VIDEO + 1), 500):
         rows = {name: [] for name in ("videos", "batches", "shots", "feature_packs")}
         requests = [sources.Request(f"/generated/{number}.mp4") for number in numbers]

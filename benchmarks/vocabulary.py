@@ -16,9 +16,8 @@ from threadpoolctl import threadpool_limits
 from benchmarks.crossval import training_rows
 from benchmarks.measure import print_table
 from shotrank.features import words
-from shotrank.features.catalogue import VOCABULARIES
+from shotrank.features.catalogue import learner_of
 from shotrank.features.kmeans import nearest_words
-from shotrank.features.vocabulary import sample_patches
 
 
 def timed(work, *arguments):
@@ -34,8 +33,8 @@ def error(points, centres) -> float:
 def rows(shots):
     rng = np.random.default_rng(0)
     for name in ["keyframe-rgbsift-dense-2048", "keyframe-rgbsift-dense-2048-paper"]:
-        recipe = replace(VOCABULARIES[name], group=None)
-        sample = sample_patches(recipe, shots, rng)
+        recipe = replace(learner_of(name), group=None)
+        sample = recipe.sample_patches(shots, rng)
         learned, seconds = timed(words.learn, sample, recipe, rng)
         points = sample.descriptors @ learned["axes"] if "axes" in learned else sample.descriptors
         yield "shotrank", *points.shape, seconds, error(points, learned["words"])

@@ -9,6 +9,10 @@ class NotFoundError(ShotrankError):
     """The named concept, model, video, shot or job does not exist."""
 
 
+class OutdatedError(ShotrankError):
+    """Something rests on an earlier version of an encoder than this machine has."""
+
+
 class UnreadableMediaError(ShotrankError):
     """A file holds no picture that can be decoded."""
 

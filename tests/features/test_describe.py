@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,15 +10,10 @@ from hypothesis import strategies as st
 
 from shotrank.errors import ShotrankError
 from shotrank.features import sift
-from shotrank.features.catalogue import (
-    DETECTOR_SETS,
-    VOCABULARIES,
-    detector_set,
-    feature,
-    shots_wanted,
-)
-from shotrank.features.describe import describe
-from shotrank.features.vocabulary import learn_vocabulary, stratified_groups
+from shotrank.features.catalogue import DETECTOR_SETS, detector_set, encoder_of, learner_of
+from shotrank.features.describe import describe, fit
+from shotrank.features.local import stratified_groups
+from shotrank.settings import Settings
 from tests.features.pictures import VIEWS, cosine, texture, video_shot
 
 SETS = [each for name, each in DETECTOR_SETS.items() if name != "neural"]
@@ -27,12 +23,12 @@ SHOTS = [video_shot(seed) for seed in range(6)]
 
 
 def learn(name, shots, seed=0):
-    return learn_vocabulary(name, shots, [frozenset()] * len(shots), seed)
+    return fit(replace(learner_of(name), seed=seed), shots, [frozenset()] * len(shots), Settings())
 
 
 @pytest.fixture(scope="module")
 def vocabularies():
-    return {name: learn(name, SHOTS) for name in VOCABULARIES}
+    return {name: learn(name, SHOTS) for name in {encoder_of(n).vocabulary for n in ALL} - {None}}
 
 
 @pytest.fixture(scope="module")
@@ -45,16 +41,16 @@ def test_the_published_sets_have_the_published_sizes(suffix):
     sizes = {"A13": 13, "A25": 25, "A37": 37, "A39": 39, "imageclef": 4}
 
     assert {name: len(set(detector_set(name + suffix).features)) for name in sizes} == sizes
-    assert feature(f"cv-rgbsift-dense{suffix}-hard").size == 4000
+    assert encoder_of(f"cv-rgbsift-dense{suffix}-hard").size == 4000
 
 
 def test_extra_keyframes_share_the_keyframes_detectors_and_vocabularies():
-    extra = [feature(name) for name in detector_set("A39").features if feature(name).trained_on]
+    extra = [each for each in detector_set("A39").encoders if each.trained_on]
 
     assert Counter(each.trained_on for each in extra) == dict.fromkeys(
         detector_set("A13").features, 2
     )
-    assert all(each.vocabulary == feature(each.trained_on).vocabulary for each in extra)
+    assert all(each.vocabulary == encoder_of(each.trained_on).vocabulary for each in extra)
 
 
 def test_sets_are_found_in_any_case_and_listed_when_not():
@@ -64,8 +60,8 @@ def test_sets_are_found_in_any_case_and_listed_when_not():
 
 
 def test_the_default_set_stays_small():
-    assert sum(feature(name).size for name in DEFAULT) < 70_000
-    assert max(shots_wanted(feature(name).vocabulary) for name in DEFAULT) <= 200
+    assert sum(encoder_of(name).size for name in DEFAULT) < 70_000
+    assert max(encoder_of(name).shots for name in DEFAULT) <= 200
 
 
 def test_the_catalogue_imports_nothing_heavy():
@@ -79,13 +75,13 @@ def test_the_catalogue_imports_nothing_heavy():
 def test_codes_have_the_listed_size_and_tell_shots_apart(codes):
     for name in ALL:
         assert codes[name].dtype == np.int8
-        assert codes[name].shape == (3, feature(name).size)
+        assert codes[name].shape == (3, encoder_of(name).size)
         assert cosine(codes[name][0], codes[name][1]) < 0.999, name
 
 
 def test_codes_depend_on_neither_other_shots_nor_other_features(codes, vocabularies):
     for name in ALL:
-        needed = {key: vocabularies[key] for key in [feature(name).vocabulary] if key}
+        needed = {key: vocabularies[key] for key in [encoder_of(name).vocabulary] if key}
 
         alone = describe([SHOTS[1]], [name], needed)
 
@@ -115,7 +111,9 @@ def test_each_channel_is_described_once_and_only_if_asked(vocabularies, monkeypa
 def test_a_photo_has_zeros_for_every_view_but_the_keyframe(vocabularies):
     codes = describe([{"keyframe": texture(9)}], ALL, vocabularies)
 
-    assert all(rows.any() == (feature(name).view == "keyframe") for name, rows in codes.items())
+    assert all(
+        rows.any() == (encoder_of(name).inputs[0] == "keyframe") for name, rows in codes.items()
+    )
 
 
 @given(st.integers(1, 60), st.integers(1, 60), st.sampled_from([0, 255, None]))
@@ -123,7 +121,7 @@ def test_any_view_gives_a_code_that_is_not_zero(vocabularies, height_px, width_p
     image = texture(0, height_px, width_px)
     if level is not None:
         image[:] = level
-    names = [name for name in ALL if feature(name).view in ("keyframe", "cv", "flow")]
+    names = [name for name in ALL if encoder_of(name).inputs[0] in ("keyframe", "cv", "flow")]
 
     with np.errstate(all="raise", under="ignore"):
         codes = describe([dict.fromkeys(VIEWS, image)], names, vocabularies)
@@ -132,7 +130,7 @@ def test_any_view_gives_a_code_that_is_not_zero(vocabularies, height_px, width_p
 
 
 def test_keyframe_features_of_the_default_set_ignore_mirroring(vocabularies):
-    names = [name for name in DEFAULT if feature(name).view == "keyframe"]
+    names = [name for name in DEFAULT if encoder_of(name).inputs[0] == "keyframe"]
     image = texture(7, 120, 120)
 
     codes = describe([{"keyframe": image}, {"keyframe": image[:, ::-1]}], names, vocabularies)
@@ -162,7 +160,7 @@ def test_vocabularies_from_one_black_photo_can_still_describe_video():
     photos = [{"keyframe": np.zeros((1, 1, 3), np.uint8)}]
 
     with np.errstate(all="raise", under="ignore"):
-        learned = {name: learn(name, photos) for name in {feature(n).vocabulary for n in names}}
+        learned = {name: learn(name, photos) for name in {encoder_of(n).vocabulary for n in names}}
         codes = describe([SHOTS[0], *photos], names, learned)
 
     assert all(rows[0].any() for rows in codes.values())

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
@@ -6,7 +8,7 @@ from scipy.stats import norm
 from sklearn.cluster import KMeans
 
 from shotrank.features import fisher
-from shotrank.features.catalogue import Vocabulary
+from shotrank.features.catalogue import encoder_of
 from shotrank.features.kmeans import learn_words
 from shotrank.features.patches import Sample
 from shotrank.features.words import count_words
@@ -49,7 +51,7 @@ def test_fewer_points_than_words_all_become_words(rng):
 
 def test_a_fisher_vector_equals_its_definition(rng):
     descriptors, positions = rng.normal(size=(3000, 6)).astype(np.float32), rng.random((3000, 2))
-    recipe = Vocabulary("test", "keyframe", ("red",), "dense", "fisher", 5, 4, layout=(1, 0.5))
+    recipe = replace(encoder_of("ch-sift-dense-fisher"), words=5, dimensions=4, layout=(1, 0.5))
     learned = fisher.learn(Sample(descriptors, positions, np.arange(6)), recipe, rng)
     descriptors += 0.3
     reduced = descriptors @ learned["axes"] - learned["centre"]

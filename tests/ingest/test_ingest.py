@@ -166,16 +166,16 @@ def test_ingest_computes_and_evaluates_only_what_was_selected(trained, edited, m
     selected = [name for each in CONCEPTS for name in trained.models.show(each).detectors]
     computed, products = [], []
 
-    def describe(shots, features, vocabularies, real=codes.describe):
-        computed.extend(features)
-        return real(shots, features, vocabularies)
+    def encode(shots, fitted, real=codes.encode):
+        computed.extend(encoder.feature for encoder, _ in fitted.values())
+        return real(shots, fitted)
 
     def stream(bank, values, real=Bank.stream):
         for margins in real(bank, values):
             products.append(margins)
             yield margins
 
-    monkeypatch.setattr(codes, "describe", describe)
+    monkeypatch.setattr(codes, "encode", encode)
     monkeypatch.setattr(Bank, "stream", stream)
     trained.ingest(edited)
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from benchmarks.planted import planted_codes
+from shotrank.features.catalogue import DEFAULT_FEATURES
 from shotrank.features.sketch import sketch
 from shotrank.learning.few_labels import Description, model_from_text, train_from_few
 from shotrank.learning.measures import average_precision
@@ -69,7 +70,7 @@ def test_suggestions_are_doubtful_and_unlike_each_other():
 
 def test_sketches_keep_likenesses():
     rng = np.random.default_rng(0)
-    codes = {name: rng.integers(-60, 60, (3, 3000), np.int8) for name in ("keyframe-a", "b", "c")}
+    codes = {name: rng.integers(-60, 60, (3, 3000), np.int8) for name in DEFAULT_FEATURES[2:5]}
     for rows in codes.values():
         rows[1] += rows[0]
 

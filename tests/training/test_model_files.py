@@ -55,7 +55,7 @@ def header(**changes):
     [
         ("/means", lambda array: array * np.nan, "'means' of the vocabulary .* is not finite"),
         ("/axes", lambda array: array + np.inf, "'axes' of the vocabulary .* is not finite"),
-        ("/variances", np.negative, "its vocabulary makes no"),
+        ("/variances", np.negative, "do not fit its features .* is not finite"),
         ("/means", lambda array: array[:3, :3], "do not fit its features"),
         ("/means", lambda array: array.astype("U3"), "wrong shape or type"),
         ("/log_density", lambda _: np.zeros((50_000, 2)), "wrong shape or type"),

@@ -1,6 +1,5 @@
 """Reads for someone who is looking at shots: what is there, what is said of it, and why."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -67,27 +66,26 @@ class Browse:
 
     def shares(self, shot_id: str, concept: str) -> list[DetectorShare]:
         """What each detector of the concept's active model makes of a shot, weightiest first."""
+        import numpy as np
+
         from shotrank.evidence.batches import place_of
-        from shotrank.evidence.codes import load_codes, split_key
+        from shotrank.evidence.codes import load_codes
         from shotrank.evidence.scoring import load_model
-        from shotrank.features.catalogue import feature
-        from shotrank.learning.scoring import detector_scores
+        from shotrank.features.catalogue import encoder_of
+        from shotrank.learning.scoring import detector_scores, detector_shares
 
         with self._store.read() as db:
             model_id = versions.find_model(db, concepts.find(db, concept), None).id
         model = load_model(self._store, model_id)
         codes = load_codes(self._store, [place_of(self._store, shot_id)], model.features)
-        scores = {key: float(own[0]) for key, own in detector_scores(model, codes).items()}
-        heard = {
-            it.feature: it.share for it in model.detectors if not math.isnan(scores[it.feature])
-        }
-        if not any(heard.values()):
-            heard = dict.fromkeys(heard, 1.0)  # The stand-ins.
-        shares = []
-        for key in model.features:
-            name = split_key(key)[0]
-            said = (scores[key], heard[key] / sum(heard.values())) if key in heard else (None, 0.0)
-            shares.append(DetectorShare(name, feature(name).view, *said))
+        scores = np.concatenate([*detector_scores(model, codes).values()])
+        parts = detector_shares(model, np.isnan(scores)).tolist()
+        shares = [
+            DetectorShare(it.feature, it.inputs[0], None if np.isnan(score) else score, part)
+            for it, score, part in zip(
+                map(encoder_of, model.features), scores.tolist(), parts, strict=True
+            )
+        ]
         return sorted(shares, key=lambda each: (-each.share, -(each.score or 0)))
 
     def timeline(self, video_id: str, n_concepts: int = 12) -> Timeline:

@@ -65,15 +65,14 @@ class Discovery:
             return next(same, None) or jobs.enqueue(db, flows.Index(kind=kind))
 
     def search(self, text: str, n: int, wait: bool) -> list[Match]:
-        from shotrank.evidence.codes import load_vocabulary, split_key
+        from shotrank.evidence.codes import vocabulary_of
         from shotrank.features.neural import check_text, embed_text
 
         check_count(n)
         text = check_text(text)
         if not (index := self._ready(for_text=True, wait=wait)):
             return []
-        network = load_vocabulary(self._store, split_key(index.space.keys[0])[1])
-        query = embed_text(network, text)
+        query = embed_text(vocabulary_of(self._store, index.space.keys[0]), text)
         with self._lock:
             return self._best(index.nearest(query, n), n)
 
@@ -144,13 +143,12 @@ def matches(store: Store, scores: Mapping[str, float]) -> list[Match]:
 
 def uses_embeddings(store: Store) -> bool:
     """Whether the user has opted for embeddings. Installing the extra alone changes nothing."""
+    from shotrank.features.catalogue import LANGUAGE, encoder_of
     from shotrank.features.neural import is_installed
 
     with store.read() as db:
-        wanted = store.settings.detectors.casefold() == "neural" or vocabularies.is_known(
-            db, "text_model"
-        )
-    return bool(wanted) and is_installed()
+        is_pinned = vocabularies.is_known(db, str(encoder_of(LANGUAGE).vocabulary))
+    return (is_pinned or store.settings.detectors.casefold() == "neural") and is_installed()
 
 
 def is_shot(store: Store, example: Source) -> bool:

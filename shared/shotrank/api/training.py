@@ -42,11 +42,13 @@ class Evaluation:
 
 def check_options(store: Store, options: dict[str, Any]) -> dict[str, Any]:
     """Those of the options that say something about the method, if they make sense."""
-    from shotrank.training.method import Method, require_extra_for
+    from shotrank.features.catalogue import encoder_of
+    from shotrank.training.method import Method
 
     named = {name: options.get(name) for name in Method.__dataclass_fields__}
     given = {name: value for name, value in named.items() if value is not None}
-    require_extra_for(Method(store.settings.detectors).changed(given).features)
+    for name in Method.changed({"detectors": store.settings.detectors}, given).features:
+        encoder_of(name).require()
     return given
 
 

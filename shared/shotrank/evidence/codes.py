@@ -9,40 +9,33 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 
 import numpy as np
-import sqlalchemy as sa
 
-from shotrank.arrays import Arrays, Codes, Views
+from shotrank.arrays import Arrays, Codes
 from shotrank.errors import NotFoundError
 from shotrank.evidence.batches import Place, by_batch, load_views
 from shotrank.evidence.losses import read_vocabulary
-from shotrank.features.catalogue import feature
-from shotrank.features.describe import describe, size_of
+from shotrank.features.catalogue import encoder_of
+from shotrank.features.describe import encode
+from shotrank.store import features, retention
 from shotrank.store.database import Row, chunks
 from shotrank.store.store import Store
-from shotrank.store.tables import feature_packs
 
 _SHOTS_AT_ONCE = 256
-
-_PACKS = sa.select(feature_packs).where(
-    feature_packs.c.batch_id.in_(sa.bindparam("batch_ids", expanding=True))
-)
 
 
 def feature_keys(names: Iterable[str], vocabulary_ids: Mapping[str, str]) -> dict[str, str]:
     """Each feature's key, by name."""
-    used = {name: feature(name).vocabulary for name in names}
+    used = {name: encoder_of(name).vocabulary for name in names}
     return {name: f"{name}@{vocabulary_ids[of]}" if of else name for name, of in used.items()}
 
 
-def split_key(key: str) -> tuple[str, str]:
-    """The feature's name, and its vocabulary's id or an empty string."""
-    name, _, vocabulary_id = key.partition("@")
-    return name, vocabulary_id
+def vocabulary_in(key: str) -> str:
+    """The id of a key's vocabulary, or an empty string."""
+    return key.partition("@")[2]
 
 
 def code_size(store: Store, key: str) -> int:
-    name, vocabulary_id = split_key(key)
-    return feature(name).size or size_of(feature(name), load_vocabulary(store, vocabulary_id))
+    return encoder_of(key).size or encoder_of(key).size_with(vocabulary_of(store, key))
 
 
 def load_codes(store: Store, places: Sequence[Place], keys: Collection[str]) -> dict[str, Codes]:
@@ -57,23 +50,13 @@ def ensure_codes(store: Store, places: Sequence[Place], keys: Collection[str]) -
     _fill(store, places, keys, None)
 
 
-def compute_codes(store: Store, shots: Sequence[Views], keys: Collection[str]) -> dict[str, Codes]:
-    """Describe any views, without storing the result."""
-    # `describe` takes one version of each vocabulary. During a change of model there are two.
-    rounds: list[tuple[dict[str, str], dict[str, str]]] = []
-    for key in sorted(keys):
-        name, version = split_key(key)
-        vocabulary = feature(name).vocabulary or ""
-        fitting = (each for each in rounds if each[0].get(vocabulary, version) == version)
-        if (chosen := next(fitting, None)) is None:
-            rounds.append(chosen := ({}, {}))
-        chosen[0][vocabulary], chosen[1][name] = version, key
+def compute_codes(store: Store, shots: Sequence[Arrays], keys: Collection[str]) -> dict[str, Codes]:
+    """Describe any shots, without storing the result."""
+    return encode(shots, {key: (encoder_of(key), vocabulary_of(store, key)) for key in keys})
 
-    codes: dict[str, Codes] = {}
-    for versions, named in rounds:
-        loaded = {name: load_vocabulary(store, key) for name, key in versions.items() if key}
-        codes |= {named[name]: rows for name, rows in describe(shots, named, loaded).items()}
-    return codes
+
+def vocabulary_of(store: Store, key: str) -> Arrays:
+    return load_vocabulary(store, own) if (own := vocabulary_in(key)) else {}
 
 
 @lru_cache(maxsize=128)
@@ -89,7 +72,7 @@ def _fill(
     for some in chunks(list(rows)):
         packs = defaultdict(list)
         with store.read() as db:
-            for pack in db.execute(_PACKS, {"batch_ids": some}):
+            for pack in features.packs_of(db, some):
                 packs[pack.batch_id].append(pack)
         for batch_id in some:
             missing = dict.fromkeys(rows[batch_id], frozenset(keys))
@@ -99,8 +82,9 @@ def _fill(
                 if codes is not None and held and shared:
                     try:
                         _read(store, pack, held, rows[batch_id], codes)
-                    except NotFoundError:
-                        _forget(store, pack)
+                    except NotFoundError:  # What a lost pack held is computed again.
+                        with store.write() as db:
+                            retention.delete_packs(db, [pack.id])
                         continue
                 missing |= {at: missing[at].difference(held) for at in shared}
             for position, absent in missing.items():
@@ -116,11 +100,7 @@ def _fill(
 
 
 def _read(
-    store: Store,
-    pack: Row,
-    keys: Sequence[str],
-    rows: Mapping[int, int],
-    codes: dict[str, Codes],
+    store: Store, pack: Row, keys: Sequence[str], rows: Mapping[int, int], codes: dict[str, Codes]
 ) -> None:
     inside = np.array([index for index, at in enumerate(pack.positions) if at in rows])
     outside = np.array([rows[at] for at in pack.positions if at in rows])
@@ -135,16 +115,10 @@ def _read(
         codes[key][outside] = np.frombuffer(part, np.int8).reshape(end - first, -1)[inside - first]
 
 
-def _forget(store: Store, pack: Row) -> None:
-    """What a lost pack held is computed again."""
-    with store.write() as db:
-        db.execute(sa.delete(feature_packs).where(feature_packs.c.id == pack.id))
-
-
 def _compute_and_store(
     store: Store, places: Sequence[Place], keys: Collection[str]
 ) -> dict[str, Codes]:
-    names = {view for key in keys for view in feature(split_key(key)[0]).views}
+    names = {view for key in keys for view in encoder_of(key).inputs}
     views = load_views(store, places, names)
     codes = compute_codes(store, views, keys)
     packs = []
@@ -155,5 +129,5 @@ def _compute_and_store(
             {"batch_id": batch_id, "positions": list(rows), "blob": blob, "contents": contents}
         )
     with store.write() as db:
-        db.execute(sa.insert(feature_packs), packs)
+        features.add_packs(db, packs)
     return codes

@@ -1,10 +1,11 @@
-"""Tell which vocabularies and models the blob store has lost. Training builds them again."""
+"""Tell which vocabularies and models are lost or outdated. Training builds them again."""
 
 import zipfile
 from contextlib import suppress
 
 from shotrank.arrays import Arrays
-from shotrank.errors import NotFoundError
+from shotrank.errors import NotFoundError, OutdatedError, UnfitWorkerError
+from shotrank.features.catalogue import encoder_of
 from shotrank.store import vocabularies
 from shotrank.store.database import Row
 from shotrank.store.store import Store
@@ -36,24 +37,18 @@ class Inventory:
     def check(self, model: Row) -> None:
         """Raise unless the model has all that it needs to score a new shot."""
         read_weights(self._store, model)
-        for vocabulary_id in model.vocabularies.values():
-            self._check_vocabulary(vocabulary_id)
+        for vocabulary_id in set(model.vocabularies.values()) - self._whole:
+            read_vocabulary(self._store, vocabulary_id)
+            self._whole.add(vocabulary_id)
+        for name in model.detectors:
+            with suppress(UnfitWorkerError):  # Another machine may have it.
+                encoder_of(name)
 
     def has_model(self, model: Row) -> bool:
-        with suppress(LostError):
+        with suppress(LostError, OutdatedError):
             self.check(model)
             return True
         return False
-
-    def has_vocabulary(self, vocabulary_id: str) -> bool:
-        with suppress(LostError):
-            self._check_vocabulary(vocabulary_id)
-        return vocabulary_id in self._whole
-
-    def _check_vocabulary(self, vocabulary_id: str) -> None:
-        if vocabulary_id not in self._whole:
-            read_vocabulary(self._store, vocabulary_id)
-            self._whole.add(vocabulary_id)
 
 
 def _read(store: Store, blob: str, what: str) -> Arrays:

@@ -5,17 +5,14 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-import sqlalchemy as sa
-
 from shotrank.evidence.batches import places_in
 from shotrank.evidence.codes import feature_keys, load_codes
 from shotrank.evidence.losses import read_weights
 from shotrank.learning.model import Model
 from shotrank.learning.scoring import Scorer
-from shotrank.store import rankings
+from shotrank.store import rankings, versions
 from shotrank.store.database import Row, chunks
 from shotrank.store.store import Store
-from shotrank.store.tables import models
 
 _BATCHES_AT_ONCE = 8
 
@@ -24,7 +21,9 @@ _BATCHES_AT_ONCE = 8
 def load_model(store: Store, model_id: int) -> Model:
     """A stored model, whose detectors name their features by key."""
     with store.read() as db:
-        row = db.execute(sa.select(models).where(models.c.id == model_id)).one()
+        row = versions.get_model(db, model_id)
+    if row is None:  # Not a fault of the input: a job that is tried again will not ask for it.
+        raise LookupError(f"Model {model_id} was removed while it was in use.")
     return keyed(Model.from_arrays(read_weights(store, row)), row.vocabularies)
 
 

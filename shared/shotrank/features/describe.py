@@ -1,63 +1,79 @@
-"""From views to stored codes."""
+"""Run encoders: from evidence to vocabularies, and to the codes that are stored."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
-from importlib import import_module
-from typing import Protocol
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from shotrank.arrays import Arrays, Codes, Floats, Image, Views
-from shotrank.features.catalogue import Feature, feature
+from shotrank.arrays import Arrays, Codes, Floats
+from shotrank.errors import ShotrankError
+from shotrank.features.catalogue import encoder_of
+from shotrank.features.encoder import Concepts, Encoder
+from shotrank.settings import Settings
 
-BATCH_SHOTS = 32
+SHOTS_DECODED_AT_ONCE = 32
+_LONGEST_AXIS = 4096
+
+Fitted = Mapping[str, tuple[Encoder, Arrays]]
+"""Encoders with their vocabularies, under the names that their codes are to have."""
 
 
-class Encoder(Protocol):
-    """What a module named in `Feature.module` provides."""
+def fit(
+    encoder: Encoder, shots: Sequence[Arrays], concepts: Concepts, settings: Settings
+) -> Arrays:
+    if encoder.shots and not shots:
+        raise ShotrankError(f"There are no shots to learn {encoder.learns!r} from. Ingest footage.")
+    vocabulary = encoder.fit(shots, concepts, settings)
+    if fault := vocabulary_fault(encoder, vocabulary):
+        raise ValueError(fault)
+    return vocabulary
 
-    def encode(
-        self,
-        images: Sequence[Image],
-        features: Sequence[Feature],
-        vocabularies: Mapping[str, Arrays],
-    ) -> dict[str, Floats]:
-        """Compute features of one view: shape (n_images, size) by name, at any scale."""
+
+def vocabulary_fault(encoder: Encoder, vocabulary: Arrays) -> str | None:
+    """Why it has no place in a model file, if that is so."""
+    name = encoder.vocabulary
+    for key, array in vocabulary.items():
+        is_small = array.ndim <= 2 and max(array.shape, default=0) <= _LONGEST_AXIS
+        if not is_small or array.dtype.kind not in encoder.dtype_kinds or "/" in key:
+            return f"{key!r} of the vocabulary {name!r} has the wrong shape or type, or name"
+        if array.dtype.kind == "f" and not np.isfinite(array).all():
+            return f"{key!r} of the vocabulary {name!r} is not finite"
+    return None if vocabulary else f"the vocabulary {name!r} is missing"
 
 
 def describe(
-    shots: Sequence[Views], features: Collection[str], vocabularies: Mapping[str, Arrays]
+    shots: Sequence[Arrays], features: Iterable[str], vocabularies: Mapping[str, Arrays]
 ) -> dict[str, Codes]:
-    """Compute the named features and no others, reading each view of each shot once.
+    """`encode` the named features, given their vocabularies by name."""
+    named = {name: encoder_of(name) for name in features}
+    own = {name: vocabularies[it.vocabulary] for name, it in named.items() if it.vocabulary}
+    return encode(shots, {name: (it, own.get(name, {})) for name, it in named.items()})
 
-    A shot's codes depend on neither the other shots nor the other features. A shot that lacks
-    a feature's view gets a row of zeros.
-    """
-    wanted = [feature(name) for name in dict.fromkeys(features)]
-    sizes = {each.name: size_of(each, vocabularies.get(str(each.vocabulary))) for each in wanted}
-    codes = {name: np.zeros((len(shots), size), np.int8) for name, size in sizes.items()}
-    plan: dict[str, dict[str, list[Feature]]] = defaultdict(lambda: defaultdict(list))
-    for each in wanted:
-        for view in each.views:
-            plan[view][each.module].append(each)
-    for start in range(0, len(shots), BATCH_SHOTS):
-        batch = [shots[row] for row in range(start, min(start + BATCH_SHOTS, len(shots)))]
-        sums = {name: np.zeros((len(batch), size), np.float32) for name, size in sizes.items()}
-        for view in sorted(plan):
-            images = {row: shot[view] for row, shot in enumerate(batch) if view in shot}
-            if not images:
-                continue
-            for module, members in plan[view].items():
-                encoder: Encoder = import_module(f"shotrank.features.{module}")
-                for name, rows in encoder.encode([*images.values()], members, vocabularies).items():
-                    sums[name][[*images]] += rows
-        for name, values in sums.items():
-            codes[name][start : start + len(batch)] = quantise(values)
+
+def encode(shots: Sequence[Arrays], fitted: Fitted) -> dict[str, Codes]:
+    """Read each input of each shot once. A shot that lacks a first input gets a row of zeros."""
+    codes, alike = {}, defaultdict(list)
+    for name, (encoder, vocabulary) in fitted.items():
+        codes[name] = np.zeros((len(shots), encoder.size_with(vocabulary)), np.int8)
+        alike[type(encoder), encoder.inputs].append(name)
+    needed = {name for _, inputs in alike for name in inputs}
+    for start in range(0, len(shots), SHOTS_DECODED_AT_ONCE):
+        some = enumerate(shots[start : start + SHOTS_DECODED_AT_ONCE], start)
+        decoded = {row: only(shot, needed) for row, shot in some}
+        for (kind, inputs), names in alike.items():
+            if rows := [row for row, shot in decoded.items() if inputs[0] in shot]:
+                given = [only(decoded[row], inputs) for row in rows]
+                results = kind.encode_together(given, [fitted[name] for name in names])
+                for name, values in zip(names, results, strict=True):
+                    shape = len(rows), codes[name].shape[1]
+                    if values.shape != shape or not np.isfinite(values).all():
+                        raise ValueError(f"{name!r} is not finite values of shape {shape}")
+                    codes[name][rows] = quantise(values.astype(np.float32, copy=False))
     return codes
 
 
-def size_of(recipe: Feature, vocabulary: Arrays | None) -> int:
-    return recipe.size or int((vocabulary or {})["size"].item())
+def only(shot: Arrays, names: Iterable[str]) -> Arrays:
+    return {name: shot[name] for name in names if name in shot}
 
 
 def quantise(rows: Floats) -> Codes:

@@ -9,8 +9,8 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from shotrank.arrays import Arrays, Floats
-from shotrank.features.catalogue import Vocabulary
 from shotrank.features.kmeans import learn_words, nearest_words
+from shotrank.features.local import LocalEncoder
 from shotrank.features.patches import Sample
 from shotrank.features.pca import principal_axes, project
 from shotrank.features.softmax import softmax
@@ -19,7 +19,7 @@ EM_STEPS = 2
 BLOCK_POINTS = 1024
 
 
-def learn(sample: Sample, recipe: Vocabulary, rng: np.random.Generator) -> Arrays:
+def learn(sample: Sample, recipe: LocalEncoder, rng: np.random.Generator) -> Arrays:
     """Fit the map from patches to points, then a mixture of diagonal Gaussians to the points."""
     space = _learn_space(sample, recipe)
     points = _points([sample.descriptors], sample.positions, space)
@@ -45,7 +45,7 @@ def encode(
     return {"fisher": np.copysign(np.sqrt(np.abs(gradients)), gradients)}
 
 
-def _learn_space(sample: Sample, recipe: Vocabulary) -> Arrays:
+def _learn_space(sample: Sample, recipe: LocalEncoder) -> Arrays:
     """Centre descriptors and scale them to unit spread, so that `layout` means the same for all."""
     assert recipe.dimensions
     descriptors = sample.descriptors

@@ -1,22 +1,20 @@
 """The colour histogram of a whole view."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-import cv2
 import numpy as np
 
-from shotrank.arrays import Arrays, Floats, Image
-from shotrank.features.catalogue import HSV_BINS, Feature
+from shotrank.arrays import Arrays, Floats
+from shotrank.features.encoder import Encoder
+
+HSV_BINS = (12, 4, 4)
 
 
-def encode(
-    images: Sequence[Image], features: Sequence[Feature], vocabularies: Mapping[str, Arrays]
-) -> dict[str, Floats]:
-    [feature] = features
-    return {feature.name: np.sqrt([_histogram(image) for image in images])}
+class HsvEncoder(Encoder):
+    def encode(self, shots: Sequence[Arrays], vocabulary: Arrays) -> Floats:
+        import cv2
 
-
-def _histogram(image: Image) -> Floats:
-    hsv = cv2.cvtColor(image, cv2.COLOR_RGB2HSV)
-    counts = cv2.calcHist([hsv], [0, 1, 2], None, HSV_BINS, [0, 180, 0, 256, 0, 256])
-    return np.asarray(counts, np.float32).ravel()
+        images = (cv2.cvtColor(shot[self.inputs[0]], cv2.COLOR_RGB2HSV) for shot in shots)
+        ranges = [0, 180, 0, 256, 0, 256]
+        counts = [cv2.calcHist([hsv], [0, 1, 2], None, HSV_BINS, ranges) for hsv in images]
+        return np.sqrt(np.array(counts, np.float32)).reshape(len(shots), -1)

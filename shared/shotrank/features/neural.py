@@ -1,8 +1,7 @@
 """Embeddings of views and of text, from pretrained networks.
 
-A network stands where other features have a vocabulary: `pin` gives the arrays that identify its
-weights, and stored embeddings and models are tied to those. On a CPU, networks run in 8 bits in
-ONNX Runtime, and torch is imported only to convert them.
+A network is never stored. Its encoder's vocabulary is a pin, the arrays that identify its
+weights. On a CPU, networks run in 8 bits in ONNX Runtime, and torch is imported only to convert.
 """
 
 import hashlib
@@ -10,8 +9,9 @@ import json
 import logging
 import os
 import shutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -22,7 +22,8 @@ from filelock import FileLock
 
 from shotrank.arrays import Arrays, Floats, Image
 from shotrank.errors import ShotrankError, SourceUnavailableError, UnfitWorkerError
-from shotrank.features.catalogue import Feature
+from shotrank.features.encoder import Concepts, Encoder
+from shotrank.settings import Settings
 
 log = logging.getLogger(__name__)
 
@@ -85,34 +86,53 @@ def pin(model: str, *, for_text: bool) -> Arrays:
     return {"weights": np.array(weights), "size": np.array([len(embedding)])}
 
 
-def model_name(network: Arrays) -> str:
-    return _weights(network).model
-
-
-def is_made_up(network: Arrays) -> bool:
+def is_made_up(pinned: Arrays) -> bool:
     """Whether it is known to have been pinned with random weights in place of missing ones."""
-    loaded = _network(_weights(network))
+    network = _network(_weights(pinned))
     with suppress(ShotrankError):  # A network that is converted works without its original.
-        return loaded.is_made_up
+        return network.is_made_up
     return False
 
 
-def encode(
-    images: Sequence[Image], features: Sequence[Feature], vocabularies: Mapping[str, Arrays]
-) -> dict[str, Floats]:
-    return {each.name: _embed(vocabularies[str(each.vocabulary)], images) for each in features}
+@dataclass(frozen=True)
+class NetworkEncoder(Encoder):
+    """The sum of the views' embeddings. `learns` names the setting that chooses the network."""
+
+    dtype_kinds = "Ui"
+
+    size: int = 0
+    reads_text: bool = False
+
+    def fit(self, shots: Sequence[Arrays], concepts: Concepts, settings: Settings) -> Arrays:
+        return pin(self._chosen(settings), for_text=self.reads_text)
+
+    def encode(self, shots: Sequence[Arrays], vocabulary: Arrays) -> Floats:
+        network = _network(_weights(vocabulary))
+        sums = np.zeros((len(shots), self.size_with(vocabulary)), np.float32)
+        if network.is_gone:  # Its detector abstains, as on a shot that lacks the view.
+            return sums
+        for view in sorted(self.inputs):  # The order of a sum decides its last bit.
+            if images := {row: shot[view] for row, shot in enumerate(shots) if view in shot}:
+                sums[[*images]] += network.embed_images([*images.values()])
+        return sums
+
+    def require(self) -> None:
+        require_extra()
+
+    def is_stale(self, vocabulary: Arrays, settings: Settings, *, for_training: bool) -> bool:
+        is_another = _weights(vocabulary).model != self._chosen(settings)
+        return is_another or (for_training and is_made_up(vocabulary))
+
+    def _chosen(self, settings: Settings) -> str:
+        """A hub name, or a folder, which is made absolute."""
+        model: str = getattr(settings, str(self.learns))
+        folder = Path(model).expanduser()
+        return str(folder.absolute()) if folder.is_dir() else model
 
 
-def _embed(pinned: Arrays, images: Sequence[Image]) -> Floats:
-    network = _network(_weights(pinned))
-    if network.is_gone:  # Its detector abstains, as on a shot that lacks the view.
-        return np.zeros((len(images), int(pinned["size"].item())), np.float32)
-    return network.embed_images(images)
-
-
-def embed_text(network: Arrays, text: str) -> Floats:
+def embed_text(pinned: Arrays, text: str) -> Floats:
     """A unit vector whose product with a shot's embedding grows as the text fits the shot."""
-    return _network(_weights(network)).embed_text(text.lower())
+    return _network(_weights(pinned)).embed_text(text.lower())
 
 
 class Network:
@@ -220,8 +240,8 @@ class Network:
 _network = lru_cache(maxsize=4)(Network)
 
 
-def _weights(network: Arrays) -> Weights:
-    weights = Weights(*network["weights"].tolist())
+def _weights(pinned: Arrays) -> Weights:
+    weights = Weights(*pinned["weights"].tolist())
     if not weights.digest.isalnum():  # It names a folder, and may come from a model file.
         raise ValueError(f"{weights.digest!r} is not a digest")
     return weights

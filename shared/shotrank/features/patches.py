@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from shotrank.arrays import Floats, Image, Integers
-from shotrank.features.catalogue import Vocabulary
 from shotrank.features.extractors import EXTRACTORS, Extractor
+from shotrank.features.local import LocalEncoder
 
 MIXTURES = {
     "red": (1, 0, 0),
@@ -45,33 +45,33 @@ class Patches:
         self._extractors: dict[tuple[str, bool], Extractor] = {}
         self._blocks: dict[tuple[str, bool, bool, str], Floats] = {}
 
-    def descriptors(self, recipe: Vocabulary) -> list[Floats]:
+    def descriptors(self, recipe: LocalEncoder) -> list[Floats]:
         """One block of shape (n_patches, n_values) for each of the recipe's channels."""
         return [self._block(recipe, channel) for channel in recipe.channels]
 
-    def positions(self, recipe: Vocabulary) -> Floats:
+    def positions(self, recipe: LocalEncoder) -> Floats:
         """Patch centres as fractions of (height, width), shape (n_patches, 2)."""
         return self._extractor(recipe).positions
 
-    def mirror(self, recipe: Vocabulary) -> Integers:
+    def mirror(self, recipe: LocalEncoder) -> Integers:
         """The order of the joined blocks' values when a patch is flipped left to right."""
         order = self._extractor(recipe).mirror
         return np.concatenate([order + index * len(order) for index in range(len(recipe.channels))])
 
-    def _block(self, recipe: Vocabulary, channel: str) -> Floats:
+    def _block(self, recipe: LocalEncoder, channel: str) -> Floats:
         key = recipe.extractor, recipe.temporal, recipe.rooted, channel
         if key not in self._blocks:
             plane = self._plane(recipe, channel)
             self._blocks[key] = self._extractor(recipe).extract(plane, recipe.rooted)
         return self._blocks[key]
 
-    def _extractor(self, recipe: Vocabulary) -> Extractor:
+    def _extractor(self, recipe: LocalEncoder) -> Extractor:
         key = recipe.extractor, recipe.temporal
         if key not in self._extractors:
             self._extractors[key] = EXTRACTORS[recipe.extractor](self._plane(recipe, "intensity"))
         return self._extractors[key]
 
-    def _plane(self, recipe: Vocabulary, channel: str) -> Floats:
+    def _plane(self, recipe: LocalEncoder, channel: str) -> Floats:
         plane = self._channel(channel)
         if not recipe.temporal:
             return plane

@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 
 from shotrank.arrays import Codes, Floats
+from shotrank.features.catalogue import encoder_of
 from shotrank.features.describe import quantise
 
 HALF = 512
@@ -25,7 +26,8 @@ def sketch(codes: Mapping[str, Codes]) -> Codes:
         signed = np.pad(rows * _signs(name, rows.shape[1]), [(0, 0), (0, -rows.shape[1] % HALF)])
         folded = signed.reshape(len(rows), -1, HALF).sum(axis=1)
         lengths = np.linalg.norm(folded, axis=1, keepdims=True)
-        halves[0 if name.startswith("keyframe-") else 1] += folded / np.maximum(lengths, 1)
+        is_of_looks = encoder_of(name).inputs[0] == "keyframe"
+        halves[0 if is_of_looks else 1] += folded / np.maximum(lengths, 1)
     return quantise(np.hstack(list(halves)))
 
 

@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from shotrank.arrays import Arrays, Floats
-from shotrank.features.catalogue import BANDS, Vocabulary
 from shotrank.features.kmeans import closeness, learn_words
+from shotrank.features.local import BANDS, LocalEncoder
 from shotrank.features.patches import Sample
 from shotrank.features.pca import principal_axes, project
 from shotrank.features.softmax import softmax
@@ -16,7 +16,7 @@ SIGMA = 0.08
 PUBLISHED_SIGMA = 90 / 512
 
 
-def learn(sample: Sample, recipe: Vocabulary, rng: np.random.Generator) -> Arrays:
+def learn(sample: Sample, recipe: LocalEncoder, rng: np.random.Generator) -> Arrays:
     if recipe.dimensions is None:
         return {"words": learn_words(sample.descriptors, recipe.words, rng)}
     step = len(sample.descriptors) // PCA_POINTS + 1

@@ -74,16 +74,20 @@ class Panel:
     def calibrate(self, margins: Floats) -> Floats:
         return self._squash(margins * self._slopes + self._offsets)
 
-    def fuse(self, margins: Floats) -> Floats:
-        """From (n_shots, n_detectors), NaN where a view is missing, to (n_shots, n_models)."""
-        missing = np.isnan(margins)
-        scores = self.calibrate(np.where(missing, 0, margins))
+    def weights(self, missing: Flags) -> Floats:
+        """Each detector's say on each shot, given where its view is missing."""
         weights = np.where(missing, 0, self._shares)
         if missing.any():
             unheard = np.add.reduceat(weights, self._starts, axis=1) == 0
             weights[np.repeat(unheard, self._sizes, axis=1) & ~missing] = 1  # The stand-ins.
+        return weights
+
+    def fuse(self, margins: Floats) -> Floats:
+        """From (n_shots, n_detectors), NaN where a view is missing, to (n_shots, n_models)."""
+        missing = np.isnan(margins)
+        scores = self.calibrate(np.where(missing, 0, margins))
         with np.errstate(invalid="ignore"):
-            fused = self._fuse(Opinions(scores, margins > 0, weights, self._starts))
+            fused = self._fuse(Opinions(scores, margins > 0, self.weights(missing), self._starts))
         return np.where(np.isnan(fused), self._base_rates, np.minimum(fused, 1))
 
 
@@ -181,6 +185,12 @@ def detector_scores(model: Model, codes: Mapping[str, Codes]) -> dict[str, Float
     """Each detector's calibrated scores, by feature; NaN where the shot lacks its view."""
     scores = Panel([model]).calibrate(Bank(model.detectors).margins(codes))
     return dict(zip(model.features, scores.T, strict=True))
+
+
+def detector_shares(model: Model, missing: Flags) -> Floats:
+    """Each detector's part in a shot's fusion, given which of them lack their view."""
+    weights: Floats = Panel([model]).weights(missing[None])[0]
+    return weights / (weights.sum() or 1)
 
 
 def decide(model: Model, codes: Mapping[str, Codes]) -> Flags:

@@ -10,7 +10,7 @@ import numpy as np
 from shotrank.arrays import Codes
 from shotrank.evidence.batches import Place, places_of
 from shotrank.evidence.codes import code_size, feature_keys, load_codes
-from shotrank.features.catalogue import DETECTOR_SETS, detector_set, feature
+from shotrank.features.catalogue import detector_set, encoder_of, set_names
 from shotrank.flows import Train
 from shotrank.learning.recipe import check_choice
 from shotrank.research import studies
@@ -32,7 +32,7 @@ def choose_study(paper: str, names: Sequence[str] = (), plain_descriptors: bool 
     if not names:
         return study
     own = {method.name.casefold() for method in study.methods}
-    sets = {name.casefold() for name in DETECTOR_SETS}
+    sets = {name.casefold() for name in set_names()}
     others = [
         _as_trained(name)
         for name in names
@@ -67,7 +67,7 @@ def run_study(
         labels[concept] = ConceptLabels(rows, own.positive, numbers, own.held_out)
 
     keys = feature_keys(study.features, training.vocabularies) if places else {}
-    trained_on = {name: source for name in keys if (source := feature(name).trained_on)}
+    trained_on = {name: source for name in keys if (source := encoder_of(name).trained_on)}
     with tempfile.TemporaryDirectory(prefix="shotrank-") as folder:
         codes = _spool(store, list(places.values()), keys, Path(folder))
         return run_experiment(
@@ -75,11 +75,11 @@ def run_study(
         )
 
 
-def _as_trained(name: str) -> studies.Method:
+def _as_trained(name: str) -> studies.Contender:
     detectors, _, rest = name.partition(":")
     selection, _, fusion = rest.lower().partition(":")
     method = Method(detectors, selection, fusion)
-    return studies.Method(name, method.features, method.recipe())
+    return studies.Contender(name, method.features, method.recipe())
 
 
 def _spool(

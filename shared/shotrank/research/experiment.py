@@ -13,7 +13,7 @@ from shotrank.learning.quality import mean_subset_size
 from shotrank.learning.recipe import Recipe
 from shotrank.learning.scoring import Bank, Panel
 from shotrank.learning.training import select_model
-from shotrank.research.studies import Method, Study
+from shotrank.research.studies import Contender, Study
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +94,7 @@ def run_experiment(
     return Results(study, {name: labels[name] for name in trials}, outcomes, sweeps, skipped)
 
 
-def _search_key(method: Method) -> tuple[tuple[str, ...], Recipe]:
+def _search_key(method: Contender) -> tuple[tuple[str, ...], Recipe]:
     return method.features, replace(method.recipe, selection="genetic", keep=None)
 
 
@@ -124,10 +124,10 @@ class _Trial:
             for features, recipe in set(map(_search_key, study.methods))
         }
 
-    def candidates(self, method: Method) -> Candidates:
+    def candidates(self, method: Contender) -> Candidates:
         return self._candidates[_search_key(method)]
 
-    def run(self, method: Method, keep: int | None) -> Outcome:
+    def run(self, method: Contender, keep: int | None) -> Outcome:
         model = select_model(self.candidates(method), method.recipe.selection, keep)
         margins = self._margins[:, [self._columns[feature] for feature in model.features]]
         scores = Panel([model]).fuse(margins)[:, 0]

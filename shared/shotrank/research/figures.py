@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from shotrank.research.simulation import DETECTOR_APS, PRIORS, chance_of_gain
-from shotrank.research.studies import Method
+from shotrank.research.studies import Contender
 from shotrank.research.summary import Summary
 
 WIDTH_IN = 10
@@ -101,7 +101,7 @@ def _sweeps(summary: Summary) -> Figure:
     return figure
 
 
-def _usage(summary: Summary, method: Method) -> Figure:
+def _usage(summary: Summary, method: Contender) -> Figure:
     uses = Counter(name for own in summary.results.outcomes[method.name] for name in own.features)
     features = sorted(method.features, key=uses.__getitem__)
     views = sorted({feature.split("-")[0] for feature in features})

@@ -12,8 +12,8 @@ Sets = Callable[[str], tuple[str, ...]]
 
 
 @dataclass(frozen=True)
-class Method:
-    """A pool of features and a recipe.
+class Contender:
+    """A method as a study enters it: a pool of features and a recipe, under a name.
 
     Attributes:
         table: The title of the table that lists it.
@@ -36,7 +36,7 @@ class Study:
     """Methods, the baseline first, and the measures to show, the main one first."""
 
     title: str
-    methods: tuple[Method, ...]
+    methods: tuple[Contender, ...]
     measures: tuple[str, ...] = ("MAP",)
 
     @property
@@ -60,7 +60,7 @@ def video_study(sets: Sets) -> Study:
     """Tables III and IV of Sidiropoulos et al. (2014), then M per concept and the other means."""
     table = "Tomographs and keyframes (Table III, top)"
     methods = [
-        Method(name, sets(name), Recipe("none"), table, charted=name != "A39")
+        Contender(name, sets(name), Recipe("none"), table, charted=name != "A39")
         for name in ("A13", "A25", "A37", "A39")
     ]
     for size in (25, 37):
@@ -73,14 +73,14 @@ def video_study(sets: Sets) -> Study:
             f"ABC{size}": "bee-colony",
             f"GA{size}": "gradient-ascent",
         }.items():
-            method = Method(name, sets(f"A{size}"), Recipe(selection), table, f"A{size}")
+            method = Contender(name, sets(f"A{size}"), Recipe(selection), table, f"A{size}")
             methods.append(replace(method, mean_keep=selection == "genetic", charted=name == "G25"))
 
     proposed = [method for method in methods if method.mean_keep]
 
-    def vary(method: Method, suffix: str, table: str, recipe: Recipe, mean_keep: bool) -> None:
+    def vary(method: Contender, suffix: str, table: str, recipe: Recipe, mean_keep: bool) -> None:
         name = f"{method.name}-{suffix}"
-        methods.append(Method(name, method.features, recipe, table, method.name, mean_keep))
+        methods.append(Contender(name, method.features, recipe, table, method.name, mean_keep))
 
     for method in proposed:
         for measure in ("q1", "q2", "q3"):
@@ -98,10 +98,10 @@ def photo_study(sets: Sets) -> Study:
     features, mean = sets("imageclef"), Recipe("none", "arithmetic", "minmax")
     rules = {"mean": "arithmetic", "dynamic-mean": "dynamic-mean", "dynamic-vote": "dynamic-vote"}
     methods = [
-        Method(name, features, replace(mean, fusion=fusion), "Combination rules", charted=True)
+        Contender(name, features, replace(mean, fusion=fusion), "Combination rules", charted=True)
         for name, fusion in rules.items()
     ]
-    methods += [Method(name, (name,), mean, "Single descriptors") for name in features]
+    methods += [Contender(name, (name,), mean, "Single descriptors") for name in features]
     measures = ("MiAP", "GMiAP", "F1 by item", "F1 by concept", "F1 pooled", "MAP")
     return Study("Dynamic combination of photo classifiers", tuple(methods), measures)
 

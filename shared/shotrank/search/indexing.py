@@ -7,7 +7,7 @@ from typing import Literal
 
 from shotrank.evidence.batches import again_if_shots_go, places_in
 from shotrank.evidence.codes import feature_keys, load_codes
-from shotrank.features.catalogue import DEFAULT_FEATURES, LANGUAGE, feature
+from shotrank.features.catalogue import DEFAULT_FEATURES, LANGUAGE, encoder_of
 from shotrank.features.sketch import sketch
 from shotrank.flows import FillSketches, Index
 from shotrank.jobs.work import Work
@@ -104,7 +104,7 @@ def retire_index(work: Work[Index]) -> None:
 
 
 def _vocabularies(kind: Kind) -> list[str]:
-    return sorted({name for own in FEATURES_OF[kind] if (name := feature(own).vocabulary)})
+    return sorted({name for own in FEATURES_OF[kind] if (name := encoder_of(own).vocabulary)})
 
 
 def _share_out(sizes: Iterable[tuple[int, int]]) -> list[list[int]]:

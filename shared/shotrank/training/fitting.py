@@ -9,10 +9,10 @@ import numpy as np
 from shotrank.arrays import Codes
 from shotrank.errors import ShotrankError
 from shotrank.evidence.batches import again_if_shots_go, all_places, places_of
-from shotrank.evidence.codes import feature_keys, load_codes, load_vocabulary
+from shotrank.evidence.codes import feature_keys, load_codes, vocabulary_of
 from shotrank.evidence.losses import Inventory, read_weights
 from shotrank.evidence.scoring import keyed
-from shotrank.features.catalogue import EMPHASIS, LANGUAGE, feature
+from shotrank.features.catalogue import EMPHASIS, LANGUAGE, encoder_of
 from shotrank.features.neural import embed_text
 from shotrank.flows import FitConcept, Order, SizeConcept, Train
 from shotrank.jobs.work import Work
@@ -76,7 +76,7 @@ def fit_concept(work: Work[FitConcept]) -> None:
             jobs.complete(db, job, replace(order, skipped=str(error)))
         return
 
-    used = {feature(name).vocabulary for name in model.features}
+    used = {encoder_of(name).vocabulary for name in model.features}
     vocabulary_ids = {name: key for name, key in order.vocabularies.items() if name in used}
     candidate = keyed(model, vocabulary_ids)
     seen = [draw(shot_id) for shot_id in examples.shot_ids[~examples.held_out].tolist()]
@@ -133,14 +133,14 @@ def _training_set(
 
 
 def _sources(order: Order) -> dict[str, str]:
-    return {name: source for name in order.features if (source := feature(name).trained_on)}
+    return {name: source for name in order.features if (source := encoder_of(name).trained_on)}
 
 
 def _train_from_few(store: Store, order: Order, examples: Examples) -> Model:
     examples, description = examples[~examples.held_out], None
     if order.text:
-        network = load_vocabulary(store, order.vocabularies[str(feature(LANGUAGE).vocabulary)])
-        description = few_labels.Description(LANGUAGE, embed_text(network, order.text))
+        pinned = vocabulary_of(store, feature_keys([LANGUAGE], order.vocabularies)[LANGUAGE])
+        description = few_labels.Description(LANGUAGE, embed_text(pinned, order.text))
         if not examples.has_both_classes:
             return few_labels.model_from_text(description)
 

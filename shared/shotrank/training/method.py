@@ -1,11 +1,10 @@
 """What a user asks of training."""
 
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass, replace
-from typing import Any, Literal
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any, Literal, Self
 
-from shotrank.features.catalogue import NETWORKS, detector_set, feature
-from shotrank.features.neural import require_extra
+from shotrank.features.catalogue import detector_set
 from shotrank.learning.recipe import Recipe
 
 
@@ -37,14 +36,10 @@ class Method:
         selection, fusion = self.selection or pool.selection, self.fusion or pool.fusion
         return Recipe(selection, fusion, pool.calibration, keep, self.seed)
 
-    def changed(self, options: dict[str, Any]) -> "Method":
+    @classmethod
+    def changed(cls, earlier: Mapping[str, Any], options: Mapping[str, Any]) -> Self:
         """Naming a detector set starts afresh; other options change only themselves."""
-        return Method(**options) if "detectors" in options else replace(self, **options)
+        return cls(**(options if "detectors" in options else {**earlier, **options}))
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self)
-
-
-def require_extra_for(features: Iterable[str]) -> None:
-    if any(feature(name).vocabulary in NETWORKS for name in features):
-        require_extra()

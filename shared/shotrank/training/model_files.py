@@ -13,8 +13,8 @@ from pydantic import BaseModel, ValidationError
 from shotrank.arrays import Arrays
 from shotrank.errors import ShotrankError
 from shotrank.evidence.losses import read_vocabulary, read_weights
-from shotrank.features.catalogue import NETWORKS, feature
-from shotrank.features.describe import describe
+from shotrank.features.catalogue import encoder_of, learner_of
+from shotrank.features.describe import describe, vocabulary_fault
 from shotrank.features.neural import check_text
 from shotrank.learning.model import Model, require
 from shotrank.store import vocabularies
@@ -28,7 +28,6 @@ FORMAT = 1
 # Each is at least twice what the largest detector set needs.
 MAX_BYTES = 64 * 2**20
 _MOST_ARRAYS = 1000
-_LONGEST_AXIS = 4096
 _LONGEST_HEADER = 2**16
 
 _MODEL = "model"
@@ -61,9 +60,10 @@ def read_model(store: Store, path: Path) -> tuple[str, dict[str, Any]]:
     model = Model.from_arrays(parts[_MODEL])
     seen = parts[_MODEL].get("trained_on", np.zeros(0))
     require(seen.ndim == 1 and seen.dtype.kind in "if", "'trained_on' has the wrong shape or type")
-    used = {name: parts[name] for own in model.features if (name := feature(own).vocabulary)}
+    used = {name: parts[name] for own in model.features if (name := encoder_of(own).vocabulary)}
     for name, arrays in used.items():
-        _check_vocabulary(name, arrays)
+        fault = vocabulary_fault(learner_of(name), arrays)
+        require(not fault, str(fault))
     text = header.text and check_text(header.text)
     _try_out(model, used)
 
@@ -139,26 +139,15 @@ def _not_a_model(path: Path, cause: str) -> ShotrankError:
     )
 
 
-def _check_vocabulary(name: str, arrays: Arrays) -> None:
-    require(arrays, f"it lacks the vocabulary {name!r}")
-    for key, array in arrays.items():
-        is_small = array.ndim <= 2 and max(array.shape, default=0) <= _LONGEST_AXIS
-        fits = is_small and array.dtype.kind in ("Ui" if name in NETWORKS else "f")
-        require(fits, f"{key!r} of the vocabulary {name!r} has the wrong shape or type")
-        is_finite = name in NETWORKS or np.isfinite(array).all()
-        require(is_finite, f"{key!r} of the vocabulary {name!r} is not finite")
-
-
 def _try_out(model: Model, used: Mapping[str, Arrays]) -> None:
     """A model that cannot score would fail every ingest, or give every shot the same score."""
-    noise = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
-    views = {feature(name).view: noise for name in model.features}
-    try:
-        with np.errstate(all="ignore"):
-            codes = describe([views], model.features, used)
-    except (LookupError, TypeError, ValueError, MemoryError) as error:
-        require(False, f"its vocabularies do not fit its features ({error})")
     for detector in model.detectors:
-        [code] = codes[detector.feature]
-        require(code.any(), f"its vocabulary makes no {detector.feature!r} of a picture")
-        require(len(code) == len(detector.weights), f"its weights do not fit {detector.feature!r}")
+        name = detector.feature
+        example = encoder_of(name).example(np.random.default_rng(0))
+        try:
+            with np.errstate(all="ignore"):
+                [code] = describe([example], [name], used)[name]
+        except (LookupError, TypeError, ValueError, MemoryError) as error:
+            require(False, f"its vocabularies do not fit its features ({error})")
+        require(code.any(), f"its vocabulary makes no {name!r} of a shot")
+        require(len(code) == len(detector.weights), f"its weights do not fit {name!r}")

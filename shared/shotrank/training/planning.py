@@ -20,7 +20,7 @@ from shotrank.evidence.batches import (
 )
 from shotrank.evidence.codes import ensure_codes, feature_keys
 from shotrank.evidence.losses import Inventory
-from shotrank.features.catalogue import LANGUAGE, feature
+from shotrank.features.catalogue import LANGUAGE, encoder_of
 from shotrank.flows import FillFeatures, Plan, Promote, Provenance, Train
 from shotrank.jobs.work import Work
 from shotrank.learning.few_labels import ENOUGH_GROUPS, ENOUGH_TO_DROP_TEXT
@@ -28,11 +28,8 @@ from shotrank.store import concepts, jobs, labels, versions, vocabularies
 from shotrank.store.database import Connection, Row, chunks
 from shotrank.store.store import Store
 from shotrank.training.judgements import Examples, Judgements
-from shotrank.training.method import Method, require_extra_for
-from shotrank.training.vocabularies import (
-    sample_to_learn_from,
-    vocabulary_job,
-)
+from shotrank.training.method import Method
+from shotrank.training.vocabularies import sample_to_learn_from, vocabulary_job
 
 SHOTS_PER_JOB = 64
 
@@ -78,7 +75,7 @@ def plan(work: Work[Train]) -> None:
                 skipped[concept.name] = str(error)
 
     sample = judgements.sample(held_out)
-    wanted = {feature(name).vocabulary for each in plans for name in each.features}
+    wanted = {encoder_of(name).vocabulary for each in plans for name in each.features}
     afresh = training.new_vocabularies
     children = [
         vocabulary_job(name, shots, positives)
@@ -178,8 +175,8 @@ def _plan_concept(
     ):
         return None
 
-    first = Method("neural" if text else store.settings.detectors)
-    method = (Method(**active.method) if active else first).changed(dict(training.options))
+    first = {"detectors": "neural" if text else store.settings.detectors}
+    method = Method.changed(active.method if active else first, training.options)
     features, refits = training.features or method.features, None
     digest, n_shots = _digest(examples, text), int((~examples.borrowed).sum())
     row = Provenance(
@@ -203,7 +200,8 @@ def _plan_concept(
             active.selected_digest,
             active.selected_shots,
         )
-    require_extra_for(features)
+    for name in features:
+        encoder_of(name).require()
     return Plan(
         concept_id=concept.id,
         concept=concept.name,
@@ -236,7 +234,7 @@ def _has_few_labels(examples: Examples, method: Method, started: bool, text: str
 
 def _with_sources(names: Iterable[str]) -> list[str]:
     """The features, and those on which their detectors are trained."""
-    return sorted({each for name in names for each in (name, feature(name).trained_on) if each})
+    return sorted({each for name in names for each in (name, encoder_of(name).trained_on) if each})
 
 
 def _must_wait_its_turn(db: Connection, job: jobs.Job[Train]) -> bool:

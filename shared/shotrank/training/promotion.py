@@ -4,10 +4,9 @@ from dataclasses import replace
 
 from shotrank.errors import NotFoundError
 from shotrank.evidence.batches import again_if_shots_go
-from shotrank.evidence.codes import split_key
 from shotrank.evidence.losses import LOSS, Inventory
 from shotrank.evidence.scoring import load_scorer, score_batches
-from shotrank.features.catalogue import NETWORKS, feature
+from shotrank.features.catalogue import OUTDATED, encoder_of
 from shotrank.flows import FillScores, Flow, Ingest, Promote, Train
 from shotrank.jobs.work import Work
 from shotrank.store import batches, jobs, rankings, versions
@@ -15,6 +14,8 @@ from shotrank.store.database import chunks
 from shotrank.store.store import Store
 
 BATCHES_PER_JOB = 64
+SLOW_MS = 50
+"""With an encoder that takes so long over a shot, even a small collection is worth sharing out."""
 
 
 def rescore(work: Work[Train | Promote]) -> None:
@@ -26,8 +27,8 @@ def rescore(work: Work[Train | Promote]) -> None:
         model_ids = versions.nominees(db, job.id)
         batch_ids = versions.unscored_batches(db, model_ids)
     per_job = BATCHES_PER_JOB
-    if batch_ids and any(map(_uses_a_network, load_scorer(store, tuple(model_ids)).features)):
-        # Embedding is so slow that even a small collection is worth sharing out.
+    features = load_scorer(store, tuple(model_ids)).features if batch_ids else ()
+    if any(encoder_of(key).cost_ms >= SLOW_MS for key in features):
         per_job = min(per_job, len(batch_ids) // BATCHES_PER_JOB + 1)
     children = [
         FillScores(model_ids=model_ids, batch_ids=some) for some in chunks(batch_ids, per_job)
@@ -62,8 +63,8 @@ def promote(work: Work[Train | Promote]) -> None:
             if switched and chosen:  # A training leaves a newer text alone.
                 versions.restore_text(db, model_id)
     with store.write() as db:
-        if job.payload.rescored:
-            jobs.restart_failed(db, Ingest, LOSS)  # The model that they lacked may be replaced.
+        for cause in (LOSS, OUTDATED) if job.payload.rescored else ():
+            jobs.restart_failed(db, Ingest, cause)  # The model that they lacked may be replaced.
         jobs.complete(db, job)
 
 
@@ -80,7 +81,3 @@ def _renew_nomination(store: Store, job: jobs.Job[Flow], model_id: int | None) -
             db, model.concept_id, job.id
         ):
             versions.nominate(db, model, job.id)
-
-
-def _uses_a_network(key: str) -> bool:
-    return feature(split_key(key)[0]).vocabulary in NETWORKS

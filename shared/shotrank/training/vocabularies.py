@@ -1,16 +1,15 @@
-"""Learn and store vocabularies. A pretrained network is one too, fetched instead of learned."""
+"""Have encoders fitted, and store their vocabularies."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from shotrank.arrays import Arrays
 from shotrank.evidence.batches import again_if_shots_go, load_views, places_of
 from shotrank.evidence.codes import load_vocabulary
-from shotrank.evidence.losses import Inventory, LostError
-from shotrank.features import neural
-from shotrank.features.catalogue import NETWORKS, VOCABULARIES, shots_wanted
+from shotrank.evidence.losses import LostError, read_vocabulary
+from shotrank.features.catalogue import learner_of
+from shotrank.features.describe import fit
 from shotrank.flows import LearnVocabulary
 from shotrank.jobs.work import Work
 from shotrank.store import jobs, vocabularies
@@ -21,24 +20,18 @@ Positives = Mapping[str, Sequence[str]]
 
 
 def vocabulary_job(name: str, sample: Sequence[str], positives: Positives) -> LearnVocabulary:
-    shots = {shot_id: positives.get(shot_id, []) for shot_id in sample[: shots_wanted(name)]}
-    return LearnVocabulary(name=name, shots=shots)
+    some = sample[: learner_of(name).shots]
+    return LearnVocabulary(name=name, shots={shot: positives.get(shot, []) for shot in some})
 
 
 @again_if_shots_go
 def learn_vocabulary(work: Work[LearnVocabulary]) -> None:
     store, job = work.store, work.job
     name, shots = job.payload.name, job.payload.shots
-    places = places_of(store, list(shots))
-    if name in NETWORKS:
-        arrays = neural.pin(_chosen_model(store, name), for_text=name == "text_model")
-    else:
-        from shotrank.features import vocabulary
-
-        views = load_views(store, list(places.values()), {VOCABULARIES[name].view, "keyframe"})
-        positives = [frozenset(shots[shot_id]) for shot_id in places]
-        arrays = vocabulary.learn_vocabulary(name, views, positives, seed=0)
-    row = vocabulary_row(store, name, arrays)
+    encoder, places = learner_of(name), places_of(store, list(shots))
+    evidence = load_views(store, list(places.values()), {*encoder.inputs, "keyframe"})
+    positives = [frozenset(shots[shot_id]) for shot_id in places]
+    row = vocabulary_row(store, name, fit(encoder, evidence, positives, store.settings))
     with store.write("exclusive") as db:
         vocabularies.add(db, row)
         vocabularies.make_current(db, row, list(places))
@@ -54,14 +47,14 @@ def vocabulary_row(store: Store, name: str, arrays: Arrays) -> dict[str, Any]:
 
 
 def is_missing(store: Store, name: str, current: Mapping[str, str]) -> bool:
-    """Whether there is no such vocabulary, or the settings now choose another network."""
+    """Whether there is no such vocabulary, or the settings now call for another."""
     if name not in current:
         return True
     try:
         arrays = load_vocabulary(store, current[name])
     except LostError:
         return True
-    return name in NETWORKS and neural.model_name(arrays) != _chosen_model(store, name)
+    return learner_of(name).is_stale(arrays, store.settings, for_training=False)
 
 
 def sample_to_learn_from(
@@ -74,27 +67,20 @@ def sample_to_learn_from(
 
     Args:
         held_out: Given by training, which also replaces a vocabulary that has seen any of
-            these shots or could see twice as many, and a network with made-up weights.
+            these shots or could see twice as many.
     """
     with store.read() as db:
         if (vocabulary_id := vocabularies.current(db).get(name)) is None:
             return sample
         current = vocabularies.get(db, vocabulary_id)
     seen: list[str] = current.sample
-    outgrown = len(sample[: shots_wanted(name)]) >= 2 * len(seen) > 0
+    encoder = learner_of(name)
+    outgrown = len(sample[: encoder.shots]) >= 2 * len(seen) > 0
     if held_out is not None and (outgrown or not held_out.isdisjoint(seen)):
         return sample
-    if not Inventory(store).has_vocabulary(current.id):
+    try:
+        arrays = read_vocabulary(store, current.id)  # A process's cache would outlive a loss.
+    except LostError:
         return seen if len(places_of(store, seen)) == len(seen) else sample
-    if is_missing(store, name, {name: current.id}):
-        return sample
-    is_for_training = held_out is not None and name in NETWORKS
-    made_up = is_for_training and neural.is_made_up(load_vocabulary(store, current.id))
-    return sample if made_up else None
-
-
-def _chosen_model(store: Store, name: str) -> str:
-    """The setting of the same name: a hub name, or a folder, which is made absolute."""
-    model: str = getattr(store.settings, name)
-    folder = Path(model).expanduser()
-    return str(folder.absolute()) if folder.is_dir() else model
+    is_stale = encoder.is_stale(arrays, store.settings, for_training=held_out is not None)
+    return sample if is_stale else None

@@ -3,7 +3,7 @@
 import logging
 from datetime import timedelta
 
-from shotrank.evidence.codes import split_key
+from shotrank.evidence.codes import vocabulary_in
 from shotrank.flows import Cleanup
 from shotrank.jobs.work import Work
 from shotrank.store import jobs, orphans, retention, streams, uploads
@@ -42,9 +42,7 @@ def _collect_features(store: Store) -> None:
         unused = [
             pack.id
             for pack in retention.packs(db)
-            if not (
-                pack.batch_id and _is_used({split_key(key)[1] for key in pack.contents}, in_use)
-            )
+            if not (pack.batch_id and _is_used(set(map(vocabulary_in, pack.contents)), in_use))
         ]
     for some in chunks(unused):
         with store.write() as db:
