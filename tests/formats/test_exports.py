@@ -62,7 +62,15 @@ def test_table_of_formats_loads_no_heavy_library():
     code = "import sys, shotrank.formats.exports, shotrank.formats.labels; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
 
-    assert not {"numpy", "av", "PIL", "pyarrow", "openpyxl", "opentimelineio"} & set(loaded)
+    assert not {"numpy", "av", "PIL", "arro3", "openpyxl", "opentimelineio"} & set(loaded)
+
+
+@pytest.mark.parametrize("shots", [[], [excerpt("/p/b.jpg", rate=None)]])
+def test_parquet_has_its_types_even_where_it_has_no_values(export, shots):
+    table = pyarrow.parquet.read_table(export("parquet", shots))
+
+    assert table.num_rows == len(shots)
+    assert table.schema == pyarrow.parquet.read_schema(export("parquet", [excerpt()]))
 
 
 def test_csv_json_and_parquet_hold_the_same_records(export):

@@ -8,21 +8,20 @@ from shotrank.formats.excerpts import Excerpt
 from shotrank.formats.tables import write_csv
 from shotrank.formats.timecode import source_range
 
-# With Arrow's name for each type.
 _COLUMNS = {
-    "concept": "string",
-    "rank": "int64",
-    "score": "double",
-    "shot_id": "string",
-    "source": "string",
-    "start_s": "double",
-    "end_s": "double",
-    "model_version": "int64",
-    "first_frame": "int64",
-    "last_frame": "int64",
-    "frame_rate": "double",
-    "timecode_in": "string",
-    "timecode_out": "string",
+    "concept": str,
+    "rank": int,
+    "score": float,
+    "shot_id": str,
+    "source": str,
+    "start_s": float,
+    "end_s": float,
+    "model_version": int,
+    "first_frame": int,
+    "last_frame": int,
+    "frame_rate": float,
+    "timecode_in": str,
+    "timecode_out": str,
 }
 
 
@@ -38,13 +37,21 @@ def write_json(excerpts: Sequence[Excerpt], path: Path) -> None:
 
 
 def write_parquet(excerpts: Sequence[Excerpt], path: Path) -> None:
-    import pyarrow
-    import pyarrow.parquet
+    from arro3 import core, io
 
+    types = {
+        str: core.DataType.string(),
+        int: core.DataType.int64(),
+        float: core.DataType.float64(),
+    }
     records = [_record(excerpt) for excerpt in excerpts]
-    table = pyarrow.Table.from_pylist(records, pyarrow.schema(_COLUMNS.items()))
-    with path.open("wb") as out:
-        pyarrow.parquet.write_table(table, out)
+    columns = [
+        core.Array([record[name] for record in records], types[kind])
+        for name, kind in _COLUMNS.items()
+    ]
+    io.write_parquet(
+        core.Table.from_arrays(columns, names=list(_COLUMNS)), path, compression="snappy"
+    )
 
 
 def _record(excerpt: Excerpt) -> dict[str, object]:
