@@ -1,4 +1,4 @@
-"""Run every benchmark behind docs/performance.md, each in a process of its own."""
+"""Run every benchmark behind the docs' figures, each in a process of its own."""
 
 import os
 import subprocess
@@ -18,6 +18,7 @@ BENCHMARKS = [
     "neural speed",
     "selection",
     "learning",
+    "libraries",
     "labels",
     "scale",
     "neural search",

@@ -20,14 +20,15 @@ from threadpoolctl import threadpool_limits
 from benchmarks import footage, generated, scenedetect_peer
 from benchmarks.measure import cpu_seconds, print_table
 from benchmarks.segment import bare_decode
+from benchmarks.torch_peer import embed_each_second
 from shotrank import Collection
 from shotrank.evidence import codes
 from shotrank.jobs.runner import Runner
 from shotrank.learning.scoring import Scorer
 from shotrank.media import images
 from shotrank.media.segment import Segmenter
+from shotrank.store import vocabularies
 from shotrank.store.store import Store
-from shotrank.training.vocabularies import current_vocabularies
 from tests.footage import make_labelled_clips
 
 CLIPS = {
@@ -57,7 +58,7 @@ def prepare(folder, n_concepts=100, **settings):
     for video in collection.videos.list():
         collection.videos.remove(video.video_id)
     with collection.store.read() as db:
-        generated.add_concepts(collection.store, n_concepts, current_vocabularies(db))
+        generated.add_concepts(collection.store, n_concepts, vocabularies.current(db))
     return collection
 
 
@@ -107,32 +108,6 @@ def timing_the_arithmetic():
         ]:
             stack.enter_context(patch.object(owner, name, timed(getattr(owner, name))))
         yield spent_s
-
-
-@cache
-def _siglip():
-    import torch
-    from transformers import AutoImageProcessor, SiglipVisionModel
-
-    torch.set_num_threads(1)
-    name = "google/siglip-base-patch16-224"
-    return AutoImageProcessor.from_pretrained(name), SiglipVisionModel.from_pretrained(name).eval()
-
-
-def embed_each_second(path):
-    import torch
-
-    processor, network = _siglip()
-    with av.open(path) as container, torch.inference_mode():
-        stream = container.streams.video[0]
-        stream.codec_context.thread_count = 1
-        step = round(float(stream.average_rate))
-        frames = [
-            frame.reformat(224, 224, "rgb24").to_image()
-            for number, frame in enumerate(container.decode(stream))
-            if number % step == 0
-        ]
-        network(**processor(images=frames, return_tensors="pt"))
 
 
 def _beside_peers(collection, title, path):

@@ -9,11 +9,10 @@ from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_limits
 
 from benchmarks.measure import cpu_seconds, print_table
-from benchmarks.planted import planted_codes, random_model
+from benchmarks.planted import planted_codes, random_model, train_model
 from shotrank.learning import svm
 from shotrank.learning.recipe import Recipe
 from shotrank.learning.scoring import Scorer
-from shotrank.learning.training import train_model
 
 SIZE = 4000
 STRENGTHS = {f"feature-{index}": 1 + index / 12 for index in range(25)}
@@ -37,17 +36,25 @@ def scoring(n_models: int, n_shots: int) -> Row:
     )
 
 
-def one_svm(n_labels: int) -> Row:
+def svm_fits(n_labels: int):
+    """Our fit and scikit-learn's, ready to run."""
     positive = np.arange(n_labels) % 10 == 0
     [codes] = planted_codes(positive, {"feature": 2.0}, SIZE).values()
     rng = np.random.default_rng(0)
-    ours = cpu_seconds(lambda: svm.Points(codes).fit(np.arange(n_labels), positive, rng))
 
     # The peer solves the same problem, on features that are centred and scaled for it.
     points = svm.Points(codes)
     ready = (normalize(codes) - points.centre) / np.sqrt(points.spread)
     peer = LinearSVC(C=svm.COST, class_weight="balanced", dual=True, tol=2 * svm.TOLERANCE)
-    theirs = cpu_seconds(lambda: peer.fit(ready, positive), repeats=2)
+    return (
+        lambda: svm.Points(codes).fit(np.arange(n_labels), positive, rng),
+        lambda: peer.fit(ready, positive),
+    )
+
+
+def one_svm(n_labels: int) -> Row:
+    fit, peer_fit = svm_fits(n_labels)
+    ours, theirs = cpu_seconds(fit), cpu_seconds(peer_fit, repeats=2)
     return f"One SVM on {n_labels:,} labels, s", ours, theirs, theirs / ours
 
 

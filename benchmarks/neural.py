@@ -26,6 +26,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import crossval
 from benchmarks.measure import DATA, cpu_seconds, print_table
+from benchmarks.torch_peer import embed_each_second, embedder
 from shotrank import Collection
 from shotrank.evidence.batches import place_of, places_of
 from shotrank.evidence.codes import code_size, feature_keys, load_codes
@@ -42,8 +43,8 @@ from shotrank.search.indexing import current_space
 from shotrank.settings import Settings
 from shotrank.store import concepts as stored_concepts
 from shotrank.store import tables, videos
+from shotrank.store import vocabularies as stored_vocabularies
 from shotrank.training.judgements import Judgements
-from shotrank.training.vocabularies import current_vocabularies
 
 PROBES = {"SigLIP-base probe": LANGUAGE, "DINOv2-small probe": VISION}
 SHOTS_A_VIDEO = 16
@@ -99,10 +100,8 @@ def score_test_rows(arguments):
         models = collection.train(detectors="neural", force=True).models
         store = collection.store
         with store.read() as db:
-            judgements, keys = (
-                Judgements(db),
-                feature_keys(PROBES.values(), current_vocabularies(db)),
-            )
+            judgements = Judgements(db)
+            keys = feature_keys(PROBES.values(), stored_vocabularies.current(db))
             every = [judgements.examples(concept.id) for concept in stored_concepts.every(db)]
         aps = {title: [] for title in PROBES}
         for examples in every:
@@ -116,25 +115,6 @@ def score_test_rows(arguments):
     print_table(["On `test` rows", "Mean AP", "Detectors"], rows)
 
 
-def torch_embedder(name, dtype="float32"):
-    """The peer: the model as transformers runs it by default, on a batch of images."""
-    import torch
-    from transformers import AutoImageProcessor, AutoModel
-
-    torch.set_num_threads(1)
-    hub_name = getattr(Settings.load(), name)
-    model = AutoModel.from_pretrained(hub_name, dtype=getattr(torch, dtype)).eval()
-    processor = AutoImageProcessor.from_pretrained(hub_name)
-    embed = getattr(model, "get_image_features", model)
-
-    @torch.inference_mode()
-    def run(images):
-        pixels = processor(images, return_tensors="pt", do_resize=False).pixel_values
-        return embed(pixel_values=pixels.to(model.dtype)).pooler_output.float().numpy()
-
-    return run
-
-
 def speed(arguments):
     paths = crossval.training_rows("workout")[0][::53]
     images = [resize(crossval.stored_views(path)["keyframe"], 224, 224) for path in paths[:4]]
@@ -144,7 +124,7 @@ def speed(arguments):
             ours = neural.Network(neural.Weights(*network(name)["weights"].tolist())).embed_images
             exact, peer_s = None, None
             for way in ["float32", "bfloat16", "int8"]:
-                embed = ours if way == "int8" else torch_embedder(name, way)
+                embed = ours if way == "int8" else embedder(name, way)
                 vectors = embed(images)
                 vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
                 seconds = cpu_seconds(partial(embed, images), repeats=1) / len(images)
@@ -166,19 +146,14 @@ def time_the_chain(paths, folder):
 
     shots = [own for path in paths if len(own := list(islice(frames(path), 100))) == 100]
     write_video(folder / "edit.mp4", chain.from_iterable(shots), 25)
-    peer = torch_embedder("text_model")
-
-    def embed_each_second():
-        with av.open(folder / "edit.mp4") as container:
-            seconds = islice(container.decode(video=0), 0, None, 25)
-            peer([frame.to_ndarray(format="rgb24", width=224, height=224) for frame in seconds])
+    embedder("text_model", "float32")  # Loading is not timed.
 
     with Collection(folder / "home", detectors="neural") as collection:
         collection.ingest(paths[:3])
         collection.concepts.add("anything", examples=paths[:1])
         ours_s = cpu_seconds(lambda: collection.ingest(folder / "edit.mp4"), repeats=1)
         count = len(collection.videos.shots(folder / "edit.mp4"))
-    peer_s = cpu_seconds(embed_each_second, repeats=1)
+    peer_s = cpu_seconds(lambda: embed_each_second(folder / "edit.mp4"), repeats=1)
     header = ["Video, s", "Shots", "Chain, s", "One frame a second in torch, s", "Times as fast"]
     print_table(header, [(4 * len(shots), count, ours_s, peer_s, peer_s / ours_s)])
 

@@ -5,8 +5,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from shotrank.arrays import Codes, Flags, Floats
+from shotrank.learning.candidates import Candidates
 from shotrank.learning.model import WEIGHT_BUDGET, Detector, Model
-from shotrank.learning.pool import Pool
+from shotrank.learning.pool import Pool, fit_pool
+from shotrank.learning.recipe import Recipe
+from shotrank.learning.training import select_model
 
 
 def planted_codes(
@@ -34,6 +37,12 @@ def pool_of(margins: Floats, positive: Flags) -> Pool:
     names = [f"{column:02}" for column in range(margins.shape[1])]
     detectors = tuple(Detector(name, np.ones(1, np.int16), 1.0, 0.0) for name in names)
     return Pool(detectors, margins, positive)
+
+
+def train_model(codes, positive, groups, recipe: Recipe, trained_on=None) -> Model:
+    """The steps of training one concept, with no collection around them."""
+    pool = fit_pool(codes, positive, groups, recipe.seed, trained_on or {})
+    return select_model(Candidates(pool, recipe), recipe.selection, recipe.keep)
 
 
 def random_model(

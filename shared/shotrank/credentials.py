@@ -2,6 +2,7 @@
 
 No list can name every parameter that holds a secret, so this one names what may be shown: the
 scheme, the host, the path, the names of parameters, and the values of a few harmless ones.
+URL parsers will not do: they split a password with an unescaped / or # wrongly, and so show it.
 """
 
 import re

@@ -3,14 +3,13 @@ from collections import Counter, UserDict
 import numpy as np
 import pytest
 
-from benchmarks.planted import planted_codes
+from benchmarks.planted import planted_codes, train_model
 from shotrank.errors import ShotrankError
 from shotrank.learning.measures import average_precision
 from shotrank.learning.model import Model
 from shotrank.learning.pool import fit_pool
 from shotrank.learning.recipe import FUSIONS, SELECTIONS, Recipe
-from shotrank.learning.scoring import Scorer, decide, detector_scores
-from shotrank.learning.training import train_model
+from shotrank.learning.scoring import Scorer, detector_scores
 
 POSITIVE = np.arange(400) % 4 == 0
 TRAIN, TEST = slice(200), slice(200, None)
@@ -28,6 +27,10 @@ def rows(codes, which):
 def train(codes, trained_on=(), **choices):
     labels = POSITIVE[TRAIN], np.arange(200) // 2
     return train_model(rows(codes, TRAIN), *labels, Recipe(**choices), dict(trained_on))
+
+
+def decide(model, codes):
+    return Scorer([model]).score(codes)[:, 0] >= model.threshold
 
 
 def held_out_ap(model, codes):

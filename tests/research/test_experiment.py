@@ -4,11 +4,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.planted import planted_codes
+from benchmarks.planted import planted_codes, train_model
 from shotrank.errors import ShotrankError
 from shotrank.learning.recipe import Recipe
 from shotrank.learning.scoring import Scorer
-from shotrank.learning.training import train_model
 from shotrank.research.experiment import ConceptLabels, run_experiment
 from shotrank.research.report import write_report
 from shotrank.research.studies import photo_study, video_study

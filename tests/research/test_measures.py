@@ -30,13 +30,17 @@ def test_ap_at_a_depth_divides_by_at_most_the_depth():
 def test_nothing_to_find_scores_zero(n_shots):
     nothing = np.zeros(n_shots, bool), np.zeros(n_shots)
 
-    assert average_precision(*nothing) == measures.interpolated_average_precision(*nothing) == 0
+    assert average_precision(*nothing) == 0
+
+
+def test_nothing_to_find_interpolates_to_zero():
+    assert Curve(np.zeros(3, bool), np.zeros(3)).interpolated_average_precision() == 0
 
 
 def test_interpolated_ap_takes_the_best_precision_further_down():
     positive = np.array([1, 0, 0, 1, 1], bool)
 
-    found = measures.interpolated_average_precision(positive, -np.arange(5.0))
+    found = Curve(positive, -np.arange(5.0)).interpolated_average_precision()
 
     assert found == pytest.approx((4 * 1 + 7 * 0.6) / 11)
 
@@ -70,7 +74,7 @@ def test_counting_copies_equals_repeating_shots(ranking, seed):
     curve = Curve(*ranking, copies[None])
 
     assert curve.average_precision(4) == pytest.approx([average_precision(*repeated, 4)])
-    expected = measures.interpolated_average_precision(*repeated)
+    expected = Curve(*repeated).interpolated_average_precision() if copies.any() else 0
     assert curve.interpolated_average_precision() == pytest.approx([expected])
 
 

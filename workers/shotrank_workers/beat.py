@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 # Selection comes before retraining, since it retrains too and only one runs at a time.
 TASKS = {"reselect": Train(mode="reselect"), "retrain": Train(mode="retrain"), "cleanup": Cleanup()}
 
-_NICKNAMES = {
+_NICKNAMES = {  # cronsim reads all the rest of cron, but not these.
     "@hourly": "0 * * * *",
     "@daily": "0 0 * * *",
     "@midnight": "0 0 * * *",

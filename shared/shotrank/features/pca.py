@@ -9,6 +9,7 @@ from shotrank.arrays import Floats
 
 def principal_axes(descriptors: Floats, dimensions: int) -> Floats:
     """Shape (n_values, dimensions), the axis of most variance first."""
+    # Not scikit-learn's PCA: only these very bits mend the models of a lost vocabulary.
     centred = descriptors - descriptors.mean(axis=0)
     _, vectors = np.linalg.eigh((centred.T @ centred).astype(np.float64))
     return np.ascontiguousarray(vectors[:, ::-1][:, :dimensions], np.float32)

@@ -28,7 +28,7 @@ Row = tuple[int, list[str]]
 """A line number, from 1, and the cells on that line."""
 
 _MAX_HEADER_LENGTH = 10_000
-_DELIMITERS = ",;\t|"
+_DELIMITERS = ",;\t|"  # Tried on the header: csv.Sniffer guesses from counts, which cells upset.
 # Leading apostrophes count too, so that adding one can always be undone.
 _NEEDS_GUARD = re.compile(r"'*[\s=+\-@\uff1d\uff0b\uff0d\uff20]")
 

@@ -1,4 +1,7 @@
-"""SMPTE timecode: a label for each frame, which is not the time on a clock."""
+"""SMPTE timecode: a label for each frame, which is not the time on a clock.
+
+The `timecode` package has no wheel, and OpenTimelineIO none for the newest Pythons.
+"""
 
 import re
 from dataclasses import dataclass, replace

@@ -95,6 +95,7 @@ def train_from_few(
 
 def _regress(products: Floats, said: Floats, positive: Flags, borrowed: Flags) -> Floats:
     """Each example's weight in the correction to what has been `said` of it."""
+    # scikit-learn's KernelRidge gives no leave-one-out predictions, which find the suspects.
     ridges = np.where(borrowed, BORROWED_RIDGE, RIDGE)
     ridges[positive] *= np.sqrt(positive.sum() / (~positive).sum())
     system = products + 1 + np.diag(ridges)  # Adding 1 gives the regression an intercept.

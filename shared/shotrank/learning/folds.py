@@ -10,6 +10,7 @@ MOST_FOLDS = 4
 
 def assign_folds(positive: Flags, groups: Integers, seed: int) -> Integers:
     """Each shot's fold, from 0. Whichever fold is left out, both classes remain."""
+    # scikit-learn's StratifiedGroupKFold does not promise that, and takes many times as long.
     names, group_of = np.unique(groups, return_inverse=True)
     counts = np.stack(
         [np.bincount(group_of[rows], minlength=len(names)) for rows in (positive, ~positive)], 1

@@ -12,6 +12,8 @@ GEOMETRIC_FLOOR = 1e-5
 class Curve:
     """A ranking's precision and recall, with tied scores as one step, as in scikit-learn.
 
+    Theirs is several times slower, has no depth, and takes one resample at a time.
+
     Args:
         copies: How often each shot counts in each of several resamples, shape (n_resamples,
             n_shots). Measures then have shape (n_resamples,).
@@ -42,6 +44,7 @@ class Curve:
         return precision
 
     def interpolated_average_precision(self) -> Floats:
+        """The mean of the best precision at or beyond recall 0, 0.1, ... 1. Its mean is MiAP."""
         tenths = 10 * self.found // np.maximum(self.n_positive, 1)[..., None]
         best = [self._precisions.max(-1, initial=0, where=tenths >= tenth) for tenth in range(11)]
         precision: Floats = np.mean(best, axis=0)
@@ -55,11 +58,6 @@ def average_precision(positive: Flags, scores: Floats, depth: int | None = None)
     that straddles the depth counts in proportion.
     """
     return float(Curve(positive, scores).average_precision(depth)) if len(scores) else 0.0
-
-
-def interpolated_average_precision(positive: Flags, scores: Floats) -> float:
-    """The mean of the best precision at or beyond recall 0, 0.1, ... 1. Its mean is MiAP."""
-    return float(Curve(positive, scores).interpolated_average_precision()) if len(scores) else 0.0
 
 
 def geometric_mean(precisions: Floats | Sequence[float]) -> Floats:
@@ -76,7 +74,7 @@ def f1_variants(
 
     Returns:
         Its mean over "items" (ImageCLEF's F-ex), its mean over "concepts", and that of the
-        "pooled" counts. `copies` is as for `Curve`.
+        "pooled" counts. `copies` is as for `Curve`, and as there, scikit-learn is much slower.
     """
     counts = np.ones(len(positive)) if copies is None else copies.astype(float)
     hits, claims = 2.0 * (positive & decided), 1.0 * positive + decided

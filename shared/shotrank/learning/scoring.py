@@ -191,8 +191,3 @@ def detector_shares(model: Model, missing: Flags) -> Floats:
     """Each detector's part in a shot's fusion, given which of them lack their view."""
     weights: Floats = Panel([model]).weights(missing[None])[0]
     return weights / (weights.sum() or 1)
-
-
-def decide(model: Model, codes: Mapping[str, Codes]) -> Flags:
-    """Whether each shot shows the concept."""
-    return Scorer([model]).score(codes)[:, 0] >= model.threshold

@@ -1,41 +1,20 @@
-"""From labelled shots to a model: fit the pool, calibrate it, select, assemble."""
+"""From calibrated detectors to a model: select some, and assemble them."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
-from shotrank.arrays import Codes, Flags, Floats, Integers
+from shotrank.arrays import Floats
 from shotrank.learning.calibration import CALIBRATIONS
 from shotrank.learning.candidates import Candidates
 from shotrank.learning.measures import average_precision, best_f1_threshold
 from shotrank.learning.model import Detector, Model
-from shotrank.learning.pool import fit_pool
-from shotrank.learning.recipe import Recipe
 from shotrank.learning.scoring import Panel
 from shotrank.learning.selection import SELECTIONS
 
 KEYFRAME_PREFIX = "keyframe-"
 """Starts the name of each feature that even a photo has."""
-
-
-def train_model(
-    codes: Mapping[str, Codes],
-    positive: Flags,
-    groups: Integers,
-    recipe: Recipe,
-    trained_on: Mapping[str, str] = {},
-) -> Model:
-    """Train one concept. The same arguments give the same model.
-
-    Args:
-        codes: The labelled shots' features. Each is fetched once, and may be loaded then.
-        groups: Shots of one group never straddle a fold.
-        trained_on: Maps a feature to another one in `codes` whose detector is to score it.
-    """
-    pool = fit_pool(codes, positive, groups, recipe.seed, trained_on)
-    return select_model(Candidates(pool, recipe), recipe.selection, recipe.keep)
 
 
 def refit_model(candidates: Candidates, earlier: Model) -> Model:

@@ -12,8 +12,10 @@ LAST_STEP = 0.002
 
 def regress(candidates: Candidates, keep: int | None) -> Floats:
     """Least squares on the 0/1 labels, with an intercept and no class balancing."""
+    from sklearn.linear_model import LinearRegression
+
     scores = np.nan_to_num(candidates.scores - np.nanmean(candidates.scores, axis=0))
-    weights: Floats = np.linalg.lstsq(scores, candidates.pool.positive - candidates.base_rate)[0]
+    weights: Floats = LinearRegression().fit(scores, candidates.pool.positive).coef_
     return weights if weights.any() else np.ones_like(weights)
 
 

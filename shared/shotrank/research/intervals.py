@@ -1,7 +1,7 @@
 """How far a measure would move on other footage: the bootstrap, by group.
 
 Shots of one group resemble each other, so whole groups are drawn. Methods measured on the same
-resamples can be compared in pairs.
+resamples can be compared in pairs. scipy's bootstrap draws single rows, and is far slower.
 """
 
 from collections.abc import Iterator

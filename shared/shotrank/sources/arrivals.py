@@ -186,6 +186,7 @@ def _mark(status: os.stat_result) -> int:
 
 def _open_for_writing() -> Iterator[str]:
     """The files that this machine's processes are writing, as far as Linux shows us."""
+    # psutil would stat each of them, and so hang on any process's dead mount.
     for descriptors in Path("/proc").glob("[0-9]*/fd"):
         with suppress(OSError):
             for link in descriptors.iterdir():

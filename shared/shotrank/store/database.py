@@ -112,7 +112,7 @@ class Database:
             yield
             return
         with self._writers.open("ab", buffering=0) as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+            fcntl.flock(lock, fcntl.LOCK_EX)  # filelock would poll, and sleep through its turn.
             yield
 
     def _sort_fault(self, context: sa.engine.ExceptionContext) -> Exception | None:

@@ -241,6 +241,7 @@ def fail(
     strikes = job.strikes + 1 / tries
     values = {"strikes": strikes, "error": redact(cause), "sent_at": None, "refused_by": None}
     if strikes < 1 - 1e-9:
+        # Celery's or tenacity's retries would live in a broker or a process, and be lost with it.
         backoff_s = min(2 ** min(job.attempts - 1, 10), LONGEST_BACKOFF_S)
         if job.source_id and job.attempts >= TRIES_AFTER_A_CRASH:
             values["priority"] = LAST  # Or a lost disk's backlog would starve the other sources.

@@ -7,6 +7,7 @@ from ipaddress import ip_address
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -64,14 +65,17 @@ class Guard:
         limit = self._body_limits.get(scope["path"], MAX_JSON_BYTES)
         try:
             await self._check(request)
-            _check_size(int(request.headers.get("content-length", 0)), limit)
+            if int(request.headers.get("content-length", 0)) > limit:
+                raise HTTPException(
+                    413, f"This is larger than the limit of {limit / 2**20:,g} MiB."
+                )
         except HTTPException as refusal:
             response = JSONResponse(
                 {"detail": refusal.detail}, refusal.status_code, refusal.headers
             )
             await response(scope, receive, send_with_headers)
-        else:
-            await self._app(scope, _limited(receive, limit), send_with_headers)
+        else:  # A chunked body states no length, so it is counted as it comes.
+            await RequestBodyLimitMiddleware(self._app, limit)(scope, receive, send_with_headers)
 
     async def _check(self, request: HTTPConnection) -> None:
         path = request.scope["path"]
@@ -120,6 +124,7 @@ def same_secret(given: str, expected: str) -> bool:
 
 def session_key(cookie: str, token: str) -> str:
     """What is stored of a cookie. It cannot be used as one, and a new token matches none."""
+    # Starlette's signed sessions live in the cookie alone, so signing out could not end a copy.
     return hmac.digest(token.encode(), cookie.encode(), "sha256").hex()
 
 
@@ -138,22 +143,3 @@ def _is_cross_origin(request: HTTPConnection) -> bool:
         return site not in ("same-origin", "none")
     origin = request.headers.get("origin")
     return origin is not None and origin.partition("://")[2] != request.headers.get("host")
-
-
-def _limited(receive: Receive, limit: int) -> Receive:
-    """A chunked body states no length, so it is counted as it comes."""
-    n_bytes = 0
-
-    async def counting() -> Message:
-        nonlocal n_bytes
-        message = await receive()
-        n_bytes += len(message.get("body", b""))
-        _check_size(n_bytes, limit)
-        return message
-
-    return counting
-
-
-def _check_size(n_bytes: int, limit: int) -> None:
-    if n_bytes > limit:
-        raise HTTPException(413, f"This is larger than the limit of {limit / 2**20:,g} MiB.")
