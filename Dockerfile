@@ -1,3 +1,5 @@
+# Some wheels in this image are under the GPL or the LGPL. Before you pass it on, read
+# docs/dependencies.md, which the image holds as /usr/share/doc/shotrank/dependencies.md.
 FROM python:3.12-slim
 
 # Add "neural" for embeddings: docker compose build --build-arg EXTRAS=s3,neural
@@ -11,6 +13,7 @@ RUN pip install --no-cache-dir "/src[${EXTRAS}]" \
     && rm -r /src \
     && useradd --uid 1000 --create-home shotrank \
     && install -d -o shotrank -g shotrank /data
+COPY docs/dependencies.md /usr/share/doc/shotrank/
 
 USER shotrank
 ENV SHOTRANK_HOME=/data XDG_CACHE_HOME=/data/cache NUMBA_CACHE_DIR=/data/cache/numba
