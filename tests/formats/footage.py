@@ -7,7 +7,7 @@ from pathlib import Path
 import av
 import numpy as np
 
-from shotrank.formats.exports import Excerpt
+from shotrank.formats.excerpts import Excerpt
 
 BITS = 10
 BEEP_S = 4.0

@@ -2,6 +2,7 @@
 
 A shot's score is the same to the last bit whatever other shots and models share the call: the
 matrix products are exact (see `WEIGHT_BUDGET`) and all that follows is done model by model.
+A library's floating-point `predict` promises no such thing.
 """
 
 from collections import defaultdict
