@@ -13,7 +13,7 @@ from benchmarks.chain import prepare
 from benchmarks.measure import print_table
 from benchmarks.segment import bare_decode
 from shotrank import Collection
-from shotrank.jobs.supervisor import Pool, Slot
+from shotrank.jobs.supervisor import RunnerSlot, Supervisor
 from tests.services import Postgres, Redis, Service
 
 N_VIDEOS = 24
@@ -64,10 +64,10 @@ def second_worker(folder):
 
 def peak_memory(collection, minutes):
     path = footage.repeated(footage.edited(240, n_shots=15), minutes)
-    slot, peak = Slot(["ingest"]), 0
+    slot, peak = RunnerSlot(["ingest"]), 0
     job_ids = collection.ingest(path, wait=False).job_ids
-    with Pool(collection.store, ["ingest"]) as pool:
-        pool.add(slot)
+    with Supervisor(collection.store, ["ingest"]) as supervisor:
+        supervisor.add(slot)
         for _ in collection.jobs.follow(job_ids):
             peak = max(peak, psutil.Process(slot.process.pid).memory_info().rss)
             time.sleep(0.02)

@@ -11,13 +11,13 @@ import pytest
 import sqlalchemy as sa
 
 from shotrank.store.sources import Request
-from shotrank_workers.watch_stream import StreamSupervisor
+from shotrank_workers.watch_stream import StreamSlot
 from tests.footage import make_clip
 from tests.live.broadcast import Camera, paced
 from tests.services import Postgres, Service, eventually, free_port, shotrank
 
-# With a broker, `watch` starts no pool, and never talks to the broker.
-NO_POOL = {"broker_url": "redis://127.0.0.1:1/0"}
+# With a broker, `watch` runs no jobs, and never talks to the broker.
+NO_JOBS = {"broker_url": "redis://127.0.0.1:1/0"}
 
 
 def column(collection, query):
@@ -61,7 +61,7 @@ def test_crash_hang_and_downtime_cost_a_gap_each(programme, web, collection, tmp
         statuses = [video.status for video in collection.videos.list()]
         return sorted(statuses) == ["done"] * (n_videos - 1) + ["running"]
 
-    settings = {"home": collection.settings.home, "lease_s": 1, "stall_s": 5, **NO_POOL}
+    settings = {"home": collection.settings.home, "lease_s": 1, "stall_s": 5, **NO_JOBS}
     with Service(tmp_path / "log", "watch", endless(web, programme), **settings) as watcher:
         eventually(lambda: grows(1))
         os.kill(*watcher.workers(), signal.SIGSEGV)
@@ -85,7 +85,7 @@ def test_crash_hang_and_downtime_cost_a_gap_each(programme, web, collection, tmp
 
 def test_stream_has_one_watcher_at_a_time(any_collection):
     request = Request("rtsp://127.0.0.1/main")
-    first, second = (StreamSupervisor(any_collection.store, request) for _ in range(2))
+    first, second = (StreamSlot(any_collection.store, request) for _ in range(2))
     assert [first.claim(), second.claim(), first.claim()] == [True, False, True]
 
     with any_collection.store.write() as db:
@@ -96,7 +96,7 @@ def test_stream_has_one_watcher_at_a_time(any_collection):
 def test_database_restart_loses_no_frame(programme, web, open_collection, tmp_path):
     with Postgres() as server:
         collection = open_collection(database_url=server.url())
-        settings = {"home": collection.settings.home, "database_url": server.url(), **NO_POOL}
+        settings = {"home": collection.settings.home, "database_url": server.url(), **NO_JOBS}
         with Service(tmp_path / "log", "watch", url := endless(web, programme), **settings):
             eventually(lambda: collection.status().shots)
             server.restart(away_s=2)
@@ -119,7 +119,7 @@ def test_ingest_follows_streams_to_their_ends(programme, web, collection):
 def test_passwords_reach_no_log_view_or_error(programme, collection, tmp_path):
     with Camera(programme) as camera:
         wrong = camera.url.replace("s3cret", "s3cret2") + "/user=a_password=s3cret3?token=s3cret4"
-        settings = {"home": collection.settings.home, **NO_POOL}
+        settings = {"home": collection.settings.home, **NO_JOBS}
         with Service(tmp_path / "log", "watch", camera.url, wrong, **settings) as watcher:
             eventually(lambda: collection.status().shots)
             eventually(lambda: "401" in watcher.log.read_text())

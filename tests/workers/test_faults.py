@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from shotrank.jobs.supervisor import Pool, Slot
+from shotrank.jobs.supervisor import RunnerSlot, Supervisor
 from shotrank_workers import worker
 from tests.services import command_line, environment, eventually, shotrank
 from tests.sql import query, results
@@ -48,7 +48,7 @@ def test_a_local_run_that_is_killed_ends_alike_when_run_again(collection, traine
 def test_a_source_that_crashes_or_hangs_its_worker_fails_alone(
     open_collection, clips, fault, cause
 ):
-    collection, slot, requests = open_collection(stall_s=2), Slot(["ingest"]), []
+    collection, slot, requests = open_collection(stall_s=2), RunnerSlot(["ingest"]), []
 
     class Poison(BaseHTTPRequestHandler):
         def do_GET(self):
@@ -59,10 +59,10 @@ def test_a_source_that_crashes_or_hangs_its_worker_fails_alone(
         threading.Thread(target=server.serve_forever, daemon=True).start()
         sources = [f"http://127.0.0.1:{server.server_port}/poison.mp4", clips / "snow-0.mp4"]
         collection.ingest(sources, wait=False)
-        with Pool(collection.store, ["ingest"]) as pool:
-            pool.add(slot)
+        with Supervisor(collection.store, ["ingest"]) as supervisor:
+            supervisor.add(slot)
             unfinished = "SELECT 1 FROM video_status WHERE status IN ('queued', 'running')"
-            eventually(lambda: pool.tend() or not query(collection, unfinished))
+            eventually(lambda: supervisor.tend() or not query(collection, unfinished))
         server.shutdown()
 
     good, bad = collection.videos.list()

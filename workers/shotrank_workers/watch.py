@@ -16,7 +16,7 @@ from shotrank.sources.listing import Listing, check_bucket, summary
 from shotrank.sources.names import check_url, is_stream, locate, public_name, scheme
 from shotrank.store import streams
 from shotrank.store.sources import Request
-from shotrank_workers.watch_stream import StreamSupervisor
+from shotrank_workers.watch_stream import StreamSlot, follow
 from shotrank_workers.worker import Worker
 
 log = logging.getLogger(__name__)
@@ -31,14 +31,14 @@ _LONGEST_REST_S = 300
 
 
 def watch(collection: Collection, sources: Sequence[str], stop: threading.Event) -> None:
-    """Run until stopped. Each source has a thread, so that a dead mount holds up no other."""
+    """Run until stopped. Each poll has a thread, so that a dead mount holds up no other."""
     store, settings = collection.store, collection.settings
     polls: list[tuple[Callable[[], None], float]] = []
-    supervisors, fence = [], intake.own_folders(store)
+    slots, fence = [], intake.own_folders(store)
     for location in dict.fromkeys(map(locate, sources)):
         if is_stream(location) or scheme(location) in ("http", "https"):
             check_url(location)
-            supervisors.append(StreamSupervisor(store, Request(location)))
+            slots.append(StreamSlot(store, Request(location)))
         elif scheme(location) == "s3":
             _check_bucket(location)
             polls.append((Feeder(collection, PrefixArrivals(location, fence)), PREFIX_POLL_S))
@@ -51,22 +51,14 @@ def watch(collection: Collection, sources: Sequence[str], stop: threading.Event)
             arrivals = FolderArrivals(location, settings.settle_s, fence=fence)
             polls.append((Feeder(collection, arrivals), FOLDER_POLL_S))
 
-    log.info("watcher started", extra={"folders": len(polls), "streams": len(supervisors)})
+    log.info("watcher started", extra={"folders": len(polls), "streams": len(slots)})
     keep_polling(partial(streams.expire_recordings, store), EXPIRY_POLL_S, stop)
     for poll, every_s in polls:
         keep_polling(poll, every_s, stop)
-    threads = [threading.Thread(target=each.run, args=(stop,)) for each in supervisors]
-    for thread in threads:
-        thread.start()
     try:
-        if settings.broker_url:
-            stop.wait()
-        else:
-            Worker(store).run(stop)
+        follow(store, slots, stop) if settings.broker_url else Worker(store).run(stop, slots)
     finally:
         stop.set()
-        for thread in threads:
-            thread.join()
     log.info("watcher stopped")
 
 

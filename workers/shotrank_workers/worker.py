@@ -1,15 +1,16 @@
-"""`shotrank worker`: a pool of processes, with the dispatcher and the clean-up beside it."""
+"""`shotrank worker`: supervised processes, with the dispatcher and the clean-up beside them."""
 
 import logging
 import math
 import threading
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 from shotrank.jobs.process import outlasting
-from shotrank.jobs.supervisor import Pool, Service, Slot, poll_the_database
+from shotrank.jobs.supervisor import RunnerSlot, Service, Slot, Supervisor, poll_the_database
 from shotrank.store import jobs
 from shotrank.store.database import OUTAGES
 from shotrank.store.store import Store
@@ -24,9 +25,10 @@ log = logging.getLogger(__name__)
 GRACE_S = 8
 """Less than the ten seconds that Docker allows between SIGTERM and SIGKILL."""
 
+SERVICE = Service(poll_the_database, log_as_json, GRACE_S)
 TRAINING_NICENESS = 10
 DEAF_AFTER_S = 30
-_TICK_S = 0.1
+TICK_S = 0.1
 _SCHEDULE_EVERY_S = 5
 
 
@@ -42,35 +44,40 @@ class Worker:
         # A collection that has no `beat` must not fill its disk either.
         self._schedule = read_schedule(store.settings, ["cleanup"])
         self._scheduled_at = -math.inf
-        self.slots: list[Slot] = []
+        self.slots: list[RunnerSlot] = []
         self.healthy_at = time.monotonic()
         """When the database and the broker last answered."""
 
-    def run(self, stop: threading.Event) -> None:
-        loop = poll_the_database
+    def run(self, stop: threading.Event, streams: Sequence[Slot] = ()) -> None:
+        service = SERVICE
         outages: tuple[type[Exception], ...] = OUTAGES
-        feed: Callable[[Pool], None] = self._check_the_database
+        feed: Callable[[Supervisor], None] = self._check_the_database
         if self._store.settings.broker_url:
             from shotrank_workers import broker
 
             app = broker.make_app(self._store.settings.broker_url)
             feed = partial(self._dispatch, broker.Dispatcher(self._store, app))
-            loop, outages = broker.consume_from_redis, (*OUTAGES, *broker.BROKER_OUTAGES)
+            service = replace(SERVICE, loop=broker.consume_from_redis)
+            outages += broker.BROKER_OUTAGES
 
         self._drained_at = dict.fromkeys(self._queues, time.monotonic())
-        with Pool(self._store, self._queues, Service(loop, log_as_json, GRACE_S)) as pool:
-            self.slots = pool.slots
-            for queue in self._queues:
-                for _ in range(self._store.settings.processes):
-                    pool.add(Slot([queue], TRAINING_NICENESS if queue == "training" else 0))
-            log.info("worker started", extra={"worker": pool.name, "processes": len(self.slots)})
+        runners = [
+            RunnerSlot([queue], TRAINING_NICENESS if queue == "training" else 0)
+            for queue in self._queues
+            for _ in range(self._store.settings.processes)
+        ]
+        with Supervisor(self._store, self._queues, service) as supervisor:
+            for slot in (*streams, *runners):
+                supervisor.add(slot)
+            self.slots = runners
+            log.info("worker started", extra={"worker": supervisor.name, "processes": len(runners)})
             while not stop.is_set():
                 with outlasting(*outages):
-                    pool.tend()
+                    supervisor.tend()
                     self._keep_schedule()
-                    feed(pool)
+                    feed(supervisor)
                     self.healthy_at = time.monotonic()
-                stop.wait(_TICK_S)
+                stop.wait(TICK_S)
         log.info("worker stopped")
 
     def _keep_schedule(self) -> None:
@@ -78,23 +85,25 @@ class Worker:
             start_due(self._store, self._schedule, eager=False)
             self._scheduled_at = time.monotonic()
 
-    def _check_the_database(self, pool: Pool) -> None:
+    def _check_the_database(self, supervisor: Supervisor) -> None:
         with self._store.read() as db:
             jobs.any_ready(db, self._queues[0])
 
-    def _dispatch(self, dispatcher: "Dispatcher", pool: Pool) -> None:
+    def _dispatch(self, dispatcher: "Dispatcher", supervisor: Supervisor) -> None:
         """Feed Redis, and replace any process that idles while messages wait for it.
 
         A Celery worker can stay up yet deaf after its connection is reset.
         """
         now = time.monotonic()
         for queue in self._queues:
-            if not dispatcher.top_up(queue, pool.name) or now - self.healthy_at > 1:
+            if not dispatcher.top_up(queue, supervisor.name) or now - self.healthy_at > 1:
                 self._drained_at[queue] = now
-        for slot in pool.slots:
+        for slot in self.slots:
             idle_since = slot.process.vitals.idle_since
             if (
                 idle_since
                 and now - max(idle_since, self._drained_at[slot.queues[0]]) > DEAF_AFTER_S
             ):
-                pool.replace(slot, "Its worker took no messages.", jobs.TRIES_AFTER_A_LOST_WORKER)
+                supervisor.replace(
+                    slot, "Its worker took no messages.", jobs.TRIES_AFTER_A_LOST_WORKER
+                )

@@ -155,25 +155,25 @@ class Jobs:
 
     @contextmanager
     def _hands(self, job_ids: JobIds) -> Iterator[Callable[[], object]]:
-        """Gives what a wait does between two looks: pause, tend a pool, or run a stage itself."""
+        """Gives what a wait does between two looks: pause, supervise, or run a stage itself."""
         if self._store.settings.broker_url:
             yield lambda: time.sleep(_POLL_S)
             return
 
         from shotrank.jobs.runner import Runner
-        from shotrank.jobs.supervisor import Pool
+        from shotrank.jobs.supervisor import Supervisor
 
         # Training waits its turn behind footage, but footage does not start others' training.
         with self._store.read() as db:
             trains = progress.ids(db, job_ids, progress.OF_TRAINING)
         queues = queue.QUEUES if trains else ("ingest",)
-        with Pool(self._store, queues) as pool:
-            runner = Runner(self._store, worker=pool.name)
+        with Supervisor(self._store, queues) as supervisor:
+            runner = Runner(self._store, worker=supervisor.name)
 
             def tend() -> None:
-                pool.tend()
+                supervisor.tend()
                 if self._store.settings.concurrency != 0:
-                    pool.grow()
+                    supervisor.grow()
                 elif runner.run_next(queues):
                     return
                 time.sleep(_POLL_S)

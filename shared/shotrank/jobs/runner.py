@@ -42,7 +42,7 @@ class Runner:
     """Runs one job at a time, in the calling thread.
 
     Args:
-        worker: The name of its pool, whose processes all have the same extras and mounts.
+        worker: The name of its supervisor, whose processes all have the same extras and mounts.
     """
 
     def __init__(

@@ -1,4 +1,4 @@
-"""Worker processes under supervision: one that dies or hangs is replaced, and its job retried."""
+"""The one owner of child processes: one that dies or hangs is replaced, and its work retried."""
 
 import atexit
 import logging
@@ -8,23 +8,27 @@ import socket
 import threading
 import time
 import uuid
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 from shotrank.errors import ShotrankError
 from shotrank.jobs.process import Process, Vitals, cause_of_death, outlasting, stop_on_signals
 from shotrank.jobs.runner import Runner
 from shotrank.settings import Settings
 from shotrank.store import jobs, workers
-from shotrank.store.database import OUTAGES
+from shotrank.store.database import OUTAGES, Connection
 from shotrank.store.store import Store
 
 log = logging.getLogger(__name__)
 
 Loop = Callable[[Runner, Sequence[str]], None]
 """What a worker process does until SIGTERM: take jobs from some queues."""
+
+Verdict = tuple[str, int]
+"""Why a process must go, and how often that may befall a job."""
 
 SPARE_FOR_S = 60
 """How long a waiting call's processes are kept, with their libraries loaded, for the next."""
@@ -47,10 +51,10 @@ def poll_the_database(runner: Runner, queues: Sequence[str]) -> None:
 
 @dataclass(frozen=True)
 class Service:
-    """How a pool that runs until it is stopped differs from one that serves a waiting call.
+    """How a supervisor that runs until it is stopped differs from that of a waiting call.
 
     Attributes:
-        grace_s: How long a stage may take to finish once the pool is closing.
+        grace_s: How long a stage may take to finish once the supervisor is closing.
     """
 
     loop: Loop
@@ -58,100 +62,43 @@ class Service:
     grace_s: float
 
 
-class Slot:
-    """A place for one worker process."""
+class Slot(ABC):
+    """A place for one process: what it is to run, and what follows when it ends."""
 
     process: Process
-    name: str
+    is_filled = False
+    verdict: Verdict | None = None
+
+    @abstractmethod
+    def call(self, supervisor: "Supervisor") -> tuple[Any, ...] | None:
+        """The function and the arguments for a new process. None if there is to be none now."""
+
+    @abstractmethod
+    def examine(self, settings: Settings) -> Verdict | None:
+        """Judge a process that is alive, and has not stalled while decoding."""
+
+    @abstractmethod
+    def settle(self, supervisor: "Supervisor", cause: str, tries: int) -> None:
+        """Record why the process has ended. After an outage, this is called again."""
+
+    @abstractmethod
+    def release(self, db: Connection) -> None:
+        """Give back what the process held, as the supervisor closes."""
+
+
+class RunnerSlot(Slot):
+    """Runs the jobs of some queues."""
 
     def __init__(self, queues: Sequence[str], niceness: int = 0) -> None:
-        self.queues, self.niceness = queues, niceness
-        self.verdict: tuple[str, int] | None = None
-        """Why its process was ended, and how often that may befall a job."""
+        self.queues, self._niceness, self._false_starts = queues, niceness, 0
 
+    def call(self, supervisor: "Supervisor") -> tuple[Any, ...]:
+        self._name = f"{supervisor.name}-{uuid.uuid4().hex[:8]}"
+        place = supervisor.name, self._name, self.queues, self._niceness
+        return _work, supervisor.store.settings, supervisor.service, *place
 
-class Pool:
-    """Keeps a process in each slot, for as long as someone calls `tend`."""
-
-    def __init__(self, store: Store, queues: Sequence[str], service: Service | None = None) -> None:
-        self.name = f"{socket.gethostname()}:{os.getpid()}:{uuid.uuid4().hex[:4]}"
-        self.slots: list[Slot] = []
-        self._store, self._queues, self._is_service = store, queues, service is not None
-        self._service = service or Service(poll_the_database, logging.disable, grace_s=0.5)
-        self._swept_at = self._wary_until = -math.inf
-        self._clock: float | None = None
-        self._false_starts = 0
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        deadline = time.monotonic() + self._service.grace_s
-        for slot in self.slots:
-            slot.process.terminate()
-        for slot in self.slots:
-            slot.process.join(deadline)
-            if slot.process.vitals.has_returned and not self._is_service:
-                _spares.keep(slot.process)
-            else:
-                slot.process.end()
-        with suppress(*OUTAGES), self._store.write() as db:  # Or else the leases run out.
-            workers.check_out(db, self.name)
-            for job in jobs.held_by(db, [slot.name for slot in self.slots]):
-                jobs.postpone(db, job)
-
-    def add(self, slot: Slot) -> None:
-        self._start(slot)
-        self.slots.append(slot)
-
-    def grow(self) -> None:
-        """Have a process for each job that could run now, up to one a core."""
-        if len(self.slots) < (most := self._store.settings.processes):
-            busy = sum(bool(slot.process.vitals.started_at) for slot in self.slots)
-            with self._store.read() as db:
-                ready = sum(jobs.count_ready(db, queue, most) for queue in self._queues)
-            for _ in range(len(self.slots), min(busy + ready, most)):
-                self.add(Slot(self._queues))
-
-    def tend(self) -> None:
-        """Replace what died or hangs, and sweep. What an outage interrupts, the next call does."""
-        for slot in self.slots:
-            if verdict := slot.verdict or self._examine(slot.process):
-                self.replace(slot, *verdict)
-        every_s = min(_SWEEP_EVERY_S, self._store.settings.lease_s / 4)
-        if time.monotonic() - self._swept_at > every_s:
-            self._sweep()
-
-    def replace(self, slot: Slot, cause: str, tries: int) -> None:
-        """Kill a slot's process, charge its job with the cause, and start another."""
-        old, slot.verdict = slot.process, (cause, tries)
-        old.end()
-        with self._store.write() as db:
-            for job in jobs.held_by(db, [slot.name]):
-                jobs.fail(db, job, cause, tries)
-        if self._is_service:
-            log.warning("worker replaced", extra={"worker": slot.name, "cause": cause})
-        never_ran = old.returncode > 0 and not old.vitals.idle_since and not old.vitals.started_at
-        self._false_starts = self._false_starts + 1 if never_ran else 0
-        if self._false_starts >= _FALSE_STARTS * len(self.slots):
-            raise ShotrankError("Worker processes cannot start. Their error is above.")
-        self._start(slot)
-        for tally in ("seconds", "done", "failed"):
-            setattr(slot.process.vitals, tally, getattr(old.vitals, tally))
-
-    def _start(self, slot: Slot) -> None:
-        slot.name, slot.verdict = f"{self.name}-{uuid.uuid4().hex[:8]}", None
-        slot.process = (None if self._is_service else _spares.take()) or Process()
-        place = self.name, slot.name, slot.queues, slot.niceness
-        slot.process.call(_work, self._store.settings, self._service, *place)
-
-    def _examine(self, process: Process) -> tuple[str, int] | None:
-        """Why a process must go, and how often that may befall a job. None if all is well."""
-        settings, vitals = self._store.settings, process.vitals
-        if process.is_over():
-            return cause_of_death(process.returncode or 0)
-        if cause := vitals.stall(settings.stall_s):
-            return cause, jobs.TRIES_AFTER_A_CRASH
+    def examine(self, settings: Settings) -> Verdict | None:
+        vitals = self.process.vitals
         if vitals.pulse_at or not (started_at := vitals.started_at):
             return None
         # It may be waiting with reason, for a lock or a long query, so each try gets longer.
@@ -163,11 +110,110 @@ class Pool:
             return cause, jobs.TRIES_AFTER_A_CRASH
         return None
 
+    def settle(self, supervisor: "Supervisor", cause: str, tries: int) -> None:
+        with supervisor.store.write() as db:
+            for job in jobs.held_by(db, self._name):
+                jobs.fail(db, job, cause, tries)
+        if supervisor.is_service:
+            log.warning("worker replaced", extra={"worker": self._name, "cause": cause})
+        vitals = self.process.vitals
+        never_ran = self.process.returncode > 0 and not (vitals.idle_since or vitals.started_at)
+        self._false_starts = self._false_starts + 1 if never_ran else 0
+        if self._false_starts >= _FALSE_STARTS:
+            raise ShotrankError("Worker processes cannot start. Their error is above.")
+
+    def release(self, db: Connection) -> None:
+        for job in jobs.held_by(db, self._name):
+            jobs.postpone(db, job)
+
+
+class Supervisor:
+    """Keeps a process in each slot, for as long as someone calls `tend`.
+
+    Args:
+        queues: Those that it answers for, as a worker. It has none if it only follows streams.
+    """
+
+    def __init__(self, store: Store, queues: Sequence[str], service: Service | None = None) -> None:
+        self.name = f"{socket.gethostname()}:{os.getpid()}:{uuid.uuid4().hex[:4]}"
+        self.store, self._queues, self.is_service = store, queues, service is not None
+        self.service = service or Service(poll_the_database, logging.disable, grace_s=0.5)
+        self._slots: list[Slot] = []
+        self._swept_at = self._wary_until = -math.inf
+        self._clock: float | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        deadline = time.monotonic() + self.service.grace_s
+        processes = [slot.process for slot in self._slots if slot.is_filled]
+        for process in processes:
+            process.terminate()  # It finishes its stage, or ranks its shot, first.
+        for process in processes:
+            process.join(deadline)
+            if process.vitals.has_returned and not self.is_service:
+                _spares.keep(process)
+            else:
+                process.end()
+        with suppress(*OUTAGES), self.store.write() as db:  # Or else the leases run out.
+            workers.check_out(db, self.name)
+            for slot in self._slots:
+                slot.release(db)
+
+    def add(self, slot: Slot) -> None:
+        self._slots.append(slot)
+        with suppress(*OUTAGES):
+            self._fill(slot)
+
+    def grow(self) -> None:
+        """Have a process for each job that could run now, up to one a core."""
+        if len(self._slots) < (most := self.store.settings.processes):
+            busy = sum(bool(slot.process.vitals.started_at) for slot in self._slots)
+            with self.store.read() as db:
+                ready = sum(jobs.count_ready(db, queue, most) for queue in self._queues)
+            for _ in range(len(self._slots), min(busy + ready, most)):
+                self.add(RunnerSlot(self._queues))
+
+    def tend(self) -> None:
+        """Replace what died or hangs, and sweep. What an outage interrupts, the next call does."""
+        for slot in self._slots:
+            if not slot.is_filled:
+                self._fill(slot)
+            elif verdict := slot.verdict or self._examine(slot):
+                self.replace(slot, *verdict)
+        every_s = min(_SWEEP_EVERY_S, self.store.settings.lease_s / 4)
+        if self._queues and time.monotonic() - self._swept_at > every_s:
+            self._sweep()
+
+    def replace(self, slot: Slot, cause: str, tries: int) -> None:
+        """Kill a slot's process, charge its work with the cause, and start another."""
+        slot.verdict = cause, tries
+        slot.process.end()
+        slot.settle(self, cause, tries)
+        slot.is_filled, slot.verdict = False, None
+        self._fill(slot)
+
+    def _fill(self, slot: Slot) -> None:
+        if call := slot.call(self):
+            process = (None if self.is_service else _spares.take()) or Process()
+            for tally in ("seconds", "done", "failed") if hasattr(slot, "process") else ():
+                setattr(process.vitals, tally, getattr(slot.process.vitals, tally))
+            slot.process, slot.is_filled = process, True
+            process.call(*call)
+
+    def _examine(self, slot: Slot) -> Verdict | None:
+        if slot.process.is_over():
+            return cause_of_death(slot.process.returncode or 0)
+        if cause := slot.process.vitals.stall(self.store.settings.stall_s):
+            return cause, jobs.TRIES_AFTER_A_CRASH
+        return slot.examine(self.store.settings)
+
     def _sweep(self) -> None:
-        lease_s = self._store.settings.lease_s
-        with self._store.write() as db:
+        lease_s = self.store.settings.lease_s
+        with self.store.write() as db:
             clock = workers.check_in(
-                db, self.name, self._queues, lease_s, is_service=self._is_service
+                db, self.name, self._queues, lease_s, is_service=self.is_service
             )
             # After an outage or a jump of the clock, even the living have yet to renew leases.
             if self._clock is not None and not 0 <= clock - self._clock < lease_s / 2:

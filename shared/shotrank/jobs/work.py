@@ -15,7 +15,7 @@ class Work(Generic[F]):
     Attributes:
         pulse: While decoding, call this often. From the first call, a process that goes
             `stall_s` without another is taken to hang, and is killed.
-        worker: The name of the pool that runs it.
+        worker: The name of the supervisor whose process runs it.
     """
 
     store: Store

@@ -191,9 +191,9 @@ class Connection:
 
 def _unless_stopped(stop: threading.Event, connect: Callable[[], InputContainer]) -> InputContainer:
     """Connect on another thread, since only a timeout interrupts FFmpeg."""
-    pool = ThreadPoolExecutor(1)
-    connecting = pool.submit(connect)
-    pool.shutdown(wait=False)
+    executor = ThreadPoolExecutor(1)
+    connecting = executor.submit(connect)
+    executor.shutdown(wait=False)
     while not stop.is_set():
         if wait([connecting], timeout=0.2).done:
             return connecting.result()

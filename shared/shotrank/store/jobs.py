@@ -29,7 +29,7 @@ NO_JOB = 0
 """The owner of batches that a restarted job left behind, which the clean-up then deletes."""
 
 NOBODY = "(nobody)"
-"""The worker of a runner that is in no pool."""
+"""The worker of a runner that has no supervisor."""
 
 F = TypeVar("F", bound=Flow, covariant=True)
 G = TypeVar("G", bound=Flow)
@@ -289,8 +289,8 @@ def discard(db: sa.Connection, condition: sa.ColumnElement[bool]) -> None:
         db.execute(sa.delete(jobs).where(jobs.c.parent_id.in_(some)))
 
 
-def held_by(db: sa.Connection, runners: Sequence[str]) -> list[Job[Flow]]:
-    return _running(db, jobs.c.owner.in_(runners))
+def held_by(db: sa.Connection, runner: str) -> list[Job[Flow]]:
+    return _running(db, jobs.c.owner == runner)
 
 
 def _running(db: sa.Connection, condition: sa.ColumnElement[bool]) -> list[Job[Flow]]:

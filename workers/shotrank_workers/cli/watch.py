@@ -34,7 +34,6 @@ def watch(
 def follow_streams(collection: "Collection", urls: Sequence[str], id: str | None) -> bool:
     """Follow streams until they end, or Ctrl-C. Returns whether each gave its footage."""
     import logging
-    import threading
     from functools import partial
 
     from shotrank.jobs.process import stop_on_signals
@@ -42,13 +41,13 @@ def follow_streams(collection: "Collection", urls: Sequence[str], id: str | None
     from shotrank.store import streams
     from shotrank.store.sources import Request
     from shotrank_workers.watch import EXPIRY_POLL_S, keep_polling
-    from shotrank_workers.watch_stream import StreamSupervisor
+    from shotrank_workers.watch_stream import StreamSlot, follow
 
-    store, supervisors = collection.store, {}
-    for url in urls:
+    store, slots = collection.store, []
+    for url in dict.fromkeys(urls):
         check_url(url)
-        supervisors[url] = StreamSupervisor(store, Request(url, id), to_the_end=True)
-        if not supervisors[url].claim():
+        slots.append(StreamSlot(store, Request(url, id), to_the_end=True))
+        if not slots[-1].claim():
             raise ShotrankError(
                 f"{public_name(url)} is being followed already. If that process has died, "
                 f"try again in {store.settings.lease_s:g} s."
@@ -60,11 +59,7 @@ def follow_streams(collection: "Collection", urls: Sequence[str], id: str | None
     note("Following the stream until it ends. Ctrl-C stops.")
     stop = stop_on_signals()
     keep_polling(partial(streams.expire_recordings, store), EXPIRY_POLL_S, stop)
-    threads = [threading.Thread(target=each.run, args=(stop,)) for each in supervisors.values()]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
+    follow(store, slots, stop)
 
     succeeded = True
     for url in urls:
