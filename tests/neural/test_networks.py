@@ -12,7 +12,8 @@ import pytest
 
 from shotrank.errors import ShotrankError, UnfitWorkerError
 from shotrank.features import neural
-from shotrank.features.catalogue import LANGUAGE, VISION
+from shotrank.features.catalogue import LANGUAGE, VISION, detector_set, encoder_of
+from shotrank.features.check import check_encoder
 from shotrank.features.describe import describe
 from shotrank.settings import Settings
 from tests.conftest import DEMAND_EVERYTHING
@@ -29,6 +30,11 @@ def cosines(some, others):
 @pytest.fixture(scope="module")
 def pinned(networks):
     return {name: neural.pin(model, for_text=False) for name, model in networks.items()}
+
+
+@pytest.mark.parametrize("name", [LANGUAGE, VISION])
+def test_a_networks_encoder_keeps_the_contract(networks, name):
+    check_encoder(encoder_of(name), detector_set("neural").encoders, Settings(**networks))
 
 
 def test_codes_do_not_depend_on_the_batch(pinned):

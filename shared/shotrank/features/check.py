@@ -35,7 +35,7 @@ def check_encoder(
         return fit(own, some, [frozenset()] * len(some), settings) if own.learns else {}
 
     def codes(given: Sequence[Arrays], vocabulary: Arrays, own: Encoder = encoder) -> Codes:
-        return encode(given, {own.name: (own, vocabulary)})[own.name]
+        return encode(given, {own.feature: (own, vocabulary)})[own.feature]
 
     def same(first: object, second: object, rule: str) -> None:
         assert_equal(first, second, f"{encoder.name!r} breaks a rule: {rule}.")
@@ -55,11 +55,11 @@ def check_encoder(
 
     kin = [own for own in beside if (type(own), own.inputs) == (type(encoder), encoder.inputs)]
     others = {
-        own.name: (own, vocabulary if own.vocabulary == encoder.vocabulary else learn(own))
+        own.feature: (own, vocabulary if own.vocabulary == encoder.vocabulary else learn(own))
         for own in kin
     }
-    together = encode(shots, others | {encoder.name: (encoder, vocabulary)})
-    same(together[encoder.name], whole, "its values depend on no other feature")
+    together = encode(shots, others | {encoder.feature: (encoder, vocabulary)})
+    same(together[encoder.feature], whole, "its values depend on no other feature")
 
     try:
         codes([only(shot, encoder.inputs[:1]) for shot in shots], vocabulary)
