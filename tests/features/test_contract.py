@@ -9,6 +9,7 @@ from shotrank.features.check import check_encoder
 from shotrank.features.encoder import Encoder
 from shotrank.features.local import LocalEncoder
 from shotrank.features.neural import NetworkEncoder
+from shotrank.settings import Settings
 
 
 def small(encoder):
@@ -20,9 +21,10 @@ def small(encoder):
 
 def test_every_built_in_encoder_keeps_the_contract():
     """The networks' are checked where there are networks."""
+    settings = Settings()
     for encoder in (each for each in BUILT_IN if not isinstance(each, NetworkEncoder)):
         kin = [each for each in BUILT_IN if each.learns == encoder.learns]
-        check_encoder(small(encoder), [*map(small, kin)])
+        check_encoder(small(encoder), [*map(small, kin)], settings)
 
 
 class Loudness(Encoder):
@@ -54,7 +56,7 @@ def test_an_encoder_of_other_evidence_than_pictures_passes():
 @pytest.mark.parametrize(
     ("methods", "rule"),
     [
-        (then(lambda rows: rows[:, :2]), r"shape \(4, 3\)"),
+        (then(lambda rows: rows[:, :2]), r"shape \(3, 3\)"),
         (then(lambda rows: rows * np.nan), "not finite"),
         (then(np.zeros_like), "row of zeros"),
         (then(lambda rows, calls=count(): rows + next(calls)), "same shots"),  # noqa: B008

@@ -1,7 +1,7 @@
 """The built-in encoders and detector sets, and how any is found by name. Light to import."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache
 from itertools import product
@@ -175,6 +175,11 @@ def set_names() -> list[str]:
 def encoder_of(feature: str) -> Encoder:
     """Given the feature's name, or its key."""
     return _find(feature.partition("@")[0], lambda encoder: encoder.feature)
+
+
+def trained_on(features: Iterable[str]) -> dict[str, str]:
+    """For those of the features that have no detector of their own, whose they use."""
+    return {name: source for name in features if (source := encoder_of(name).trained_on)}
 
 
 @cache

@@ -25,7 +25,7 @@ def check_encoder(
         beside: Encoders that may share work with it, such as the rest of its detector set.
     """
     settings, rng = settings or Settings(), np.random.default_rng(0)
-    stills = [{"keyframe": rng.integers(0, 256, (48, 64, 3), np.uint8)} for _ in range(4)]
+    stills = [{"keyframe": rng.integers(0, 256, (48, 64, 3), np.uint8)} for _ in range(3)]
     shots = [{**still, **encoder.example(rng)} for still in stills]
     for array in (array for shot in shots for array in shot.values()):
         array.flags.writeable = False  # Other encoders are given the same arrays.

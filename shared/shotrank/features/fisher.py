@@ -19,11 +19,11 @@ EM_STEPS = 2
 BLOCK_POINTS = 1024
 
 
-def learn(sample: Sample, recipe: LocalEncoder, rng: np.random.Generator) -> Arrays:
+def learn(sample: Sample, encoder: LocalEncoder, rng: np.random.Generator) -> Arrays:
     """Fit the map from patches to points, then a mixture of diagonal Gaussians to the points."""
-    space = _learn_space(sample, recipe)
+    space = _learn_space(sample, encoder)
     points = _points([sample.descriptors], sample.positions, space)
-    return {**space, **learn_mixture(points, recipe.words, rng)}
+    return {**space, **learn_mixture(points, encoder.words, rng)}
 
 
 def learn_mixture(points: Floats, n_words: int, rng: np.random.Generator) -> Arrays:
@@ -50,13 +50,13 @@ def encode(
     return {"fisher": np.copysign(np.sqrt(np.abs(gradients)), gradients)}
 
 
-def _learn_space(sample: Sample, recipe: LocalEncoder) -> Arrays:
+def _learn_space(sample: Sample, encoder: LocalEncoder) -> Arrays:
     """Centre descriptors and scale them to unit spread, so that `layout` means the same for all."""
-    assert recipe.dimensions
+    assert encoder.dimensions
     descriptors = sample.descriptors
-    if recipe.mirrored:
+    if encoder.mirrored:
         descriptors = np.vstack([descriptors, descriptors[:, sample.mirror]])
-    axes = principal_axes(descriptors, recipe.dimensions)
+    axes = principal_axes(descriptors, encoder.dimensions)
     reduced = descriptors @ axes
     spread = max(float(np.linalg.norm(reduced.std(axis=0))), 0.01)
     # Every principal axis of symmetric data is either kept or negated by mirroring.
@@ -64,8 +64,8 @@ def _learn_space(sample: Sample, recipe: LocalEncoder) -> Arrays:
     return {
         "axes": axes / spread,
         "centre": reduced.mean(axis=0) / spread,
-        "layout": np.array(recipe.layout, np.float32),
-        "flip": np.where(negated & recipe.mirrored, -1, 1).astype(np.float32),
+        "layout": np.array(encoder.layout, np.float32),
+        "flip": np.where(negated & encoder.mirrored, -1, 1).astype(np.float32),
     }
 
 

@@ -45,35 +45,35 @@ class Patches:
         self._extractors: dict[tuple[str, bool], Extractor] = {}
         self._blocks: dict[tuple[str, bool, bool, str], Floats] = {}
 
-    def descriptors(self, recipe: LocalEncoder) -> list[Floats]:
-        """One block of shape (n_patches, n_values) for each of the recipe's channels."""
-        return [self._block(recipe, channel) for channel in recipe.channels]
+    def descriptors(self, encoder: LocalEncoder) -> list[Floats]:
+        """One block of shape (n_patches, n_values) for each of the encoder's channels."""
+        return [self._block(encoder, channel) for channel in encoder.channels]
 
-    def positions(self, recipe: LocalEncoder) -> Floats:
+    def positions(self, encoder: LocalEncoder) -> Floats:
         """Patch centres as fractions of (height, width), shape (n_patches, 2)."""
-        return self._extractor(recipe).positions
+        return self._extractor(encoder).positions
 
-    def mirror(self, recipe: LocalEncoder) -> Integers:
+    def mirror(self, encoder: LocalEncoder) -> Integers:
         """The order of the joined blocks' values when a patch is flipped left to right."""
-        order = self._extractor(recipe).mirror
-        return np.concatenate([order + index * len(order) for index in range(len(recipe.channels))])
+        order = self._extractor(encoder).mirror
+        return np.concatenate([order + at * len(order) for at in range(len(encoder.channels))])
 
-    def _block(self, recipe: LocalEncoder, channel: str) -> Floats:
-        key = recipe.extractor, recipe.temporal, recipe.rooted, channel
+    def _block(self, encoder: LocalEncoder, channel: str) -> Floats:
+        key = encoder.extractor, encoder.temporal, encoder.rooted, channel
         if key not in self._blocks:
-            plane = self._plane(recipe, channel)
-            self._blocks[key] = self._extractor(recipe).extract(plane, recipe.rooted)
+            plane = self._plane(encoder, channel)
+            self._blocks[key] = self._extractor(encoder).extract(plane, encoder.rooted)
         return self._blocks[key]
 
-    def _extractor(self, recipe: LocalEncoder) -> Extractor:
-        key = recipe.extractor, recipe.temporal
+    def _extractor(self, encoder: LocalEncoder) -> Extractor:
+        key = encoder.extractor, encoder.temporal
         if key not in self._extractors:
-            self._extractors[key] = EXTRACTORS[recipe.extractor](self._plane(recipe, "intensity"))
+            self._extractors[key] = EXTRACTORS[encoder.extractor](self._plane(encoder, "intensity"))
         return self._extractors[key]
 
-    def _plane(self, recipe: LocalEncoder, channel: str) -> Floats:
+    def _plane(self, encoder: LocalEncoder, channel: str) -> Floats:
         plane = self._channel(channel)
-        if not recipe.temporal:
+        if not encoder.temporal:
             return plane
         # Turned so that time runs across: bands and layouts then divide space, not time.
         change = np.diff(plane, axis=0, prepend=plane[:1])

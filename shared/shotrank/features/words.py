@@ -16,12 +16,12 @@ SIGMA = 0.08
 PUBLISHED_SIGMA = 90 / 512
 
 
-def learn(sample: Sample, recipe: LocalEncoder, rng: np.random.Generator) -> Arrays:
-    if recipe.dimensions is None:
-        return {"words": learn_words(sample.descriptors, recipe.words, rng)}
+def learn(sample: Sample, encoder: LocalEncoder, rng: np.random.Generator) -> Arrays:
+    if encoder.dimensions is None:
+        return {"words": learn_words(sample.descriptors, encoder.words, rng)}
     step = len(sample.descriptors) // PCA_POINTS + 1
-    axes = principal_axes(sample.descriptors[::step], recipe.dimensions)
-    return {"axes": axes, "words": learn_words(sample.descriptors @ axes, recipe.words, rng)}
+    axes = principal_axes(sample.descriptors[::step], encoder.dimensions)
+    return {"axes": axes, "words": learn_words(sample.descriptors @ axes, encoder.words, rng)}
 
 
 def encode(

@@ -10,7 +10,7 @@ import numpy as np
 from shotrank.arrays import Codes
 from shotrank.evidence.batches import Place, places_of
 from shotrank.evidence.codes import code_size, feature_keys, load_codes
-from shotrank.features.catalogue import detector_set, encoder_of, set_names
+from shotrank.features.catalogue import detector_set, set_names, trained_on
 from shotrank.flows import Train
 from shotrank.learning.recipe import check_choice
 from shotrank.research import studies
@@ -67,11 +67,10 @@ def run_study(
         labels[concept] = ConceptLabels(rows, own.positive, numbers, own.held_out)
 
     keys = feature_keys(study.features, training.vocabularies) if places else {}
-    trained_on = {name: source for name in keys if (source := encoder_of(name).trained_on)}
     with tempfile.TemporaryDirectory(prefix="shotrank-") as folder:
         codes = _spool(store, list(places.values()), keys, Path(folder))
         return run_experiment(
-            study, codes, labels, trained_on, seed, on_step, dict(training.skipped)
+            study, codes, labels, trained_on(keys), seed, on_step, dict(training.skipped)
         )
 
 

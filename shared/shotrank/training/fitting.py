@@ -12,7 +12,7 @@ from shotrank.evidence.batches import again_if_shots_go, all_places, places_of
 from shotrank.evidence.codes import feature_keys, load_codes, vocabulary_of
 from shotrank.evidence.losses import Inventory, read_weights
 from shotrank.evidence.scoring import keyed
-from shotrank.features.catalogue import EMPHASIS, LANGUAGE, encoder_of
+from shotrank.features.catalogue import EMPHASIS, LANGUAGE, encoder_of, trained_on
 from shotrank.features.neural import embed_text
 from shotrank.flows import FitConcept, Order, SizeConcept, Train
 from shotrank.jobs.work import Work
@@ -132,10 +132,6 @@ def _training_set(
     return training, {name: codes[key] for name, key in keys.items()}
 
 
-def _sources(order: Order) -> dict[str, str]:
-    return {name: source for name in order.features if (source := encoder_of(name).trained_on)}
-
-
 def _train_from_few(store: Store, order: Order, examples: Examples) -> Model:
     examples, description = examples[~examples.held_out], None
     if order.text:
@@ -171,5 +167,7 @@ def _candidates(store: Store, order: Order, examples: Examples) -> "Candidates":
 
     recipe = Method(**order.row["method"]).recipe(order.mean_size)
     training, codes = _training_set(store, order, examples)
-    pool = fit_pool(codes, training.positive, training.group_numbers, recipe.seed, _sources(order))
+    pool = fit_pool(
+        codes, training.positive, training.group_numbers, recipe.seed, trained_on(codes)
+    )
     return Candidates(pool, recipe)

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from shotrank.arrays import Floats
 from shotrank.evidence.batches import all_places
 from shotrank.evidence.codes import load_codes
 from shotrank.evidence.losses import read_weights
@@ -16,16 +15,12 @@ from shotrank.store.videos import draw
 from shotrank.training.judgements import Examples
 
 
-def example_scores(store: Store, model: Model, examples: Examples) -> Floats:
-    places = all_places(store, examples.shot_ids.tolist())
-    return Scorer([model]).score(load_codes(store, places, model.features))[:, 0]
-
-
 def holdout_ap(store: Store, model: Model, examples: Examples) -> float | None:
     """AP on hold-out examples; None unless they have both positives and negatives."""
     if not examples.has_both_classes:
         return None
-    return average_precision(examples.positive, example_scores(store, model, examples))
+    codes = load_codes(store, all_places(store, examples.shot_ids.tolist()), model.features)
+    return average_precision(examples.positive, Scorer([model]).score(codes)[:, 0])
 
 
 def unseen(store: Store, model: Row, examples: Examples) -> Examples:

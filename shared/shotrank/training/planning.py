@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 
 from shotrank.errors import (
@@ -20,7 +20,7 @@ from shotrank.evidence.batches import (
 )
 from shotrank.evidence.codes import ensure_codes, feature_keys
 from shotrank.evidence.losses import Inventory
-from shotrank.features.catalogue import LANGUAGE, encoder_of
+from shotrank.features.catalogue import LANGUAGE, encoder_of, trained_on
 from shotrank.flows import FillFeatures, Plan, Promote, Provenance, Train
 from shotrank.jobs.work import Work
 from shotrank.learning.few_labels import ENOUGH_GROUPS, ENOUGH_TO_DROP_TEXT
@@ -195,11 +195,10 @@ def _plan_concept(
     elif (
         training.mode == "retrain" and active and not is_lost and _may_refit(active, row, features)
     ):
-        features, refits = _with_sources(active.detectors), active.id
-        row["selected_digest"], row["selected_shots"] = (
-            active.selected_digest,
-            active.selected_shots,
-        )
+        features = sorted({*active.detectors, *trained_on(active.detectors).values()})
+        refits = active.id
+        row["selected_digest"] = active.selected_digest
+        row["selected_shots"] = active.selected_shots
     for name in features:
         encoder_of(name).require()
     return Plan(
@@ -230,11 +229,6 @@ def _has_few_labels(examples: Examples, method: Method, started: bool, text: str
     few = len(set(groups)) < ENOUGH_GROUPS or (bool(text) and len(groups) < ENOUGH_TO_DROP_TEXT)
     left_to_us = not (method.selection or method.fusion or method.keep)
     return few and left_to_us and (started or LANGUAGE in method.features)
-
-
-def _with_sources(names: Iterable[str]) -> list[str]:
-    """The features, and those on which their detectors are trained."""
-    return sorted({each for name in names for each in (name, encoder_of(name).trained_on) if each})
 
 
 def _must_wait_its_turn(db: Connection, job: jobs.Job[Train]) -> bool:

@@ -20,7 +20,7 @@ app = typer.Typer()
 
 ConceptNames = Annotated[list[str] | None, typer.Argument(help="By default, all.")]
 Detectors = Annotated[
-    str | None, typer.Option(help="default, neural, A13, A25, A37, A39 or imageclef.")
+    str | None, typer.Option(help="default, neural, A13, A25, A37, A39, imageclef, or a package's.")
 ]
 Selection = Annotated[str | None, typer.Option(help="genetic, none, or another of the papers'.")]
 Fusion = Annotated[
