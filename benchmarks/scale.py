@@ -24,7 +24,7 @@ from benchmarks.measure import print_table
 from shotrank import Collection
 from shotrank.features.catalogue import encoder_of
 from shotrank.formats.labels import Label, LabelFile
-from shotrank.media.shots import VIEWS_VERSION
+from shotrank.media.shots import CUTS_VERSION
 from shotrank.store import rankings, sources, tables, videos
 from shotrank.store.database import chunks
 from tests.services import Postgres, Service, eventually, free_port, shotrank
@@ -64,7 +64,7 @@ def fill(store, n_shots):
                 parts[key] = values.tobytes()
             blob, contents = store.blobs.put_pack(parts)
             video = {"id": video_id, "source_id": number, "duration_s": SPANS[-1][2]}
-            rows["videos"].append(dict(video, width=1, height=1, views_version=VIEWS_VERSION))
+            rows["videos"].append(dict(video, width=1, height=1, views_version=CUTS_VERSION))
             rows["batches"].append(
                 {"video_id": video_id, "spans": SPANS, "blob": blob, "contents": {}}
             )

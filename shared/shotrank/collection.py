@@ -8,8 +8,6 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-import sqlalchemy as sa
-
 from shotrank.api import training
 from shotrank.api.browse import Browse
 from shotrank.api.concepts import Concepts
@@ -20,14 +18,13 @@ from shotrank.api.search import Discovery, Match
 from shotrank.api.training import Evaluation, OpenTraining, Training
 from shotrank.api.videos import Videos
 from shotrank.errors import ShotrankError
-from shotrank.flows import Cleanup, Ingest, Train
+from shotrank.flows import Cleanup, Train
 from shotrank.formats.exports import EXPORTS
 from shotrank.ingest.intake import requests_for
-from shotrank.media.shots import VIEWS_VERSION
 from shotrank.settings import Settings
 from shotrank.sources.listing import Fence
 from shotrank.sources.names import Source
-from shotrank.store import concepts, jobs, public, status, tables
+from shotrank.store import concepts, jobs, public, renewal, status
 from shotrank.store.database import chunks
 from shotrank.store.public import RankedShot
 from shotrank.store.sources import Request, enqueue, start_jobs
@@ -120,25 +117,16 @@ class Collection:
         return job_ids
 
     def reindex(self, *, everything: bool = False, wait: bool = True) -> Ingestion:
-        """Decode again the videos whose views are of an older recipe, or all of them.
+        """Make the evidence that stored shots lack or have in an older version, or cut all anew.
 
         Each video keeps its shots and ranks until its new ones are ready. Labels are untouched.
         """
-        video, source = tables.videos.c, tables.sources.c
-        busy = sa.exists().where(
-            tables.jobs.c.source_id == video.source_id, tables.jobs.c.state.in_(jobs.OPEN)
-        )
-        due = sa.select(video.source_id, video.first_frames).where(
-            source.id == video.source_id, source.video_id == video.id, ~busy
-        )
         with self.store.read() as db:
-            outdated = sa.true() if everything else video.views_version < VIEWS_VERSION
-            rows = db.execute(due.where(outdated)).all()
+            due = renewal.due(db, everything=everything)
         job_ids = []
-        for some in chunks(rows):
-            payloads = {key: Ingest(again=True, first_frames=cuts) for key, cuts in some}
+        for some in chunks(due):
             with self.store.write() as db:
-                job_ids += start_jobs(db, payloads, "training", jobs.LAST)
+                job_ids += start_jobs(db, dict(some), "training", jobs.LAST)
         return self._ingestion(job_ids, wait)
 
     def train(

@@ -115,6 +115,21 @@ class Part(
     damage: str | None = None
 
 
+class Refill(
+    Flow,
+    kind="refill",
+    stages=[
+        Stage("make_evidence", "ingest.refilling", "Renewing evidence"),
+        Stage("adopt_evidence", "ingest.refilling", "Scoring shots"),
+    ],
+):
+    """Renew some `arrays` of the shots in a video's batches. Its first stage finds out which."""
+
+    video_id: str = ""
+    batch_ids: Sequence[int] = ()
+    arrays: Sequence[str] = ()
+
+
 class Provenance(TypedDict):
     """The columns of a model's row that say how it came about."""
 

@@ -3,13 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import sqlalchemy as sa
-
 from shotrank.api.videos import Videos
 from shotrank.store import concepts, public, verdicts, versions
 from shotrank.store.public import Order, VideoShot, VideoStatus
 from shotrank.store.store import Store
-from shotrank.store.tables import batches, shots
 
 
 @dataclass(frozen=True)
@@ -52,12 +49,9 @@ class Browse:
 
     def views(self, shot_id: str) -> list[str]:
         """The names of the views that a shot has."""
-        query = sa.select(shots.c.position, batches.c.contents).where(
-            shots.c.id == self._videos.shot(shot_id).shot_id, batches.c.id == shots.c.batch_id
-        )
-        with self._store.read() as db:
-            position, parts = db.execute(query).one()
-        return [part.partition("/")[2] for part in parts if part.startswith(f"{position}/")]
+        from shotrank.evidence.batches import place_of, view_names
+
+        return view_names(self._store, place_of(self._store, self._videos.shot(shot_id).shot_id))
 
     def verdicts(self, concept: str, shot_ids: Sequence[str]) -> dict[str, bool]:
         """Whether each judged shot among these is positive, as training would take it."""

@@ -1,21 +1,19 @@
-"""Store the views of shots in batches, and read them back."""
+"""Store the evidence of shots in batches, and read it back."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import wraps
-from itertools import islice
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from itertools import chain, islice
+from typing import Any, NamedTuple, Self
 
 from shotrank.errors import NotFoundError
 from shotrank.jobs.work import Work
+from shotrank.media.evidence import JPEG, KINDS, Kind, forms, marks
 from shotrank.media.shots import Shot
 from shotrank.store import batches, jobs
 from shotrank.store.database import Row, chunks
 from shotrank.store.jobs import G
 from shotrank.store.store import Store
-
-if TYPE_CHECKING:
-    from shotrank.arrays import Image
 
 BATCH_SHOTS = 64
 
@@ -42,57 +40,63 @@ def again_if_shots_go(stage: Callable[[Work[G]], None]) -> Callable[[Work[G]], N
 
 
 class Place(NamedTuple):
-    """Where a shot's views, features and scores are kept."""
+    """Where a shot's evidence, features and scores are kept."""
 
     batch_id: int
     position: int
 
 
-class StoredViews(Mapping[str, "Image"]):
-    """A shot's views, decoded on access so that only their JPEGs take up memory."""
+class StoredViews(Mapping[str, Any]):
+    """A shot's views and other arrays, decoded on access so that they take up little memory."""
 
-    def __init__(self) -> None:
-        self.jpegs: dict[str, bytes] = {}
+    def __init__(self, stored: dict[str, bytes]) -> None:
+        self.stored = stored
 
     @classmethod
-    def of(cls, shot: Shot) -> Self:
+    def of(cls, shot: Shot, kinds: Iterable[Kind] = KINDS) -> Self:
         """Detectors were trained on compressed views, so they must see any others the same way."""
-        from shotrank.media.images import encode_view
+        made = ((name, form) for name, form in forms(kinds).items() if name in shot.views)
+        return cls({name: form.encode(shot.views[name]) for name, form in made})
 
-        views = cls()
-        views.jpegs = {name: encode_view(view) for name, view in shot.views.items()}
-        return views
+    @property
+    def jpegs(self) -> dict[str, bytes]:
+        return {name: data for name, data in self.stored.items() if forms()[name] is JPEG}
 
-    def __getitem__(self, name: str) -> "Image":
-        from shotrank.media.images import decode_view
-
-        return decode_view(self.jpegs[name])
+    def __getitem__(self, name: str) -> Any:
+        return forms()[name].decode(self.stored[name])
 
     def __contains__(self, name: object) -> bool:
-        return name in self.jpegs
+        return name in self.stored
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.jpegs)
+        return iter(self.stored)
 
     def __len__(self) -> int:
-        return len(self.jpegs)
+        return len(self.stored)
 
 
-def store_batches(store: Store, found: Iterable[Shot]) -> Iterator[dict[str, Any]]:
-    """Write the views of consecutive shots, and yield the values of each batch's row."""
-    from shotrank.media.images import encode_view
+def store_batch(
+    store: Store, shots: Iterable[Shot], kinds: Sequence[Kind], had: str = ""
+) -> dict[str, Any]:
+    """Write some kinds of evidence of consecutive shots. Returns the values of the batch's row.
 
-    remaining = iter(found)
-    while True:
-        spans = []
-        jpegs: dict[str, bytes] = {}
-        for position, shot in enumerate(islice(remaining, BATCH_SHOTS)):
-            spans.append((shot.frames, shot.start_s, shot.end_s))
-            jpegs |= {f"{position}/{name}": encode_view(view) for name, view in shot.views.items()}
-        if not spans:
-            return
-        blob, contents = store.blobs.put_pack(jpegs)
-        yield {"spans": spans, "blob": blob, "contents": contents}
+    Args:
+        had: The marks of the batch whose other kinds it will inherit.
+    """
+    spans = []
+    parts: dict[str, bytes] = {}
+    for position, shot in enumerate(shots):
+        spans.append((shot.frames, shot.start_s, shot.end_s))
+        stored = StoredViews.of(shot, kinds).stored
+        parts |= {f"{position}/{name}": data for name, data in stored.items()}
+    blob, contents = store.blobs.put_pack(parts)
+    return {"spans": spans, "blob": blob, "contents": contents, "kinds": marks(kinds, had)}
+
+
+def store_batches(store: Store, shots: Iterator[Shot]) -> list[dict[str, Any]]:
+    """Write all the evidence of a file's shots, holding the pictures of only one at a time."""
+    runs = (chain([first], islice(shots, BATCH_SHOTS - 1)) for first in shots)
+    return [store_batch(store, some, KINDS) for some in runs]
 
 
 def places_in(rows: Iterable[Row]) -> list[Place]:
@@ -136,14 +140,21 @@ def by_batch(places: Sequence[Place]) -> dict[int, dict[int, int]]:
     return rows
 
 
+def view_names(store: Store, place: Place) -> list[str]:
+    with store.read() as db:
+        parts = {part for pack in batches.packs(db, [place.batch_id]) for part in pack.contents}
+    views = (name for name, form in forms().items() if form is JPEG)
+    return [name for name in views if f"{place.position}/{name}" in parts]
+
+
 def load_views(store: Store, places: Sequence[Place], names: Collection[str]) -> list[StoredViews]:
-    """Those of the named views that each shot has."""
-    loaded = [StoredViews() for _ in places]
-    rows = by_batch(places)
+    """Those of the named arrays that each shot has."""
+    loaded = [StoredViews({}) for _ in places]
+    rows, names = by_batch(places), [name for name in forms() if name in names]
     for some in chunks(list(rows)):
         with store.read() as db:
             packs = batches.packs(db, some)
-        if len(packs) < len(some):  # They must not pass for shots that lack these views.
+        if len({pack.id for pack in packs}) < len(some):  # They must not pass for empty ones.
             raise ShotsGoneError
         for batch_id, blob, contents in packs:
             wanted = {
@@ -152,7 +163,7 @@ def load_views(store: Store, places: Sequence[Place], names: Collection[str]) ->
                 for name in names
                 if (part := f"{position}/{name}") in contents
             }
-            jpegs = store.blobs.get_parts(blob, list(wanted.values())) if wanted else []
-            for (row, name), jpeg in zip(wanted, jpegs, strict=True):
-                loaded[row].jpegs[name] = jpeg
+            parts = store.blobs.get_parts(blob, list(wanted.values())) if wanted else []
+            for (row, name), data in zip(wanted, parts, strict=True):
+                loaded[row].stored[name] = data
     return loaded

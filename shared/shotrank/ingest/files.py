@@ -20,7 +20,7 @@ from shotrank.ingest import copies
 from shotrank.ingest.publishing import publish
 from shotrank.ingest.reading import reading
 from shotrank.jobs.work import Work
-from shotrank.media.shots import VIEWS_VERSION, VideoInfo
+from shotrank.media.shots import CUTS_VERSION, VideoInfo
 from shotrank.store import batches, jobs, sources, versions, videos
 from shotrank.store.database import Connection, Lock, Row
 from shotrank.store.store import Store
@@ -152,7 +152,7 @@ def _cut(
     first_frames: Sequence[int] | None = None,
 ) -> list[dict[str, Any]]:
     found = segmenter.shots(part, first_frames=first_frames, on_progress=work.pulse)
-    return list(store_batches(work.store, found))
+    return store_batches(work.store, found)
 
 
 def video_row(video_id: str, info: VideoInfo, first_frames: Sequence[int] | None) -> VideoRow:
@@ -164,7 +164,7 @@ def video_row(video_id: str, info: VideoInfo, first_frames: Sequence[int] | None
         "rate_denominator": info.frame_rate.denominator if info.frame_rate else None,
         "start_timecode": info.start_timecode,
         "first_frames": first_frames,
-        "views_version": VIEWS_VERSION,
+        "views_version": CUTS_VERSION,
     }
 
 

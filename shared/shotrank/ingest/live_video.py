@@ -19,7 +19,7 @@ import numpy as np
 
 from shotrank.credentials import without_user
 from shotrank.errors import ShotrankError, SourceUnavailableError, UnreadableMediaError
-from shotrank.evidence.batches import store_batches
+from shotrank.evidence.batches import store_batch
 from shotrank.evidence.codes import compute_codes
 from shotrank.evidence.scoring import load_scorer
 from shotrank.ingest.files import video_row
@@ -27,6 +27,7 @@ from shotrank.ingest.publishing import publish
 from shotrank.media import decode
 from shotrank.media.clock import TICK_S
 from shotrank.media.cutting import cut_into_shots, shots_of
+from shotrank.media.evidence import KINDS
 from shotrank.media.pictures import Geometry
 from shotrank.media.recording import Recorder, Segment
 from shotrank.media.shots import Shot, VideoInfo
@@ -122,7 +123,8 @@ class LiveVideo:
         self._record(shot.end_s)
         self._started_at = max(self._started_at, self._connection.clock.origin_at + shot.start_s)
         self._keyframes.extend(mark for _, mark in _take(self._connection.keyframes, shot.end_s))
-        [row] = self._persist(lambda: list(store_batches(self._store, [shot])))
+        kinds = [kind for kind in KINDS if kind.from_pictures]
+        row = self._persist(store_batch, self._store, [shot], kinds)
         batch = self._write(streams.stage, row)
         show = partial(self._show, shot, batch)
         while not self._persist(publish, self._store, [batch], "shared", show):

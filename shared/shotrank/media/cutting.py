@@ -10,6 +10,7 @@ from typing import NamedTuple
 from av import VideoFrame
 
 from shotrank.media.boundaries import find_boundaries, frames_in
+from shotrank.media.evidence import KINDS, Kind
 from shotrank.media.pictures import Geometry, Picture
 from shotrank.media.shots import VIEW_PX, Shot
 from shotrank.media.timing import TimedFrame, timed
@@ -46,6 +47,7 @@ def shots_of(
     frame_rate: Fraction,
     part: tuple[float, float] = WHOLE,
     first_frames: Sequence[int] | None = None,
+    kinds: Sequence[Kind] = KINDS,
 ) -> Iterator[Shot]:
     """Yield the shots that start within `part`, and read no further than they need."""
     small = geometry.scaled(VIEW_PX)
@@ -60,7 +62,8 @@ def shots_of(
     for moment, starts_shot in marked:
         if starts_shot:
             if sample:
-                yield Shot(sample.frames, start_s, moment.start_s, sample.views(moment.start_s))
+                views = sample.views(moment.start_s, kinds)
+                yield Shot(sample.frames, start_s, moment.start_s, views)
             start_s = moment.start_s
             sample = ShotSample() if part[0] <= start_s < part[1] else None
         if sample:
@@ -69,7 +72,7 @@ def shots_of(
             return
         end_s = moment.end_s
     if sample:
-        yield Shot(sample.frames, start_s, end_s, sample.views(end_s))
+        yield Shot(sample.frames, start_s, end_s, sample.views(end_s, kinds))
 
 
 def _mark_boundaries(

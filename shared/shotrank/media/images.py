@@ -18,7 +18,7 @@ def encode_view(view: Image) -> bytes:
 def decode_view(jpeg: bytes) -> Image:
     bgr = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR) if jpeg else None
     if bgr is None:
-        raise ShotrankError("a stored view is damaged; run `shotrank reindex` to make it again")
+        raise ShotrankError("a stored view is damaged; run `shotrank reindex --all` to renew it")
     return np.asarray(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB), np.uint8)
 
 

@@ -8,6 +8,7 @@ from typing import BinaryIO, Self
 
 from shotrank.media.boundaries import context_frames
 from shotrank.media.cutting import LONG_TAKE_S, WHOLE, shots_of
+from shotrank.media.evidence import KINDS, Kind, with_evidence_of_file
 from shotrank.media.kinds import refuse_unread_formats
 from shotrank.media.photos import read_photo
 from shotrank.media.shots import Shot
@@ -67,6 +68,7 @@ class Segmenter:
         part: tuple[float, float] = WHOLE,
         *,
         first_frames: Sequence[int] | None = None,
+        kinds: Sequence[Kind] = KINDS,
         on_progress: Progress = _ignore,
     ) -> Iterator[Shot]:
         """Yield the shots that start within `part`, exactly as a single pass would give them.
@@ -83,7 +85,8 @@ class Segmenter:
         start_s = part[0] - LONG_TAKE_S if first_frames is None else 0
         with closing(self._open_before(start_s)) as video:
             frames = video.frames(part, on_progress)
-            yield from shots_of(frames, video.geometry, video.frame_rate, part, first_frames)
+            shots = shots_of(frames, video.geometry, video.frame_rate, part, first_frames, kinds)
+            yield from with_evidence_of_file(shots, self._file, kinds)
             self.damage = video.damage()
 
     def _open(self) -> Video:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from shotrank.arrays import Image
 
-VIEWS_VERSION = 1
-"""Raise this when boundaries or the pixels of a view change, so that footage is reindexed."""
+CUTS_VERSION = 1
+"""Raise this to have `reindex` cut stored videos anew."""
 
 VIEW_PX = 320
 """The longer side of a keyframe."""

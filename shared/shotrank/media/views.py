@@ -1,10 +1,11 @@
 """The views of one shot, gathered in bounded memory."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from shotrank.arrays import Image, Integers
+from shotrank.media.evidence import KINDS, Kind
 from shotrank.media.images import resize
 from shotrank.media.motion import motion_views
 from shotrank.media.pictures import Picture
@@ -37,26 +38,30 @@ class ShotSample:
                 self._stride *= 2
         self.frames += 1
 
-    def views(self, end_s: float) -> dict[str, Image]:
-        duration_s = end_s - self._times_s[0]
+    def views(self, end_s: float, kinds: Iterable[Kind] = KINDS) -> dict[str, Image]:
+        made = (kind.from_pictures(self, end_s) for kind in kinds if kind.from_pictures)
+        return {name: view for views in made for name, view in views.items()}
+
+    def keyframes(self, end_s: float) -> dict[str, Image]:
         early, keyframe, late = (picture.rgb() for picture in self._spread(3, end_s))
         height, width, _ = keyframe.shape
-        smaller = round(width * EXTRA_KEYFRAME_SCALE), round(height * EXTRA_KEYFRAME_SCALE)
+        size = round(width * EXTRA_KEYFRAME_SCALE), round(height * EXTRA_KEYFRAME_SCALE)
+        return {"keyframe": keyframe, "early": resize(early, *size), "late": resize(late, *size)}
 
-        rows = min(max(round(duration_s * ROWS_PER_SECOND), MIN_ROWS), MAX_ROWS)
+    def tomographs(self, end_s: float) -> dict[str, Image]:
+        rows = min(max(round((end_s - self._times_s[0]) * ROWS_PER_SECOND), MIN_ROWS), MAX_ROWS)
         lines = self._spread(min(rows, len(self._pictures)), end_s)
-
-        wanted = max(round(duration_s * CUBE_FRAMES_PER_SECOND), 8)
-        sample = self._spread(min(wanted, MAX_CUBE_FRAMES, len(self._pictures)), end_s)
-        cube = np.stack([picture.rgb(divisor=2) for picture in sample])
+        height, width = lines[0].planes[0].shape
         return {
-            "keyframe": keyframe,
-            "early": resize(early, *smaller),
-            "late": resize(late, *smaller),
             "ch": resize(_tomograph(lines, axis=0), width, rows),
             "cv": resize(_tomograph(lines, axis=1), height, rows),
-            **motion_views(cube, duration_s),
         }
+
+    def motion(self, end_s: float) -> dict[str, Image]:
+        duration_s = end_s - self._times_s[0]
+        wanted = max(round(duration_s * CUBE_FRAMES_PER_SECOND), 8)
+        sample = self._spread(min(wanted, MAX_CUBE_FRAMES, len(self._pictures)), end_s)
+        return motion_views(np.stack([picture.rgb(divisor=2) for picture in sample]), duration_s)
 
     def _spread(self, count: int, end_s: float) -> list[Picture]:
         """The pictures on show in the middle of each of `count` equal spans of the shot."""

@@ -5,15 +5,20 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from shotrank.store import tables
 from shotrank.store.database import Now, Row, chunks, upsert
-from shotrank.store.tables import batches, feature_packs, jobs, orphans, scores, shots, sketches
+from shotrank.store.tables import batches, feature_packs, inherited_packs, jobs, orphans, shots
 
 _SPANS = sa.select(batches.c.id, batches.c.spans)
 _STAGE = sa.insert(batches).returning(batches.c.id, batches.c.spans, sort_by_parameter_order=True)
 _STAGED = _SPANS.where(batches.c.job_id.in_(sa.bindparam("job_ids", expanding=True)))
 _PUBLISH = sa.update(batches).where(batches.c.id == sa.bindparam("batch_id"))
-_PACKS = sa.select(batches.c.id, batches.c.blob, batches.c.contents).where(
-    batches.c.id.in_(sa.bindparam("batch_ids", expanding=True))
+_BATCH_IDS: sa.BindParameter[Any] = sa.bindparam("batch_ids", expanding=True)
+_PACKS = sa.union_all(
+    *(
+        sa.select(key, key.table.c.blob, key.table.c.contents).where(key.in_(_BATCH_IDS))
+        for key in (batches.c.id, inherited_packs.c.batch_id)
+    )
 )
 
 
@@ -47,15 +52,16 @@ def places(db: sa.Connection, shot_ids: Sequence[str]) -> list[Row]:
 
 
 def packs(db: sa.Connection, batch_ids: Sequence[int]) -> Sequence[Row]:
-    """Each batch's `id`, with the `blob` and `contents` of its views."""
+    """The `blob` and `contents` of each pack of evidence, with its batch's `id`."""
     return db.execute(_PACKS, {"batch_ids": batch_ids}).all()
 
 
 def remove(db: sa.Connection, condition: sa.ColumnElement[bool]) -> None:
     chosen = sa.select(batches.c.id).where(condition)
-    db.execute(sa.delete(scores).where(scores.c.batch_id.in_(chosen)))
-    remove_packs(db, feature_packs.c.batch_id.in_(chosen))
-    db.execute(sa.delete(sketches).where(sketches.c.batch_id.in_(chosen)))
+    for table in (feature_packs, inherited_packs):
+        remove_packs(db, table.c.batch_id.in_(chosen), table)
+    for table in (tables.scores, tables.sketches):
+        db.execute(sa.delete(table).where(table.c.batch_id.in_(chosen)))
     _orphan(db, sa.select(batches.c.blob, batches.c.video_id).where(condition))
     db.execute(sa.delete(batches).where(condition))
 
@@ -70,16 +76,20 @@ def remove_abandoned(db: sa.Connection) -> None:
     remove(db, batches.c.job_id.is_not(None) & no_job)
 
 
-def remove_packs(db: sa.Connection, condition: sa.ColumnElement[bool]) -> None:
+def remove_packs(
+    db: sa.Connection, condition: sa.ColumnElement[bool], table: sa.Table = feature_packs
+) -> None:
     batch = batches.alias()
-    of_video = sa.select(batch.c.video_id).where(batch.c.id == feature_packs.c.batch_id)
-    _orphan(db, sa.select(feature_packs.c.blob, of_video.scalar_subquery()).where(condition))
-    db.execute(sa.delete(feature_packs).where(condition))
+    owned = sa.select(table.c.blob, sa.func.max(batch.c.video_id)).group_by(table.c.blob)
+    _orphan(db, owned.outerjoin(batch, batch.c.id == table.c.batch_id).where(condition))
+    db.execute(sa.delete(table).where(condition))
 
 
 def _orphan(db: sa.Connection, blobs: sa.Select[Any, Any]) -> None:
-    """Note whose blobs are about to lose their rows, so that erasing the video finds them."""
+    """Note whose blobs are about to lose a row, so that erasing the video finds them."""
     columns = ["name", "video_id", "noticed_at"]
     insert = upsert(db, orphans).from_select(columns, blobs.add_columns(Now()))
-    again = {name: insert.excluded[name] for name in columns[1:]}
+    # A staged batch, which has no video yet, may share its blobs with one that has.
+    owner = sa.func.coalesce(insert.excluded.video_id, orphans.c.video_id)
+    again = {"video_id": owner, "noticed_at": insert.excluded.noticed_at}
     db.execute(insert.on_conflict_do_update(index_elements=["name"], set_=again))

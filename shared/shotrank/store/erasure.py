@@ -9,6 +9,7 @@ from shotrank.flows import Train
 from shotrank.sources.names import stamp_in
 from shotrank.store import batches, jobs, labels, tables, videos
 from shotrank.store.database import Now, Row, chunks, upsert
+from shotrank.store.orphans import unnamed
 from shotrank.store.sources import HAS_NO_JOB, IS_REMOVED, holders, tombstone
 from shotrank.store.tables import (
     concepts,
@@ -95,7 +96,7 @@ def blobs_of(db: sa.Connection, video_id: str | None) -> set[str]:
     own = sa.select(orphans.c.name).where(orphans.c.video_id == video_id)
     # Earlier versions blanked the id of a removed video's recording.
     segments = sa.select(recordings.c.blob).where(recordings.c.video_id.in_([video_id or "", ""]))
-    return set(db.scalars(sa.union(own, segments)))
+    return unnamed(db, set(db.scalars(own))).union(db.scalars(segments))
 
 
 def examples_of_trainings(db: sa.Connection) -> tuple[set[str], set[str]]:

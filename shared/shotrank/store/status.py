@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from shotrank.media.shots import VIEWS_VERSION
 from shotrank.store import jobs as queue
-from shotrank.store import workers
+from shotrank.store import renewal, workers
 from shotrank.store.database import Now
 from shotrank.store.tables import concepts, jobs, shots, streams, videos
 from shotrank.store.workers import UnfitWorker
@@ -25,7 +24,7 @@ class QueueStatus:
 
 @dataclass(frozen=True)
 class Status:
-    """`outdated_videos` are those whose views `reindex` would make again."""
+    """`outdated_videos` are those that `reindex` would give new evidence or cuts."""
 
     videos: int
     shots: int
@@ -50,7 +49,7 @@ def of_collection(db: sa.Connection) -> Status:
         sa.func.count(),
         sa.select(sa.func.count()).select_from(shots).scalar_subquery(),
         sa.func.coalesce(sa.func.sum(videos.c.duration_s), 0.0) / 3600,
-        sa.func.count().filter(videos.c.views_version < VIEWS_VERSION, ~is_live),
+        sa.func.count().filter(renewal.is_outdated(), ~is_live),
     )
     trained = sa.select(sa.func.count(), sa.func.count(concepts.c.active_model_id))
     n_concepts, n_trained = db.execute(trained.where(~concepts.c.removed)).one()

@@ -44,12 +44,10 @@ def ingest(
 
 @app.command()
 def reindex(
-    everything: Annotated[
-        bool, typer.Option("--all", help="Even videos that are current.")
-    ] = False,
+    everything: Annotated[bool, typer.Option("--all", help="Cut every video anew.")] = False,
     no_wait: NoWait = False,
 ) -> None:
-    """Decode older videos again, so that they gain today's views."""
+    """Make the evidence that stored shots lack, or have in an older version."""
     collection = open_collection()
     job_ids = collection.reindex(everything=everything, wait=False).job_ids
     follow_ingest(collection, job_ids, no_wait)

@@ -46,7 +46,7 @@ def status(form: FormatOption = Format.TABLE) -> None:
     for job in collection.jobs.list("failed", 5) if collection else []:
         note(f"Failed: {job.source or job.kind} (job {job.id}): {job.error}")
     if now.outdated_videos:
-        note(f"{now.outdated_videos:,} videos have older views. Run `shotrank reindex`.")
+        note(f"{now.outdated_videos:,} videos have outdated evidence. Run `shotrank reindex`.")
 
 
 @app.command()

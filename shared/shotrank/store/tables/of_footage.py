@@ -15,6 +15,8 @@ from sqlalchemy import (
 
 from shotrank.store.tables.base import Key, Moment, Serial, metadata
 
+_FIRST_KINDS = "keyframes@1 motion@1 tomographs@1"
+
 collection = Table(
     "collection",
     metadata,
@@ -64,10 +66,10 @@ videos = Table(
     Column("start_timecode", Text),
     Column("damage", Text),
     Column("first_frames", JSON(none_as_null=True)),  # A master shot reference, if one was given.
-    Column("views_version", Integer, nullable=False),
+    Column("views_version", Integer, nullable=False),  # The `CUTS_VERSION` that cut it.
 )
 
-# Consecutive shots of one video: the unit in which views, features and scores are stored.
+# Consecutive shots of one video: the unit in which evidence, features and scores are stored.
 batches = Table(
     "batches",
     metadata,
@@ -77,7 +79,19 @@ batches = Table(
     Column("spans", JSON, nullable=False),  # [frames, start_s, end_s] for each shot.
     Column("blob", Text, nullable=False),
     Column("contents", JSON, nullable=False),
+    # The kinds of evidence that have been made for it, each with its version.
+    Column("kinds", Text, nullable=False, index=True, server_default=_FIRST_KINDS),
     sqlite_autoincrement=True,
+)
+
+# The evidence that a batch has kept from one that it replaced, in the blobs where it already lay.
+inherited_packs = Table(
+    "inherited_packs",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("batch_id", BigInteger, nullable=False, index=True),
+    Column("blob", Text, nullable=False),
+    Column("contents", JSON, nullable=False),
 )
 
 shots = Table(
