@@ -33,6 +33,6 @@ def embed_each_second(path):
     with av.open(path) as container:
         stream = container.streams.video[0]
         stream.codec_context.thread_count = 1
-        seconds = islice(container.decode(stream), 0, None, round(stream.average_rate))
+        seconds = islice(container.decode(stream), 0, None, round(float(stream.average_rate)))
         images = [frame.to_ndarray(format="rgb24", width=224, height=224) for frame in seconds]
     return embedder("text_model", "float32")(images)
