@@ -19,7 +19,7 @@ from shotrank.learning.calibration import CALIBRATIONS
 from shotrank.learning.fusion import FUSIONS, Opinions
 from shotrank.learning.model import Detector, Model
 
-BATCH_SHOTS = 1024
+SHOTS_AT_ONCE = 1024
 """Enough for the matrix products to reach full speed, and few enough to bound memory."""
 
 FEW_DETECTORS = 8
@@ -121,8 +121,8 @@ class Bank:
     def stream(self, codes: Mapping[str, Codes]) -> Iterator[Floats]:
         """The `margins`, a few shots at a time."""
         needed = [codes[feature] for feature in self.features]
-        for start in range(0, max(map(len, needed), default=0), BATCH_SHOTS):
-            batch = [values[start : start + BATCH_SHOTS] for values in needed]
+        for start in range(0, max(map(len, needed), default=0), SHOTS_AT_ONCE):
+            batch = [values[start : start + SHOTS_AT_ONCE] for values in needed]
             products = self._multiply(batch)
             inverses = np.stack([inverse_lengths(values) for values in batch], axis=1)
             step = max(CACHED_VALUES // products.shape[1], 1)
