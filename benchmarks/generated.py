@@ -18,6 +18,7 @@ from shotrank.learning.model import Detector, Model
 from shotrank.media import images, segment
 from shotrank.media.shots import Shot, VideoInfo
 from shotrank.store import concepts, tables, versions
+from shotrank.store import vocabularies as stored_vocabularies
 from shotrank.training.method import Method
 
 FEATURES = detector_set("default").features
@@ -77,6 +78,15 @@ def random_model(rng, n_detectors=10):
         for name in map(str, rng.permutation(FEATURES)[:n_detectors])
     )
     return Model(detectors, "platt", "geometric", 0.5, 0.5, 0.1)
+
+
+def add_vocabularies(store):
+    """Empty ones. They are checked for, but never used, as the features are generated."""
+    blob = store.blobs.put_arrays({"nothing": np.zeros(1)})
+    with store.write("exclusive") as db:
+        for name in VOCABULARIES:
+            stored_vocabularies.add(db, row := {"id": name, "name": name, "blob": blob})
+            stored_vocabularies.make_current(db, row, [""] * 10_000)  # Too many to outgrow.
 
 
 def add_model(store, name, rng, vocabularies=VOCABULARIES):

@@ -127,10 +127,6 @@ def retrain(settings, n_labels):
         for _, start_s, end_s in [SPANS[position]]
     ]
     collection.labels.import_labels(LabelFile(labels, exhaustive=False))
-    with collection.store.write() as db:
-        for name in generated.VOCABULARIES:  # They are never read, as the features are stored.
-            row = {"id": name, "name": name, "blob": "", "sample": [""] * 10_000, "current": True}
-            db.execute(sa.insert(tables.vocabularies), row)
     job_id, start = collection.train("planted", wait=False).job_id, time.process_time()
     run_until(collection, "rescore")
     seconds = time.process_time() - start
@@ -143,6 +139,7 @@ def retrain(settings, n_labels):
 def measure(folder, database_url, n_shots):
     settings = {"home": folder, "database_url": database_url}
     collection = Collection(**settings)
+    generated.add_vocabularies(collection.store)
     generated.add_concepts(collection.store, CONCEPTS)
     fill(collection.store, n_shots)
     shot_ids = [key for (key,) in query(collection, "SELECT id FROM shots ORDER BY draw LIMIT 15")]
