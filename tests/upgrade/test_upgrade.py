@@ -9,6 +9,8 @@ import psycopg
 import pytest
 
 from shotrank import Collection
+from shotrank.flows import Refill
+from shotrank.jobs.runner import Runner
 from tests.services import environment
 from tests.sql import query
 from tests.upgrade.conftest import HERE, run
@@ -89,6 +91,24 @@ def test_pictures_recordings_and_the_search_index_open(upgraded, built, extras):
     for shot in (live, upgraded.videos.shots("A-1")[0]):
         with upgraded.videos.open(shot.shot_id) as (file, _), av.open(file) as video:
             assert next(video.decode(video=0)).width
+
+
+def test_one_kind_of_evidence_is_renewed_beside_the_stored_ones(upgraded, extras):
+    shot_id = upgraded.videos.shots(extras / "mixed.mp4")[1].shot_id
+    views = {name: upgraded.videos.view(shot_id, name) for name in upgraded.browse.views(shot_id)}
+    assert upgraded.status().outdated_videos == 0
+
+    with upgraded.store.write() as db:
+        older = "replace(kinds, 'tomographs@1', 'tomographs@0')"
+        db.exec_driver_sql(f"UPDATE batches SET kinds = {older} WHERE video_id = '{shot_id[:24]}'")
+    scores = upgraded.videos.scores(shot_id)
+    [job_id] = upgraded.reindex(wait=False).job_ids
+    for stage in Refill.stages:
+        assert Runner(upgraded.store).run_stage(job_id, stage)
+
+    assert {name: upgraded.videos.view(shot_id, name) for name in views} == views
+    assert upgraded.videos.scores(shot_id) == scores
+    assert upgraded.status().outdated_videos == 0
 
 
 def test_queued_jobs_finish_and_work_goes_on(upgraded, built, extras):

@@ -17,13 +17,14 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, Literal
 
 from shotrank.flows import STAGES, Flow
-from shotrank.jobs.runner import Observer, Outcome
 from shotrank.store import jobs
 
 log = logging.getLogger(__name__)
+
+Outcome = Literal["done", "failed"]
 
 _THREAD_LIMITS = (
     "OMP_NUM_THREADS",
@@ -40,7 +41,7 @@ _PROGRAM = (
 _ByStage = ctypes.c_double * len(STAGES)
 
 
-class Vitals(ctypes.Structure, Observer):
+class Vitals(ctypes.Structure):
     """What a process tells its supervisor, in shared memory with no lock that a kill could jam."""
 
     idle_since: float

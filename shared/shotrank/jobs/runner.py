@@ -7,11 +7,11 @@ import uuid
 from collections.abc import Iterable
 from contextlib import suppress
 from importlib import import_module
-from typing import Literal
 
 from shotrank.errors import ShotrankError
 from shotrank.flows import STAGES, Flow
 from shotrank.jobs import faults
+from shotrank.jobs.process import Outcome, Vitals
 from shotrank.jobs.work import Work
 from shotrank.store import jobs, workers
 from shotrank.store.database import OUTAGES
@@ -20,22 +20,8 @@ from shotrank.store.store import Store
 
 log = logging.getLogger(__name__)
 
-Outcome = Literal["done", "failed"]
-
 _STIRRING_SHARE = 0.002
 """A stage that uses less of a core than this is taken to be waiting."""
-
-
-class Observer:
-    """Hears how a runner is getting on. This one ignores it."""
-
-    def started(self, job: Job[Flow]) -> None: ...
-
-    def stirred(self) -> None: ...
-
-    def pulse(self, seconds: float = 0) -> None: ...
-
-    def ended(self, job: Job[Flow], outcome: Outcome, seconds: float) -> None: ...
 
 
 class Runner:
@@ -49,12 +35,12 @@ class Runner:
         self,
         store: Store,
         name: str = "",
-        observer: Observer | None = None,
+        vitals: Vitals | None = None,
         worker: str = jobs.NOBODY,
     ) -> None:
         self.store, self.worker = store, worker
         self.name = name or uuid.uuid4().hex
-        self._observer = observer or Observer()
+        self._vitals = vitals or Vitals()
 
     def run_next(self, queues: Iterable[str]) -> bool:
         """Run one stage of the first job that is ready. Returns whether there was one."""
@@ -84,10 +70,10 @@ class Runner:
         over = threading.Event()
         threading.Thread(target=self._keep_lease, args=(job, over), daemon=True).start()
         start = time.perf_counter()
-        self._observer.started(job)
+        self._vitals.started(job)
         try:
             stage = getattr(import_module(f"shotrank.{STAGES[job.stage].module}"), job.stage)
-            stage(Work(self.store, job, self._observer.pulse, self.worker))
+            stage(Work(self.store, job, self._vitals.pulse, self.worker))
             outcome = "done"
             log.info("stage done", extra=details | {"seconds": time.perf_counter() - start})
         except LeaseLostError:
@@ -98,7 +84,7 @@ class Runner:
             log.warning("stage failed", extra=details | {"cause": fault.cause}, exc_info=unforeseen)
         finally:
             over.set()
-            self._observer.ended(job, outcome, time.perf_counter() - start)
+            self._vitals.ended(job, outcome, time.perf_counter() - start)
         if fault:
             self._record(job, fault)
         elif outcome == "done" and job.error:
@@ -117,12 +103,12 @@ class Runner:
                 time.sleep(1)
 
     def _keep_lease(self, job: Job[Flow], over: threading.Event) -> None:
-        """Renew the lease, and tell the observer for as long as the stage uses the processor."""
+        """Renew the lease, and tell the supervisor for as long as the stage uses the processor."""
         settings, seen_s = self.store.settings, time.process_time()
         while not over.wait(min(settings.lease_s, settings.stall_s) / 4):
             used_s = time.process_time() - time.thread_time()
             if used_s - seen_s > settings.stall_s * _STIRRING_SHARE:
                 seen_s = used_s
-                self._observer.stirred()
+                self._vitals.stirred()
             with suppress(LeaseLostError, *OUTAGES), self.store.write() as db:
                 jobs.renew(db, job, settings.lease_s)

@@ -120,12 +120,6 @@ class ReadLog:
     ends_s: defaultdict[int, float] = field(default_factory=lambda: defaultdict(float))
 
 
-def decode_packets(
-    container: InputContainer, stream: VideoStream, log: ReadLog
-) -> Iterator[list[VideoFrame]]:
-    return frames_of(read_packets(container, stream, log), log)
-
-
 def frames_of(packets: Iterable["av.Packet[Any]"], log: ReadLog) -> Iterator[list[VideoFrame]]:
     """Yield the frames that each packet releases, skipping what cannot be decoded."""
     for stream, run in groupby(packets, lambda packet: packet.stream):

@@ -94,8 +94,9 @@ def join(segments: Iterable[bytes], out: BinaryIO) -> float:
                         time_s = packet.pts * float(packet.time_base)
                         writer.write(packet.stream_index, packet, time_s)
     with decode.open_container(out) as joined:
-        stream = decode.main_stream(joined)
-        first = next(filter(None, decode.decode_packets(joined, stream, decode.ReadLog())), None)
+        log = decode.ReadLog()
+        packets = decode.read_packets(joined, decode.main_stream(joined), log)
+        first = next(filter(None, decode.frames_of(packets, log)), None)
     if not first:
         raise UnreadableMediaError("no frame of the recording can be decoded")
     out.seek(0)

@@ -7,8 +7,7 @@ import sqlalchemy as sa
 
 from shotrank.errors import NotFoundError, ShotrankError
 from shotrank.store.database import Row, upsert
-from shotrank.store.tables import models, rankings
-from shotrank.store.tables.of_labels import concepts, former_names
+from shotrank.store.tables import concepts, former_names, models, rankings
 
 MAX_NAME_LENGTH = 200
 

@@ -8,8 +8,7 @@ import sqlalchemy as sa
 from shotrank.store import verdicts
 from shotrank.store.database import Now, Row, chunks, upsert
 from shotrank.store.jobs import OPEN
-from shotrank.store.tables import jobs, shots, sources, videos
-from shotrank.store.tables.of_labels import concepts, draws, label_files, labels
+from shotrank.store.tables import concepts, draws, jobs, label_files, labels, shots, sources, videos
 
 
 class Statement(NamedTuple):

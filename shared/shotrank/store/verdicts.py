@@ -14,8 +14,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from shotrank.store.database import Row, chunks
-from shotrank.store.tables import shots
-from shotrank.store.tables.of_labels import coverage, labels
+from shotrank.store.tables import coverage, labels, shots
 
 _shot_labels = sa.table(
     "shot_labels", sa.column("concept"), sa.column("shot_id"), sa.column("positive", sa.Boolean)

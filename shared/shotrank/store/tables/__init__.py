@@ -1,59 +1,15 @@
 """The private tables. The public views over them are declared by the migrations."""
 
+# ruff: noqa: F403
+
 from sqlalchemy import Table
 
-from shotrank.store.tables.base import metadata
-from shotrank.store.tables.of_footage import (
-    batches,
-    catalogue_keys,
-    collection,
-    feature_packs,
-    former_shots,
-    gaps,
-    inherited_packs,
-    orphans,
-    recordings,
-    shots,
-    sketches,
-    sources,
-    streams,
-    tombstones,
-    videos,
-)
-from shotrank.store.tables.of_jobs import jobs, schedules, workers
-from shotrank.store.tables.of_labels import concepts, labels
-from shotrank.store.tables.of_models import models, rankings, scores, vocabularies
-from shotrank.store.tables.of_sessions import sessions
-
-__all__ = [
-    "batches",
-    "catalogue_keys",
-    "collection",
-    "concepts",
-    "feature_packs",
-    "former_shots",
-    "gaps",
-    "inherited_packs",
-    "jobs",
-    "labels",
-    "metadata",
-    "models",
-    "orphans",
-    "rankings",
-    "recordings",
-    "schedules",
-    "scores",
-    "sessions",
-    "shots",
-    "sketches",
-    "sources",
-    "streams",
-    "tombstones",
-    "videos",
-    "vocabularies",
-    "with_blobs",
-    "workers",
-]
+from shotrank.store.tables.base import metadata as metadata
+from shotrank.store.tables.of_footage import *
+from shotrank.store.tables.of_jobs import *
+from shotrank.store.tables.of_labels import *
+from shotrank.store.tables.of_models import *
+from shotrank.store.tables.of_sessions import *
 
 
 def with_blobs() -> list[Table]:
