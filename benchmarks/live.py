@@ -48,7 +48,7 @@ def trained_collection() -> Iterator[tuple[Collection, Path]]:
 def latency() -> None:
     """From the moment a shot's last frame is live until it is in `ranked_shots`.
 
-    Four streams are followed at once, while the local pool works through a backlog.
+    Four streams are followed at once, while local processes work through a backlog.
     """
     programmes = {each: Programme([*SHOT_LENGTHS_S, 10], each) for each in (SEGMENT_S, 6)}
     programme = programmes[SEGMENT_S]

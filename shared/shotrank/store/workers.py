@@ -1,4 +1,4 @@
-"""The pools of processes that are taking jobs, and what each has been unable to do."""
+"""The supervisors that are taking jobs, and what each has been unable to do."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

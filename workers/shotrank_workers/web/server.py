@@ -1,4 +1,4 @@
-"""`shotrank serve`: the web app and, where no broker has workers, a pool of its own."""
+"""`shotrank serve`: the web app and, where no broker has workers, a worker of its own."""
 
 import socket
 import threading
