@@ -93,9 +93,10 @@ def store_batch(
     return {"spans": spans, "blob": blob, "contents": contents, "kinds": marks(kinds, had)}
 
 
-def store_batches(store: Store, shots: Iterator[Shot]) -> list[dict[str, Any]]:
+def store_batches(store: Store, shots: Iterable[Shot]) -> list[dict[str, Any]]:
     """Write all the evidence of a file's shots, holding the pictures of only one at a time."""
-    runs = (chain([first], islice(shots, BATCH_SHOTS - 1)) for first in shots)
+    rest = iter(shots)
+    runs = (chain([first], islice(rest, BATCH_SHOTS - 1)) for first in rest)
     return [store_batch(store, some, KINDS) for some in runs]
 
 
