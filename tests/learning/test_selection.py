@@ -140,7 +140,7 @@ def test_the_papers_m_is_the_mean_size_of_the_best_subsets(planted):
     lone = Candidates(pool_of(planted_margins(POSITIVE, [1]), POSITIVE), Recipe())
     size = planted.best.overall[0].sum()
 
-    assert quality.mean_subset_size([planted, lone]) == (size + 2) // 2
+    assert quality.mean_size(map(quality.best_subset_size, [planted, lone])) == (size + 2) // 2
 
 
 def test_equation_7_is_the_ap_of_a_detector_in_the_list_of_best_subsets(planted):

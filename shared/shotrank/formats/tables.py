@@ -122,7 +122,7 @@ def _records(lines: Iterable[str], delimiter: str) -> Iterator[tuple[list[str], 
     for cells in parse(noting()):
         if len(written) > 1:  # Stray quotes are forgiven, unless one swallows the rows after it.
             next(parse(written, strict=True))
-        yield [_clean(cell) for cell in cells], len(written)
+        yield [cell and _clean(cell) for cell in cells], len(written)
         written.clear()
         length = 0
 

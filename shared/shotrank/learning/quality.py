@@ -72,6 +72,6 @@ def best_subset_size(candidates: Candidates) -> int:
     return int(candidates.best.overall[0].sum())
 
 
-def mean_subset_size(concepts: Iterable[Candidates]) -> int:
+def mean_size(sizes: Iterable[int]) -> int:
     """The paper's M: the mean size of the concepts' best subsets, rounded."""
-    return int(np.mean([best_subset_size(candidates) for candidates in concepts]) + 0.5)
+    return int(np.mean(list(sizes)) + 0.5)

@@ -9,7 +9,7 @@ from shotrank.arrays import Codes, Flags, Floats, Integers
 from shotrank.errors import ShotrankError
 from shotrank.learning.candidates import Candidates
 from shotrank.learning.pool import fit_pool
-from shotrank.learning.quality import mean_subset_size
+from shotrank.learning.quality import best_subset_size, mean_size
 from shotrank.learning.recipe import Recipe
 from shotrank.learning.scoring import Bank, Panel
 from shotrank.learning.training import select_model
@@ -82,7 +82,7 @@ def run_experiment(
     for done, method in enumerate(study.methods, start=len(labels) + 1):
         keep = method.recipe.keep
         if method.mean_keep:
-            keep = mean_subset_size(trial.candidates(method) for trial in trials.values())
+            keep = mean_size(best_subset_size(it.candidates(method)) for it in trials.values())
         outcomes[method.name] = [trial.run(method, keep) for trial in trials.values()]
         if method.recipe.selection == "genetic" and _search_key(method) not in swept:
             swept.add(_search_key(method))

@@ -38,7 +38,7 @@ def drafting(folder: Path) -> Iterator[Path]:
         tempfile.TemporaryDirectory(prefix=_DRAFT, dir=folder) as scratch,
         _opened(scratch) as held,
     ):
-        fcntl.flock(held, fcntl.LOCK_EX)
+        fcntl.flock(held, fcntl.LOCK_EX)  # filelock cannot lock a folder.
         yield Path(scratch)
 
 

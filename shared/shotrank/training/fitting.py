@@ -1,7 +1,6 @@
 """The middle stages of training: fit each concept's model, and check it against the active one."""
 
 from dataclasses import replace
-from statistics import fmean
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -54,11 +53,14 @@ def measure_concept(work: Work[SizeConcept]) -> None:
 
 
 def fit(work: Work[Train]) -> None:
+    from shotrank.learning.quality import mean_size
+
     job = work.job
     with work.store.write() as db:
         sizes = [result.size for result in jobs.results(db, job.id, SizeConcept)]
-        mean_size = int(fmean(sizes) + 0.5) if sizes else None
-        jobs.advance(db, job, None, _orders(job.payload, FitConcept, mean_size))
+        jobs.advance(
+            db, job, None, _orders(job.payload, FitConcept, mean_size(sizes) if sizes else None)
+        )
 
 
 @again_if_shots_go

@@ -49,7 +49,10 @@ def show(
 
 
 def _show_table(rows: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> None:
-    """Plain aligned text: nothing is cut short, so that paths and ids can be copied."""
+    """Plain aligned text: nothing is cut short, so that paths and ids can be copied.
+
+    rich's Table takes fifty times as long over a ranking.
+    """
     from rich.cells import cell_len
 
     lines = [list(columns), *([_cell(row[name]) for name in columns] for row in rows)]

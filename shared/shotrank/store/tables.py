@@ -1,0 +1,405 @@
+"""The private tables. The public views over them are declared by the migrations."""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    DateTime,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+    false,
+)
+
+metadata = MetaData(naming_convention={"ix": "ix_%(column_0_N_label)s"})
+
+Serial = BigInteger().with_variant(Integer(), "sqlite")
+# Ties rank by id, so ids must sort alike whatever the database's locale.
+Key = Text().with_variant(Text(collation="C"), "postgresql")
+Moment = DateTime(timezone=True)
+
+_FIRST_KINDS = "keyframes@1 motion@1 tomographs@1"
+
+collection = Table(
+    "collection",
+    metadata,
+    # Names the collection's folder in the blob store, so that two can share one safely.
+    Column("id", Text, primary_key=True),
+    Column("untagged_until", Double),  # When it last worked, before blobs were given tags.
+)
+
+sources = Table(
+    "sources",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("key", Key, nullable=False, unique=True),  # A digest of the location.
+    Column("location", LargeBinary, nullable=False),  # May hold credentials, or not be UTF-8.
+    Column("name", Text, nullable=False),
+    Column("name_key", Key, nullable=False, index=True),  # Names can be too long to index.
+    Column("follow_redirects", Boolean, nullable=False),
+    Column("stamp", Text),  # As it was last queued or read. An object's is its ETag.
+    Column("video_id", Key, index=True),  # Null until the source is ingested.
+    Column("seal", Text),  # As it was when it was found to hold that video.
+    Column("former_video_id", Key, index=True),  # What it held before, so that it can be erased.
+    Column("moved", Boolean),  # It was gone when its video turned up elsewhere.
+    Column("spared", Boolean),  # Removed when that left an upload alone. Only erasing takes it.
+    sqlite_autoincrement=True,
+)
+
+catalogue_keys = Table(
+    "catalogue_keys",
+    metadata,
+    Column("source_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("key", Text, primary_key=True, index=True),
+)
+
+# Digests of the place and stamp of erased files, so that a watcher does not bring them back.
+tombstones = Table("tombstones", metadata, Column("digest", Key, primary_key=True))
+
+videos = Table(
+    "videos",
+    metadata,
+    Column("id", Key, primary_key=True),
+    Column("source_id", BigInteger, nullable=False, index=True),
+    Column("width", Integer, nullable=False),
+    Column("height", Integer, nullable=False),
+    Column("duration_s", Double, nullable=False),
+    Column("rate_numerator", BigInteger),
+    Column("rate_denominator", BigInteger),
+    Column("start_timecode", Text),
+    Column("damage", Text),
+    Column("first_frames", JSON(none_as_null=True)),  # A master shot reference, if one was given.
+    Column("views_version", Integer, nullable=False),  # The `CUTS_VERSION` that cut it.
+)
+
+# Consecutive shots of one video: the unit in which evidence, features and scores are stored.
+batches = Table(
+    "batches",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("job_id", BigInteger, index=True),  # Set until the batch is published.
+    Column("video_id", Key, index=True),  # Set once it is.
+    Column("spans", JSON, nullable=False),  # [frames, start_s, end_s] for each shot.
+    Column("blob", Text, nullable=False),
+    Column("contents", JSON, nullable=False),
+    # The kinds of evidence that have been made for it, each with its version.
+    Column("kinds", Text, nullable=False, index=True, server_default=_FIRST_KINDS),
+    sqlite_autoincrement=True,
+)
+
+# The evidence that a batch has kept from one that it replaced, in the blobs where it already lay.
+inherited_packs = Table(
+    "inherited_packs",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("batch_id", BigInteger, nullable=False, index=True),
+    Column("blob", Text, nullable=False),
+    Column("contents", JSON, nullable=False),
+)
+
+shots = Table(
+    "shots",
+    metadata,
+    Column("id", Key, primary_key=True),
+    Column("video_id", Key, nullable=False, index=True),
+    Column("batch_id", BigInteger, nullable=False, index=True),
+    Column("position", Integer, nullable=False),
+    Column("first_frame", Integer, nullable=False),
+    Column("last_frame", Integer, nullable=False),
+    Column("start_s", Double, nullable=False),
+    Column("end_s", Double, nullable=False),
+    Column("started_at", Moment),
+    Column("draw", BigInteger, nullable=False, index=True),  # A stable random order, for samples.
+)
+
+# Shots that were removed or cut anew, by which the models that learned from them are found.
+former_shots = Table(
+    "former_shots",
+    metadata,
+    Column("video_id", Key, primary_key=True),
+    Column("draw", BigInteger, primary_key=True, autoincrement=False),
+)
+
+feature_packs = Table(
+    "feature_packs",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("batch_id", BigInteger, nullable=False, index=True),
+    Column("positions", JSON, nullable=False),
+    Column("blob", Text, nullable=False),
+    Column("contents", JSON, nullable=False),
+)
+
+# What `search` and `similar` scan: a short vector for each shot of a batch.
+sketches = Table(
+    "sketches",
+    metadata,
+    Column("space", Key, primary_key=True),
+    Column("batch_id", BigInteger, primary_key=True, autoincrement=False, index=True),
+    Column("shots", Integer, nullable=False),
+    Column("codes", LargeBinary, nullable=False),
+)
+
+streams = Table(
+    "streams",
+    metadata,
+    Column("source_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("owner", Text),
+    Column("due_at", Double, nullable=False),  # When the owner's lease ends.
+    Column("video_id", Key),  # The video that is growing.
+    Column("batch_id", BigInteger),  # Stored, but not yet published.
+    Column("seen_at", Moment, nullable=False),  # The end of the latest shot.
+    Column("error", Text),  # Why there has been no shot since.
+    Column("caught_up", Boolean, nullable=False),  # Reading it from its start would repeat it.
+    Column("keyframes", JSON(none_as_null=True)),  # Marks of the latest that are in shots.
+    Column("playlist_id", Key),  # The id that an earlier version gave its finished playlist.
+)
+
+gaps = Table(
+    "gaps",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("source_id", BigInteger, nullable=False),
+    Column("started_at", Moment, nullable=False),
+    Column("ended_at", Moment, nullable=False),
+    Column("cause", Text, nullable=False),
+)
+
+# The segments of live videos, in order of id.
+recordings = Table(
+    "recordings",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("video_id", Key, nullable=False),
+    Column("start_s", Double, nullable=False),
+    Column("keyframe_s", Double),  # The first, if it holds any.
+    Column("recorded_at", Double, nullable=False, index=True),
+    Column("blob", Text, nullable=False),
+    Index("ix_recordings_time", "video_id", "start_s"),
+    sqlite_autoincrement=True,
+)
+
+# Blobs that no row names. They are deleted once that has held for the whole retention.
+orphans = Table(
+    "orphans",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("noticed_at", Double, nullable=False),
+    Column("video_id", Key, index=True),  # Whose it was, if that is known.
+)
+
+concepts = Table(
+    "concepts",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("key", Key, nullable=False, unique=True),  # The name without case or odd spacing.
+    Column("name", Text, nullable=False, unique=True),
+    Column("text", Text),
+    Column("started", Boolean),  # From a text or examples, so that it may have few labels.
+    Column("removed", Boolean, nullable=False),  # The row stays, for the sake of its labels.
+    Column("active_model_id", BigInteger),
+    Column("pending_model_id", BigInteger),  # Being rescored, to replace the active one.
+    Column("pending_job_id", BigInteger),  # The job that will make the switch.
+    # The last entry that `rankings` kept; null while it holds every scored shot.
+    Column("cutoff_points", Integer),
+    Column("cutoff_shot_id", Key),
+    sqlite_autoincrement=True,
+)
+
+# What concepts were called before a rename, so that a label meant for one still reaches it.
+former_names = Table(
+    "former_names",
+    metadata,
+    Column("key", Key, primary_key=True),
+    Column("concept_id", BigInteger, nullable=False),
+)
+
+label_files = Table(
+    "label_files",
+    metadata,
+    Column("id", Key, primary_key=True),
+    Column("name", Text),  # Null if it came without one.
+    Column("path", LargeBinary),  # Null for an upload.
+    Column("is_export", Boolean, nullable=False),
+    Column("concept_ids", JSON, nullable=False),  # What its names meant, whatever is renamed.
+    Column("imported_at", Double, nullable=False),
+)
+
+labels = Table(
+    "labels",
+    metadata,
+    Column("id", Serial, primary_key=True),  # Rises with precedence.
+    Column("video_id", Key, nullable=False, index=True),
+    Column("source", Text, nullable=False),
+    Column("start_s", Double),
+    Column("end_s", Double),
+    Column("concept_id", BigInteger, index=True),  # Null: negative for every concept.
+    Column("positive", Boolean, nullable=False),
+    Column("group_name", Text),
+    Column("split", Text),
+    Column("file_id", Key, index=True),
+    # A video that is listed whole is negative for the other concepts of the same scope.
+    Column("scope", Key),
+    # A person's verdict on one shot, which no file's label overrules.
+    Column("correction", Boolean, nullable=False, server_default=false()),
+    Index("ix_labels_scope", "scope", "concept_id"),
+    sqlite_autoincrement=True,
+)
+
+# The shots that each label covers. It follows from `labels` and `shots`: see `store.verdicts`.
+coverage = Table(
+    "coverage",
+    metadata,
+    Column("label_id", BigInteger, nullable=False),
+    Column("shot_id", Key, nullable=False),
+    Column("video_id", Key, nullable=False, index=True),
+    Column("concept_id", BigInteger),
+    Column("positive", Boolean, nullable=False),  # The label says yes, and is not overruled.
+    Column("scope", Key),  # The label's, if it lists the video whole.
+    Index("ix_coverage_concept", "concept_id", "shot_id"),
+    Index("ix_coverage_scope", "scope", "shot_id"),
+)
+
+# Shots that were drawn at random to measure a concept. Their labels are never trained on.
+draws = Table(
+    "draws",
+    metadata,
+    Column("video_id", Key, primary_key=True),
+    Column("concept_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("start_s", Double, primary_key=True),
+)
+
+vocabularies = Table(
+    "vocabularies",
+    metadata,
+    Column("id", Key, primary_key=True),  # A digest of its arrays.
+    Column("name", Text, nullable=False),
+    Column("blob", Text, nullable=False),
+    Column("sample", JSON, nullable=False),  # The shots that it was learned from.
+    Column("current", Boolean, nullable=False),  # Whether new models use it.
+)
+
+models = Table(
+    "models",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("concept_id", BigInteger, nullable=False),
+    Column("version", Integer, nullable=False),
+    Column("blob", Text, nullable=False),
+    Column("detectors", JSON, nullable=False),
+    Column("vocabularies", JSON, nullable=False),  # The id of each, by name.
+    Column("method", JSON, nullable=False),
+    Column("labels_digest", Text),
+    # The labels on which its detectors were selected, which may be an earlier version's.
+    Column("selected_digest", Text),
+    Column("selected_shots", Integer),
+    Column("validation_ap", Double),
+    Column("holdout_ap", Double),
+    Column("rejection", Text),
+    Column("replaced_model_id", BigInteger),  # What a rollback returns to.
+    Column("trained_at", Moment, nullable=False),
+    Column("retired_at", Moment),  # Set while it has scores but is not active.
+    Column("text", Text),  # The concept's, when it was trained. Empty if none; null if unknown.
+    UniqueConstraint("concept_id", "version"),
+    sqlite_autoincrement=True,
+)
+
+scores = Table(
+    "scores",
+    metadata,
+    Column("batch_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("model_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("digits", Text, nullable=False),  # Nine for each shot, so that plain SQL can read them.
+    sqlite_with_rowid=False,
+)
+
+rankings = Table(
+    "rankings",
+    metadata,
+    Column("concept_id", BigInteger, nullable=False),
+    Column("points", Integer, nullable=False),  # The score in billionths.
+    Column("shot_id", Key, nullable=False, index=True),
+)
+Index(
+    "ix_rankings_order",
+    rankings.c.concept_id,
+    rankings.c.points.desc(),
+    rankings.c.shot_id,
+    unique=True,
+)
+
+_REFUSED = text("refused_by IS NOT NULL")
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("stage", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("queue", Text, nullable=False),
+    Column("priority", Integer, nullable=False),
+    Column("source_id", BigInteger, unique=True),
+    Column("parent_id", BigInteger),
+    Column("payload", JSON, nullable=False),
+    Column("attempts", Integer, nullable=False),  # At the current stage.
+    Column("strikes", Double, nullable=False),  # The job fails when they add up to one.
+    Column("owner", Text),
+    Column("error", Text),
+    # Times are seconds since 1970 on the database's clock, which all workers share.
+    Column("created_at", Double, nullable=False),
+    Column("due_at", Double, nullable=False),  # When it may start, its lease ends, or it ended.
+    Column("sent_at", Double),
+    Column("wait_s", Double, nullable=False, server_default="0"),  # How far ahead `due_at` was set.
+    Column("refused_by", Text),  # The workers that left this stage to others, between spaces.
+    Column("stuck", Boolean, nullable=False, server_default="0"),  # Not worth waiting for.
+    Index("ix_jobs_turn", "state", "queue", "priority", "id"),
+    Index(
+        "ix_jobs_refused",
+        "state",
+        "queue",
+        "priority",
+        "id",
+        sqlite_where=_REFUSED,
+        postgresql_where=_REFUSED,
+    ),
+    Index("ix_jobs_children", "parent_id", "state"),
+    sqlite_autoincrement=True,
+)
+
+workers = Table(
+    "workers",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("queues", Text, nullable=False),  # Between spaces.
+    Column("is_service", Boolean, nullable=False),  # Or else it serves one waiting call.
+    Column("due_at", Double, nullable=False),  # When its lease ends.
+    Column("wait_s", Double, nullable=False),
+    Column("unfit", Text),
+    Column("unfit_at", Double),
+)
+
+schedules = Table(
+    "schedules",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("ran_at", Double, nullable=False),
+)
+
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("key", Key, primary_key=True),  # A digest of the cookie and the token.
+    Column("expires_at", Double, nullable=False),
+)
+
+
+def with_blobs() -> list[Table]:
+    """The tables whose rows keep blobs alive."""
+    return [table for table in metadata.sorted_tables if "blob" in table.c]
