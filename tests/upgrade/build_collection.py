@@ -40,6 +40,9 @@ def add_labels(collection, clips, extras, stream_url, export):
 
     collection.labels.import_file(clips / "labels.csv")
     collection.labels.import_file(extras / "ranges.csv")
+    (sheet := export.with_name("renamed.csv")).write_text(f"path,concept\n{clips}/snow-1.mp4,sleet")
+    collection.labels.import_file(sheet)
+    collection.concepts.rename("sleet", "hail")
     label(clips / "snow-0.mp4", "snow", False)
     label(clips / "bounce-0.mp4", "sailboat", False, True, False, True)
     label(extras / "photo.jpg", "snow", True)

@@ -137,3 +137,11 @@ def test_exported_models_and_labels_import(upgraded, built, open_collection, cli
 
     [(shot_id, score)] = ranking(fresh, "snow")
     assert score == pytest.approx(dict(ranking(upgraded, "snow"))[shot_id], abs=0.01)
+
+
+def test_importing_again_changes_nothing_despite_corrections_and_a_rename(upgraded, built, clips):
+    for file in (clips / "labels.csv", built.out / "renamed.csv"):
+        imported = upgraded.labels.import_file(file)
+        assert (imported.added, imported.removed) == (0, 0)
+
+    assert "sleet" not in [concept.name for concept in upgraded.concepts.list()]

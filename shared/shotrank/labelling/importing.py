@@ -1,5 +1,6 @@
 """Store a labels file as a new version of what it said before, so that importing is repeatable."""
 
+import hashlib
 import math
 import os
 import uuid
@@ -39,6 +40,7 @@ class Imported:
 
 def store_file(db: Connection, file: LabelFile, *, replace: bool) -> Imported:
     """Store labels whose footage has been found. Needs the exclusive lock."""
+    _recognise(db, file)
     earlier = _earlier_version(db, file)
     file_id = earlier.id if earlier else uuid.uuid4().hex[:24]
     concept_ids, notes = _concept_ids(db, file, earlier.concept_ids if earlier else {})
@@ -75,6 +77,24 @@ def store_file(db: Connection, file: LabelFile, *, replace: bool) -> Imported:
     )
 
 
+def _recognise(db: Connection, file: LabelFile) -> None:
+    """Note which concepts a file meant if 0.1.0 imported it, which kept only this digest."""
+    if not (unnamed := {row.id for row in labels.files(db) if not row.concept_ids}):
+        return
+    split = "train" if any(it.split for it in file.labels) else None
+    rows = [
+        {"video_id": it.video_id, "source": it.source, "start_s": it.start_s, "end_s": it.end_s}
+        | {"concept_id": it.concept, "positive": it.positive, "group_name": it.group}
+        | {"split": it.split or split, "exhaustive": file.exhaustive}
+        for it in file.labels
+    ]
+    file_id = hashlib.sha256(repr(rows).encode()).hexdigest()[:24]
+    if file_id in unnamed and len(old := labels.of_file(db, file_id)) == len(rows):
+        pairs = zip(file.labels, old.values(), strict=True)
+        meant = {_key(label.concept): it.concept_id for label, it in pairs if label.concept}
+        labels.save_file(db, file_id, is_export=False, concept_ids=meant)
+
+
 def _earlier_version(db: Connection, file: LabelFile) -> Row | None:
     """The file that this one replaces.
 
@@ -85,20 +105,22 @@ def _earlier_version(db: Connection, file: LabelFile) -> Row | None:
     if same := [row for row in known if row.path and os.fsdecode(row.path) == file.path]:
         return same[0]
     names = {label.concept for label in file.labels if label.concept}
-    ids = {name: row.id for name in names if (row := concepts.named(db, name))}
-    said = {
-        (it.video_id, it.concept and ids.get(it.concept, 0), it.start_s, it.end_s, it.positive)
-        for it in file.labels
-    }
+    now = {name: row.id for name in names if (row := concepts.named(db, name))}
     videos, likeness = {it.video_id for it in file.labels}, {}
     for row in known:
         is_another = file.path and row.path and os.path.exists(row.path)  # noqa: PTH110
         if is_another or row.is_export != file.is_export:
             continue
         old = labels.of_file(db, row.id).values()
+        if not any(it.video_id in videos for it in old):
+            continue
+        ids = {name: row.concept_ids.get(_key(name), now.get(name, 0)) for name in names}
+        said = {
+            (it.video_id, it.concept and ids[it.concept], it.start_s, it.end_s, it.positive)
+            for it in file.labels
+        }
         share = sum(it[:5] in said for it in old) / len(old)
-        is_namesake = file.name and row.name and PurePath(row.name).name == file.name
-        if share >= 0.5 or (is_namesake and any(it.video_id in videos for it in old)):
+        if share >= 0.5 or (row.name and PurePath(row.name).name == file.name):
             likeness[row.id] = share
     return max(
         (it for it in known if it.id in likeness), key=lambda it: likeness[it.id], default=None

@@ -73,8 +73,8 @@ def report_import(imported: "Imported") -> None:
         note(f"Changed: {imported.added:,} labels added, {imported.removed:,} removed.")
     if imported.overruled:
         note(
-            f"{imported.overruled:,} rows disagree with corrections of single shots, which stand. "
-            "--replace would delete those."
+            f"Rows that a correction of one shot overrules: {imported.overruled:,}. "
+            "--replace would delete the corrections."
         )
     if imported.not_ingested:
         note(f"{imported.not_ingested:,} labelled videos count only once you ingest them.")
