@@ -482,7 +482,7 @@ def test_an_ap_comes_with_its_counts_wherever_it_is_shown(user, page):
         ("concept?concept=sailboat&tab=models", ".versions"),
     ]:
         user.visit(address)
-        page.locator(place).scroll_into_view_if_needed()
+        page.locator(place).evaluate("element => element.scrollIntoView()")
         expect(page.locator(place)).to_contain_text(counts)
 
 
