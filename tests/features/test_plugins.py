@@ -87,7 +87,7 @@ def test_its_model_moves_as_a_file_and_is_replaced_once_the_package_is_gone(
     sys.path.remove(str(site))
     forget()
 
-    with pytest.raises(UnfitWorkerError, match="Install the package that adds it"):
+    with pytest.raises(UnfitWorkerError, match="install the package that adds it"):
         other.models.import_file(file)
     trained.train("snow", detectors="default", force=True)
     assert "edges.grid" not in trained.models.show("snow").detectors

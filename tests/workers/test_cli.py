@@ -70,7 +70,7 @@ def test_ctrl_c_gives_jobs_back_at_once(collection, clips):
     ("words", "message"),
     [
         (["top", "rain"], "no concept 'rain'"),
-        (["train", "--detectors", "A26"], "choose from: default"),
+        (["train", "--detectors", "A26"], "Choose from"),
         (["labels", "import", "missing.csv"], "missing.csv"),
         (["models", "promote", "snow", "7"], "no model 7"),
         (["jobs", "retry", "12345"], "has not failed"),

@@ -162,8 +162,8 @@ def detector_set(name: str) -> DetectorSet:
         if known.casefold() == name.casefold():
             return plugins.load(known, BUILT_IN)
     raise UnfitWorkerError(
-        f"Unknown detector set {name!r}. Install the package that adds it, or choose from: "
-        f"{', '.join(set_names())}."
+        f"Unknown detector set {name!r}. Choose from: {', '.join(set_names())}. "
+        "Or install the package that adds it."
     )
 
 
