@@ -137,7 +137,7 @@ def retrain(settings, n_labels):
 
 
 def measure(folder, database_url, n_shots):
-    settings = {"home": folder, "database_url": database_url}
+    settings = {"home": folder, "database_url": database_url, "concurrency": 0}
     collection = Collection(**settings)
     generated.add_vocabularies(collection.store)
     generated.add_concepts(collection.store, CONCEPTS)
@@ -157,7 +157,7 @@ def measure(folder, database_url, n_shots):
 
     port = free_port()
     with (
-        Service(folder / "log", "serve", "--port", port, concurrency=1, **settings),
+        Service(folder / "log", "serve", "--port", port, **settings | {"concurrency": 1}),
         httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60) as client,
     ):
         eventually(lambda: client.get("/health").is_success, ignoring=httpx.TransportError)
