@@ -184,6 +184,7 @@ class S3(Server):
     def filesystem(self):
         import s3fs
 
+        s3fs.S3FileSystem.clear_instance_cache()  # It may hold a client of an earlier server.
         endpoint_url, key, secret, *_ = self.variables.values()
         return s3fs.S3FileSystem(
             key=key, secret=secret, endpoint_url=endpoint_url, skip_instance_cache=True

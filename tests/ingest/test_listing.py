@@ -101,7 +101,7 @@ def test_keys_in_an_s3_url_are_refused_without_being_shown(collection):
 def test_a_prefix_is_listed_and_watched_as_a_folder_is(
     collection, untidy, tiny, tmp_path, monkeypatch
 ):
-    pytest.importorskip("s3fs").S3FileSystem.clear_instance_cache()
+    pytest.importorskip("s3fs")
     with S3() as server:
         for name, value in server.variables.items():
             monkeypatch.setenv(name, value)
