@@ -171,16 +171,12 @@ class Footage:
         """
         parts = _parts(written)
         is_foreign = bool(_WINDOWS_ROOT.match(written))
-        uploads = self._store.settings.upload_folder or self._store.settings.home / "uploads"
+        uploads = locate(self._store.upload_folder)
         best: dict[int, dict[str, str]] = defaultdict(dict)
         for name, video_id in self._by_file_name[parts[-1]]:
             shared = sum(takewhile(bool, map(eq, _parts(name)[::-1], parts[::-1])))
             needed = 2 if written.startswith("/") else len(parts)
-            if (
-                is_foreign
-                or shared >= needed
-                or name.startswith(f"{locate(uploads.expanduser())}/")
-            ):
+            if is_foreign or shared >= needed or name.startswith(f"{uploads}/"):
                 best[shared][name] = video_id
         return best[max(best, default=0)]
 
