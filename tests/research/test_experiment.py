@@ -9,6 +9,7 @@ from shotrank.errors import ShotrankError
 from shotrank.learning.recipe import Recipe
 from shotrank.learning.scoring import Scorer
 from shotrank.research.experiment import ConceptLabels, run_experiment
+from shotrank.research.reliability import calibration_error, reliability
 from shotrank.research.report import write_report
 from shotrank.research.studies import photo_study, video_study
 from shotrank.research.summary import Summary
@@ -84,11 +85,27 @@ def test_the_sweep_of_m_passes_through_the_chosen_size_and_ends_at_the_whole_poo
 def test_the_video_report_is_self_contained_and_keeps_names_as_text(video, tmp_path):
     page = write_report(video, tmp_path).read_text("utf-8")
 
-    assert page.count('<img src="data:') == page.count("<img") == 5
+    assert page.count('<img src="data:') == page.count("<img") == 6
     assert "http" not in page
     assert "<b>rare</b>: No positive is held out" in page
     assert {row["concept"] for row in read(tmp_path / "concepts.csv")} == {"run", f"'{AWKWARD}"}
     assert len(read(tmp_path / "sizes.csv")) == 4 + 5
+    bins = [row for row in read(tmp_path / "reliability.csv") if row["method"] == "A25"]
+    assert sum(int(row["shots"]) for row in bins) == 2 * HELD_OUT.sum()
+    assert sum(int(row["positives"]) for row in bins) == (HELD_OUT & (CLASSES < 2)).sum()
+
+
+def test_chances_are_reliable_and_other_scores_are_not():
+    rng = np.random.default_rng(0)
+    chances = np.append(rng.random(20_000), [0, 1])
+    positive = rng.random(len(chances)) < chances
+
+    true, timid = (reliability(positive, scores) for scores in (chances, chances / 2))
+
+    assert [own.share for own in true] == pytest.approx(np.arange(0.05, 1, 0.1), abs=0.03)
+    assert calibration_error(true) < 0.015
+    assert calibration_error(timid) == pytest.approx(0.25, abs=0.01)
+    assert [own.high for own in timid] == [0.1, 0.2, 0.3, 0.4, 0.5, 0.6]
 
 
 def test_the_photo_report_has_the_imageclef_measures(codes, tmp_path):

@@ -1,4 +1,4 @@
-"""The papers' figures, drawn from an experiment."""
+"""The papers' figures and reliability plots, drawn from an experiment."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -9,12 +9,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from shotrank.research.reliability import calibration_error
 from shotrank.research.simulation import DETECTOR_APS, PRIORS, chance_of_gain
 from shotrank.research.studies import Contender
 from shotrank.research.summary import Summary
 
 WIDTH_IN = 10
 GREATEST_RATIO = 4
+PLOTS_IN_A_ROW = 4
 
 
 def draw_figures(summary: Summary) -> Iterator[tuple[str, Figure]]:
@@ -23,6 +25,11 @@ def draw_figures(summary: Summary) -> Iterator[tuple[str, Figure]]:
     charted = [method.name for method in methods if method.charted] or [methods[0].name]
     stars = "; * marks motion" if summary.motion.any() else ""
     yield f"Each concept, with 95% intervals{stars}", _concepts(summary, charted)
+    yield (
+        "Reliability: the share of positives by score, over all concepts, with the shots in each "
+        "bin. Scores that are chances lie on the diagonal",
+        _reliability(summary, charted),
+    )
 
     genetic = [method for method in methods if method.name in summary.results.sweeps]
     if not genetic:
@@ -67,6 +74,25 @@ def _concepts(summary: Summary, methods: list[str]) -> Figure:
         xlabel=summary.measures[0].removeprefix("M"), xlim=(0, 1), ylim=(-0.6, len(order) - 0.4)
     )
     figure.legend(loc="outside upper center", ncols=4, frameon=False)
+    return figure
+
+
+def _reliability(summary: Summary, methods: list[str]) -> Figure:
+    rows = -(-len(methods) // PLOTS_IN_A_ROW)
+    figure, panels = _panels(3.2 * rows, rows, PLOTS_IN_A_ROW)
+    for axes, method in zip(panels, methods, strict=False):
+        bins = summary.reliability(method)
+        axes.axline((0, 0), slope=1, color="0.2", linestyle=":")
+        axes.plot([own.mean_score for own in bins], [own.share for own in bins], marker="o")
+        for own in bins:
+            middle = (own.low + own.high) / 2
+            axes.text(middle, 1.06, f"{own.shots:,}", rotation=90, ha="center", size="small")
+        axes.set_title(f"{method}\ncalibration error {calibration_error(bins):.3f}", size="medium")
+        axes.set(xlabel="score", xlim=(-0.03, 1.03), ylim=(-0.03, 1.35))
+        axes.set_yticks(np.linspace(0, 1, 6))
+    for axes in panels[len(methods) :]:
+        axes.set_axis_off()
+    figure.supylabel("share of positives", size="medium")
     return figure
 
 

@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from shotrank.formats.tables import write_csv
 from shotrank.research.figures import draw_figures
 from shotrank.research.intervals import RESAMPLES
+from shotrank.research.reliability import Bin
 from shotrank.research.summary import DEPTH, Summary
 
 
@@ -29,6 +30,11 @@ def write_report(summary: Summary, folder: Path) -> Path:
         ),
         ("pairs", summary.pair_rows(), ["method", "against", *estimate, "p"]),
         ("sizes", summary.sweep_rows(), ["method", "detectors", "measure", "value"]),
+        (
+            "reliability",
+            summary.reliability_rows(),
+            ["method", *Bin._fields, "share", "calibration_error"],
+        ),
     ]:
         with (folder / f"{name}.csv").open("w", encoding="utf-8", newline="") as out:
             write_csv(rows, columns, out)

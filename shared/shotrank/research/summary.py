@@ -10,6 +10,7 @@ from shotrank.arrays import Floats, Integers
 from shotrank.learning.measures import Curve, average_precision, f1_variants, geometric_mean
 from shotrank.research.experiment import Outcome, Results
 from shotrank.research.intervals import Estimate, resample
+from shotrank.research.reliability import Bin, calibration_error, reliability
 
 DEPTH = 2000
 """The ranks that AP counts, as in TRECVID."""
@@ -92,6 +93,11 @@ class Summary:
         means: Floats = np.mean(precisions, axis=1)
         return means
 
+    def reliability(self, method: str) -> list[Bin]:
+        """Of all the concepts together."""
+        scores = np.concatenate([outcome.scores for outcome in self.results.outcomes[method]])
+        return reliability(np.concatenate(self._positives), scores)
+
     def method_rows(self) -> Iterator[Row]:
         for method, means in self.means.items():
             for measure, mean in means.items():
@@ -123,6 +129,13 @@ class Summary:
         for method in self.results.sweeps:
             for keep, value in enumerate(self.sweep(method).tolist(), start=1):
                 yield {"method": method, "detectors": keep, "measure": "MAP", "value": value}
+
+    def reliability_rows(self) -> Iterator[Row]:
+        for method in self.results.outcomes:
+            bins = self.reliability(method)
+            whole: Row = {"method": method, "calibration_error": calibration_error(bins)}
+            for own in bins:
+                yield {**whole, **own._asdict(), "share": own.share}
 
 
 def _cells(estimate: Estimate) -> Row:
