@@ -23,14 +23,15 @@ from threadpoolctl import threadpool_limits
 from benchmarks.measure import DATA, print_table
 from benchmarks.neural import network, probe_ap, training_codes
 from shotrank import Collection
+from shotrank.evidence.texts import describe_text
 from shotrank.features.catalogue import DEFAULT_FEATURES, EMPHASIS, LANGUAGE
-from shotrank.features.neural import embed_text
 from shotrank.features.sketch import sketch
 from shotrank.formats.labels import Label, LabelFile
-from shotrank.learning.few_labels import Description, model_from_text, train_from_few
+from shotrank.learning.few_labels import train_from_few
 from shotrank.learning.measures import average_precision
 from shotrank.learning.scoring import Scorer
 from shotrank.learning.suggestion import choose
+from shotrank.learning.text import Description, model_from_text
 from shotrank.training.judgements import BORROWED_NEGATIVES
 
 FOLDS = 3
@@ -81,7 +82,7 @@ def trials(cache: Path | None, start: str, seeds: int):
     for seed, (at, name) in product(range(seeds), enumerate(sorted(frozenset.union(*concepts)))):
         held_out = groups % FOLDS == (seed + at) % FOLDS
         pool = np.random.default_rng([seed, at]).permutation(np.flatnonzero(~held_out))
-        text = text_model and Description(LANGUAGE, embed_text(text_model, in_words(name)))
+        text = text_model and describe_text(text_model, in_words(name))
         yield Trial(codes, np.array([name in own for own in concepts]), held_out, pool, text)
 
 

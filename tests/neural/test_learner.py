@@ -4,11 +4,12 @@ import pytest
 from benchmarks.planted import planted_codes
 from shotrank.features.catalogue import DEFAULT_FEATURES
 from shotrank.features.sketch import sketch
-from shotrank.learning.few_labels import Description, model_from_text, train_from_few
+from shotrank.learning.few_labels import train_from_few
 from shotrank.learning.measures import average_precision
 from shotrank.learning.model import Model
 from shotrank.learning.scoring import Scorer, unit_rows
 from shotrank.learning.suggestion import choose
+from shotrank.learning.text import Description, model_from_text
 
 CLASSES = np.arange(1200) % 10
 TRUTH = CLASSES == 0
@@ -20,7 +21,7 @@ def description(seed):
     units = unit_rows(CODES["keyframe-words"])
     true = units[TRUTH].mean(axis=0) - units.mean(axis=0)
     vector = true / np.linalg.norm(true) + np.random.default_rng(seed).normal(0, 0.15, len(true))
-    return Description("keyframe-words", vector / np.linalg.norm(vector))
+    return Description("keyframe-words", vector / np.linalg.norm(vector), offset=-4)
 
 
 def train(positives, text=None, codes=CODES):

@@ -66,13 +66,14 @@ class Discovery:
 
     def search(self, text: str, n: int, wait: bool) -> list[Match]:
         from shotrank.evidence.codes import vocabulary_of
-        from shotrank.features.neural import check_text, embed_text
+        from shotrank.evidence.texts import describe_text
+        from shotrank.features.neural import check_text
 
         check_count(n)
         text = check_text(text)
         if not (index := self._ready(for_text=True, wait=wait)):
             return []
-        query = embed_text(vocabulary_of(self._store, index.space.keys[0]), text)
+        query = describe_text(vocabulary_of(self._store, index.space.keys[0]), text).vector
         with self._lock:
             return self._best(index.nearest(query, n), n)
 

@@ -135,6 +135,11 @@ def embed_text(pinned: Arrays, text: str) -> Floats:
     return _network(_weights(pinned)).embed_text(text.lower())
 
 
+def embed_stock(pinned: Arrays, texts: tuple[str, ...]) -> Floats:
+    """`embed_text` of many texts that never change, which each machine does only once."""
+    return _network(_weights(pinned)).embed_stock(texts)
+
+
 class Network:
     """Converted once on each machine. Each tower is loaded when it is first used."""
 
@@ -182,6 +187,17 @@ class Network:
     def embed_text(self, text: str) -> Floats:
         tower, tokenizer = self._text_tower
         return _unit(tower(np.array([tokenizer.encode(text).ids], np.int64))[0])
+
+    def embed_stock(self, texts: tuple[str, ...]) -> Floats:
+        name = f"{self._weights.digest}-{hashlib.sha256(repr(texts).encode()).hexdigest()[:12]}.npy"
+        if not (self._home / name).exists():
+            self.embed_text("")  # A conversion takes the lock too, so it must come first.
+
+        def write(folder: Path) -> None:
+            np.save(folder / name, [self.embed_text(text) for text in texts])
+
+        embeddings: Floats = np.load(self._cached(self._home / name, write))
+        return embeddings
 
     @cached_property
     def _image_tower(self) -> tuple[Tower, int]:

@@ -7,7 +7,6 @@ aims at 1 for positives and 0 for the rest. Each feature's part of it is stored 
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from shotrank.learning.model import Model
 from shotrank.learning.pool import round_weights
 from shotrank.learning.scoring import unit_rows
 from shotrank.learning.svm import Plane
+from shotrank.learning.text import Description
 
 ENOUGH_GROUPS = 10
 """With positives in this many groups, selection takes over."""
@@ -30,27 +30,14 @@ RIDGE, BORROWED_RIDGE = 0.2, 2.0
 SUSPECT_SHARE = 0.05
 """This share of the borrowed negatives, those that look most like positives, are left out."""
 
-TEXT_GAIN, TEXT_CHANCE = 4.0, 0.03
-"""What a description says of a shot is the gain times (their cosine - a chance cosine)."""
+TEXT_GAIN = 4.0
+"""What a description says of a shot is this times their cosine, less the mean of that."""
 
 MOST_TEXT_SPREAD = 0.2
 """A text that varies more over the shots is toned down, so that labels can overrule it."""
 
 SLOPE, MIDDLE = 6.0, 0.35
 """The score is the sigmoid of slope * (regression - middle)."""
-
-
-class Description(NamedTuple):
-    """A text's unit vector, and the feature in whose space it lies."""
-
-    feature: str
-    vector: Floats
-
-
-def model_from_text(description: Description) -> Model:
-    weights = {description.feature: TEXT_GAIN * description.vector}
-    centres = {description.feature: TEXT_CHANCE * description.vector}
-    return _assemble(weights, centres, {description.feature: 1.0}, intercept=0, base_rate=0)
 
 
 def train_from_few(

@@ -11,12 +11,13 @@ from shotrank.evidence.batches import again_if_shots_go, all_places, places_of
 from shotrank.evidence.codes import feature_keys, load_codes, vocabulary_of
 from shotrank.evidence.losses import Inventory, read_weights
 from shotrank.evidence.scoring import keyed
+from shotrank.evidence.texts import describe_text
 from shotrank.features.catalogue import EMPHASIS, LANGUAGE, encoder_of, trained_on
-from shotrank.features.neural import embed_text
 from shotrank.flows import FitConcept, Order, SizeConcept, Train
 from shotrank.jobs.work import Work
 from shotrank.learning import few_labels
 from shotrank.learning.model import Model
+from shotrank.learning.text import model_from_text
 from shotrank.store import concepts, jobs, versions
 from shotrank.store.store import Store
 from shotrank.store.videos import draw
@@ -138,9 +139,9 @@ def _train_from_few(store: Store, order: Order, examples: Examples) -> Model:
     examples, description = examples[~examples.held_out], None
     if order.text:
         pinned = vocabulary_of(store, feature_keys([LANGUAGE], order.vocabularies)[LANGUAGE])
-        description = few_labels.Description(LANGUAGE, embed_text(pinned, order.text))
+        description = describe_text(pinned, order.text)
         if not examples.has_both_classes:
-            return few_labels.model_from_text(description)
+            return model_from_text(description)
 
     draws = np.array([draw(shot_id) for shot_id in examples.shot_ids.tolist()])
     labelled_first = np.lexsort((draws, examples.borrowed))
