@@ -214,6 +214,7 @@ def generate_shots(store, model_shot_id, n_videos) -> list[int]:
         db.execute(sa.insert(tables.feature_packs), [pack | {"batch_id": at} for at in ids])
         shots = [row for at in ids for row in videos.shot_rows(ids[at], at, spans, 0)]
         db.execute(sa.insert(tables.shots), shots)
+        db.execute(sa.insert(tables.windows), list(videos.window_rows(shots, spans)))
     return list(ids)
 
 

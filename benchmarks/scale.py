@@ -24,7 +24,7 @@ from benchmarks.measure import print_table
 from shotrank import Collection
 from shotrank.features.catalogue import encoder_of
 from shotrank.formats.labels import Label, LabelFile
-from shotrank.media.shots import CUTS_VERSION
+from shotrank.media.shots import CUTS_VERSION, WINDOWS_VERSION
 from shotrank.store import rankings, sources, tables, videos
 from shotrank.store.database import chunks
 from tests.services import Postgres, Service, eventually, free_port, shotrank
@@ -32,6 +32,7 @@ from tests.sql import query, run_until
 
 CONCEPTS, SHOTS_A_VIDEO = 346, 20
 RUNS = (("sqlite", 4_000), ("sqlite", 40_000), ("postgresql", 40_000), ("postgresql", 400_000))
+CURRENT = {"views_version": CUTS_VERSION, "windows_version": WINDOWS_VERSION}
 SPANS = [(100, 4.0 * at, 4.0 * at + 4) for at in range(SHOTS_A_VIDEO)]
 POSITIVE_ONE_IN = 50
 
@@ -53,7 +54,7 @@ def fill(store, n_shots):
         name: rng.integers(-2, 3, encoder_of(name).size, np.int8) for name in generated.KEYS
     }
     for numbers in chunks(range(1, n_shots // SHOTS_A_VIDEO + 1), 500):
-        rows = {name: [] for name in ("videos", "batches", "shots", "feature_packs")}
+        rows = {name: [] for name in ("videos", "batches", "shots", "windows", "feature_packs")}
         requests = [sources.Request(f"/generated/{number}.mp4") for number in numbers]
         for number in numbers:
             video_id, parts = rng.bytes(12).hex(), {}
@@ -64,11 +65,12 @@ def fill(store, n_shots):
                 parts[key] = values.tobytes()
             blob, contents = store.blobs.put_pack(parts)
             video = {"id": video_id, "source_id": number, "duration_s": SPANS[-1][2]}
-            rows["videos"].append(dict(video, width=1, height=1, views_version=CUTS_VERSION))
+            rows["videos"].append(dict(video, width=1, height=1, **CURRENT))
             rows["batches"].append(
                 {"video_id": video_id, "spans": SPANS, "blob": blob, "contents": {}}
             )
-            rows["shots"] += videos.shot_rows(video_id, number, SPANS, 0)
+            rows["shots"] += (own := videos.shot_rows(video_id, number, SPANS, 0))
+            rows["windows"] += videos.window_rows(own, SPANS)
             pack = {"batch_id": number, "blob": blob, "contents": contents}
             rows["feature_packs"].append(pack | {"positions": list(range(SHOTS_A_VIDEO))})
         with store.write() as db:

@@ -23,9 +23,10 @@ class Shelf:
             video = {"id": video_id, "source_id": source_id, "duration_s": 100 * n_shots}
             db.execute(sa.insert(tables.videos), dict(video, width=1, height=1, views_version=1))
             spans = [(1, 100 * at, 100 * at + 100) for at in range(n_shots)]
-            rows = videos.shot_rows(video_id, 1, spans, 0)
+            rows = videos.shot_rows(video_id, source_id, spans, 0)
             rows = [row | {"id": f"{name}{at}"} for at, row in enumerate(rows)]
             db.execute(sa.insert(tables.shots), rows)
+            db.execute(sa.insert(tables.windows), list(videos.window_rows(rows, spans)))
             verdicts.refresh(db, [video_id])
 
     def label(self, *rows, exhaustive=False, **options):

@@ -65,6 +65,7 @@ class VideoRow(TypedDict):
     start_timecode: str | None
     first_frames: Sequence[int] | None
     views_version: int
+    windows_version: NotRequired[int]
     damage: NotRequired[str | None]
 
 
@@ -92,12 +93,14 @@ class Ingest(Flow, kind="ingest", stages=[_SEGMENT, _DESCRIBE, _SCORE]):
     Attributes:
         again: Cut the video even if it is stored. On the training queue, this is a reindex.
         first_frames: Cut here, as a master shot reference says.
+        keeps_shots: Cut it where its stored shots start, and only divide them into windows.
         seal: What vouches for the content that `segment` read.
         tries: How often it has begun, on a file that changed under its parts.
     """
 
     again: bool = False
     first_frames: Sequence[int] | None = None
+    keeps_shots: bool = False
     video: VideoRow | None = None
     seal: str | None = None
     in_parts: bool = False

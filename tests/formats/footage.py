@@ -97,4 +97,6 @@ def excerpt(source="/videos/a.mp4", frames=(25, 75), rate=25, first_frame_s=0.0,
         ),
         "open": open_media,
     }
-    return Excerpt(**defaults | fields)
+    own = defaults | fields
+    peak = {"peak_start_s": own["start_s"], "peak_end_s": own["end_s"], "present": True}
+    return Excerpt(**peak | own)

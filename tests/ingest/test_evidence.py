@@ -94,8 +94,8 @@ def test_a_new_kind_needs_no_picture_and_changes_no_score(trained, kinds, tmp_pa
 
 
 def test_a_renewed_kind_renews_only_what_reads_it(trained, kinds, clips, monkeypatch):
-    def darker(sample, end_s):
-        return {name: view // 4 for name, view in sample.keyframes(end_s).items()}
+    def darker(sample):
+        return {name: view // 4 for name, view in sample.keyframes().items()}
 
     def encode(shots, fitted, real=codes.encode):
         read.update(name for encoder, _ in fitted.values() for name in encoder.inputs)
@@ -124,7 +124,7 @@ def test_a_renewed_kind_renews_only_what_reads_it(trained, kinds, clips, monkeyp
 def test_inherited_evidence_outlasts_the_clean_up_but_not_erasing(
     open_collection, database_url, kinds, tiny, monkeypatch
 ):
-    monkeypatch.setattr(batches, "BATCH_SHOTS", 1)
+    monkeypatch.setattr(batches, "BATCH_WINDOWS", 1)
     collection = open_collection(database_url=database_url, retention_days=0)
     collection.ingest(video := with_sound(tiny("a.mp4"), 903))
     first = [each.stored for each in evidence(collection, video, "keyframe", "ch", "flow")]

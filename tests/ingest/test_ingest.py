@@ -42,7 +42,7 @@ def web_folder(tmp_path):
 
 
 def test_shots_tile_their_video_across_batches(any_collection, edited, monkeypatch):
-    monkeypatch.setattr(batches, "BATCH_SHOTS", 2)
+    monkeypatch.setattr(batches, "BATCH_WINDOWS", 2)
     any_collection.ingest(edited, id="reel 7")
 
     shots = any_collection.videos.shots("reel 7")

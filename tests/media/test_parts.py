@@ -21,8 +21,9 @@ def programme():
     return opening + third + scene(4, 3) + scene(5, 200) + plain(0, 20) + scene(6, 77)
 
 
-def shots_of_part(data, part, **options):
-    return segment(data, part=part, **options)[1]
+def windows_of(data, part=(0, math.inf), **options):
+    with Segmenter(io.BytesIO(data)) as segmenter:
+        return list(segmenter.windows(part, **options))
 
 
 def parts_of(data, length_s):
@@ -30,12 +31,10 @@ def parts_of(data, length_s):
         return segmenter.parts(length_s)
 
 
-def assert_same(shots, expected):
-    assert [(shot.frames, shot.start_s, shot.end_s) for shot in shots] == [
-        (shot.frames, shot.start_s, shot.end_s) for shot in expected
-    ]
-    for shot, twin in zip(shots, expected, strict=True):
-        np.testing.assert_equal(shot.views, twin.views)
+def assert_same(windows, expected):
+    assert [window.span for window in windows] == [window.span for window in expected]
+    for window, twin in zip(windows, expected, strict=True):
+        np.testing.assert_equal(window.views, twin.views)
 
 
 @pytest.mark.parametrize(
@@ -50,11 +49,11 @@ def test_parts_give_exactly_the_shots_of_one_pass(form, codec, options):
     data = encode(programme(), form, codec, RATE, options=options)
     parts = parts_of(data, 30)
 
-    shots = [shot for part in parts for shot in shots_of_part(data, part)]
+    windows = [window for part in parts for window in windows_of(data, part)]
 
     assert parts == [(0, 30), (30, 60), (60, 90), (90, math.inf)]
-    assert {60, 90} <= {shot.start_s for shot in shots}
-    assert_same(shots, segment(data)[1])
+    assert {60, 90} <= {span.start_s for span, _ in windows if span.starts_shot}
+    assert_same(windows, windows_of(data))
 
 
 def test_parts_agree_where_frames_are_sparse():
@@ -64,7 +63,7 @@ def test_parts_agree_where_frames_are_sparse():
     parts = parts_of(data, 21)
 
     assert len(parts) == 4
-    assert_same([shot for part in parts for shot in shots_of_part(data, part)], segment(data)[1])
+    assert_same([shot for part in parts for shot in windows_of(data, part)], windows_of(data))
 
 
 def test_parts_agree_on_bars_darkness_and_slides():
@@ -73,17 +72,17 @@ def test_parts_agree_on_bars_darkness_and_slides():
     data = encode(slides + dim, rate=5, options={"preset": "ultrafast"})
     whole = segment(data)[1]
 
-    shots = [shot for part in parts_of(data, 39.6) for shot in shots_of_part(data, part)]
+    windows = [window for part in parts_of(data, 39.6) for window in windows_of(data, part)]
 
     assert {99, 198, 297} <= set(boundaries(whole))
-    assert_same(shots, whole)
+    assert_same(windows, windows_of(data))
 
 
 def test_late_part_skips_the_early_footage_and_counts_its_own_progress():
     data = encode(programme(), rate=RATE, options={"preset": "ultrafast"})
     progress = []
 
-    shots_of_part(data, (90, math.inf), on_progress=progress.append)
+    windows_of(data, (90, math.inf), on_progress=progress.append)
 
     assert 300 < len(progress) < 600
     assert progress == sorted(progress)
@@ -113,7 +112,9 @@ def test_joined_recordings_are_not_shared_and_their_time_runs_on():
 def test_master_shot_reference_replaces_our_cuts():
     data = encode(scene(1, 30) + scene(2, 30))
 
-    _, shots = segment(data, first_frames=[0, 10, 11, 45])
+    given = {"first_frames": [0, 10, 11, 45]}
+
+    _, shots = segment(data, **given)
 
     assert boundaries(shots) == [10, 11, 45]
-    assert_same(shots_of_part(data, (0.42, 1.0), first_frames=[0, 10, 11, 45]), shots[2:3])
+    assert_same(windows_of(data, (0.42, 1.0), **given), windows_of(data, **given)[2:3])

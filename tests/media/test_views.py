@@ -9,7 +9,8 @@ from shotrank.errors import ShotrankError
 from shotrank.media.cutting import cut_into_shots
 from shotrank.media.images import decode_view, encode_view
 from shotrank.media.pictures import Geometry, Picture
-from shotrank.media.views import ShotSample
+from shotrank.media.ticks import Frame, Marked, ticks_of
+from shotrank.media.views import Sample
 from tests.media.footage import corners, encode, plain, quarters, scene, segment
 
 
@@ -19,10 +20,8 @@ def picture(image):
 
 
 def views_of(images, rate=25):
-    sample = ShotSample()
-    for index, image in enumerate(images):
-        sample.add(picture(image), index / rate)
-    return sample.views(len(images) / rate)
+    frames = (Frame(picture(it), at / rate, (at + 1) / rate) for at, it in enumerate(images))
+    return Sample(list(ticks_of(Marked(frame, False, False) for frame in frames))).views()
 
 
 def brightening(frames):

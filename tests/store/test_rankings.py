@@ -1,6 +1,7 @@
 """Rankings against a full sort, with made-up scores that tie often."""
 
 import random
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -33,7 +34,7 @@ class World:
             db.execute(sa.insert(tables.videos), dict(video, width=1, height=1, views_version=1))
             batch = {"video_id": video_id, "spans": [], "blob": "", "contents": {}}
             batch_id = db.scalar(sa.insert(tables.batches).returning(tables.batches.c.id), batch)
-            db.execute(sa.insert(tables.shots), videos.shot_rows(video_id, batch_id, spans, 0))
+            videos.add_shots(db, video_id, [SimpleNamespace(id=batch_id, spans=spans)])
             rankings.add_scores(db, self.scores(batch_id, size, versions.models_in_force(db)))
             for concept_id in rankings.merge(db, [batch_id]):
                 rankings.trim(db, concept_id)

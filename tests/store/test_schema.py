@@ -20,8 +20,11 @@ CONTRACT = {
     "video_shots": "shot_id video_id source start_s end_s first_frame last_frame started_at",
     "shot_labels": "concept shot_id positive",
     "shot_scores": "concept shot_id score",
-    "ranked_shots": "concept rank score shot_id source start_s end_s model_version",
-    "concept_models": "concept model_version active detectors holdout_ap trained_at",
+    "ranked_shots": "concept rank score shot_id source start_s end_s model_version "
+    "peak_start_s peak_end_s present",
+    "moments": "concept score shot_id video_id source start_s end_s model_version",
+    "concept_models": "concept model_version active detectors holdout_ap trained_at "
+    "threshold holdout_precision holdout_recall",
 }
 
 

@@ -66,11 +66,15 @@ class Videos:
         with self._store.read() as db:
             return public.scores_of_shot(db, shot.shot_id)
 
-    def view(self, shot_id: str, name: str = "keyframe") -> bytes | None:
-        """A view as JPEG; None if the shot lacks it, as a photo lacks tomographs."""
+    def view(self, shot_id: str, name: str = "keyframe", at_s: float | None = None) -> bytes | None:
+        """A view as JPEG; None if the shot lacks it, as a photo lacks tomographs.
+
+        Args:
+            at_s: The time in the video whose window is wanted. By default, the shot's middle.
+        """
         from shotrank.evidence.batches import load_views, place_of
 
-        [loaded] = load_views(self._store, [place_of(self._store, shot_id)], [name])
+        [loaded] = load_views(self._store, [place_of(self._store, shot_id, at_s)], [name])
         return loaded.jpegs.get(name)
 
     @contextmanager
@@ -104,7 +108,7 @@ class Videos:
                 frame_rate=row.rate_numerator
                 and Fraction(row.rate_numerator, row.rate_denominator),
                 start_timecode=row.start_timecode,
-                view=partial(self._image, entry.shot_id),
+                view=partial(self._image, entry),
                 open=partial(self.open, entry.shot_id),
             )
             for entry, row in zip(ranked, rows, strict=True)
@@ -134,10 +138,10 @@ class Videos:
         uploads.collect(self._store)
         return Removal(named.video_id, [source.name for source in others])
 
-    def _image(self, shot_id: str, name: str) -> "Image | None":
+    def _image(self, entry: RankedShot, name: str) -> "Image | None":
         from shotrank.media.images import decode_view
 
-        jpeg = self.view(shot_id, name)
+        jpeg = self.view(entry.shot_id, name, (entry.peak_start_s + entry.peak_end_s) / 2)
         return decode_view(jpeg) if jpeg else None
 
 

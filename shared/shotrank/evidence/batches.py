@@ -3,19 +3,19 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import wraps
-from itertools import chain, islice
 from typing import Any, NamedTuple, Self
 
 from shotrank.errors import NotFoundError
 from shotrank.jobs.work import Work
 from shotrank.media.evidence import JPEG, KINDS, Kind, forms, marks
-from shotrank.media.shots import Shot
-from shotrank.store import batches, jobs
+from shotrank.media.shots import Shot, Window
+from shotrank.store import batches, jobs, windows
 from shotrank.store.database import Row, chunks
 from shotrank.store.jobs import G
 from shotrank.store.store import Store
 
-BATCH_SHOTS = 64
+BATCH_WINDOWS = 64
+"""A batch ends with the shot that fills it."""
 
 
 class ShotsGoneError(NotFoundError):
@@ -40,23 +40,25 @@ def again_if_shots_go(stage: Callable[[Work[G]], None]) -> Callable[[Work[G]], N
 
 
 class Place(NamedTuple):
-    """Where a shot's evidence, features and scores are kept."""
+    """Where a window's evidence, features and scores are kept."""
 
     batch_id: int
     position: int
 
 
 class StoredViews(Mapping[str, Any]):
-    """A shot's views and other arrays, decoded on access so that they take up little memory."""
+    """A window's views and other arrays, decoded on access so that they take up little memory."""
 
     def __init__(self, stored: dict[str, bytes]) -> None:
         self.stored = stored
 
     @classmethod
-    def of(cls, shot: Shot, kinds: Iterable[Kind] = KINDS) -> Self:
+    def of(cls, window: Window | Shot, kinds: Iterable[Kind] = KINDS) -> Self:
         """Detectors were trained on compressed views, so they must see any others the same way."""
-        made = ((name, form) for name, form in forms(kinds).items() if name in shot.views)
-        return cls({name: form.encode(shot.views[name]) for name, form in made})
+        made = ((name, form) for name, form in forms(kinds).items() if name in window.views)
+        if isinstance(views := window.views, StoredViews):
+            return cls({name: views.stored[name] for name, _ in made})
+        return cls({name: form.encode(views[name]) for name, form in made})
 
     @property
     def jpegs(self) -> dict[str, bytes]:
@@ -76,7 +78,7 @@ class StoredViews(Mapping[str, Any]):
 
 
 def store_batch(
-    store: Store, shots: Iterable[Shot], kinds: Sequence[Kind], had: str = ""
+    store: Store, some: Iterable[Window], kinds: Sequence[Kind], had: str = ""
 ) -> dict[str, Any]:
     """Write some kinds of evidence of consecutive shots. Returns the values of the batch's row.
 
@@ -85,37 +87,46 @@ def store_batch(
     """
     spans = []
     parts: dict[str, bytes] = {}
-    for position, shot in enumerate(shots):
-        spans.append((shot.frames, shot.start_s, shot.end_s))
-        stored = StoredViews.of(shot, kinds).stored
+    for position, window in enumerate(some):
+        spans.append(window.span)
+        stored = StoredViews.of(window, kinds).stored
         parts |= {f"{position}/{name}": data for name, data in stored.items()}
     blob, contents = store.blobs.put_pack(parts)
     return {"spans": spans, "blob": blob, "contents": contents, "kinds": marks(kinds, had)}
 
 
-def store_batches(store: Store, shots: Iterable[Shot]) -> list[dict[str, Any]]:
-    """Write all the evidence of a file's shots, holding the pictures of only one at a time."""
-    rest = iter(shots)
-    runs = (chain([first], islice(rest, BATCH_SHOTS - 1)) for first in rest)
-    return [store_batch(store, some, KINDS) for some in runs]
+def store_batches(store: Store, found: Iterable[Window]) -> list[dict[str, Any]]:
+    """Write all the evidence of a file's windows, holding the pictures of only one at a time."""
+    rows: list[dict[str, Any]] = []
+    some: list[Window] = []
+    for window in found:
+        if len(some) >= BATCH_WINDOWS and window.span.starts_shot:
+            rows.append(store_batch(store, some, KINDS))
+            some = []
+        some.append(compressed(window))
+    return [*rows, store_batch(store, some, KINDS)] if some else rows
+
+
+def compressed(window: Window) -> Window:
+    return Window(window.span, StoredViews.of(window))
 
 
 def places_in(rows: Iterable[Row]) -> list[Place]:
-    """Every shot of some batches, given rows with their `id` and `spans`."""
+    """Every window of some batches, given rows with their `id` and `spans`."""
     return [Place(row.id, position) for row in rows for position in range(len(row.spans))]
 
 
-def places_of(store: Store, shot_ids: Sequence[str]) -> dict[str, Place]:
-    """Where shots are kept, in the order given. Those that were removed are left out."""
+def places_of(store: Store, window_ids: Sequence[str]) -> dict[str, Place]:
+    """Where windows are kept, in the order given. Those that were removed are left out."""
     with store.read() as db:
-        found = {shot_id: Place(*place) for shot_id, *place in batches.places(db, shot_ids)}
-    return {shot_id: found[shot_id] for shot_id in shot_ids if shot_id in found}
+        found = {name: Place(batch_id, at) for name, batch_id, at in windows.places(db, window_ids)}
+    return {name: found[name] for name in window_ids if name in found}
 
 
-def all_places(store: Store, shot_ids: Sequence[str]) -> list[Place]:
-    """A place for each of some distinct shots, so that their features line up with their labels."""
-    places = places_of(store, shot_ids)
-    if len(places) < len(shot_ids):
+def all_places(store: Store, window_ids: Sequence[str]) -> list[Place]:
+    """A place for each of some distinct windows, so that features line up with labels."""
+    places = places_of(store, window_ids)
+    if len(places) < len(window_ids):
         raise ShotsGoneError
     return list(places.values())
 
@@ -126,11 +137,15 @@ def still_there(store: Store, places: Sequence[Place]) -> list[Place]:
     return [place for place in places if place.batch_id in batch_ids]
 
 
-def place_of(store: Store, shot_id: str) -> Place:
-    place = places_of(store, [shot_id]).get(shot_id)
-    if place is None:
+def place_of(store: Store, shot_id: str, at_s: float | None = None) -> Place:
+    """That of the shot's window at a time of its video, or else at its middle."""
+    with store.read() as db:
+        own = windows.of_shots(db, [shot_id])
+    if not own:
         raise NotFoundError(f"There is no shot {shot_id!r}.")
-    return place
+    time_s = (own[0].start_s + own[-1].end_s) / 2 if at_s is None else at_s
+    window = next((each for each in own if time_s < each.end_s), own[-1])
+    return Place(window.batch_id, window.position)
 
 
 def by_batch(places: Sequence[Place]) -> dict[int, dict[int, int]]:
@@ -149,7 +164,7 @@ def view_names(store: Store, place: Place) -> list[str]:
 
 
 def load_views(store: Store, places: Sequence[Place], names: Collection[str]) -> list[StoredViews]:
-    """Those of the named arrays that each shot has."""
+    """Those of the named arrays that each window has."""
     loaded = [StoredViews({}) for _ in places]
     rows, names = by_batch(places), [name for name in forms() if name in names]
     for some in chunks(list(rows)):

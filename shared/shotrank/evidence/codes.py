@@ -39,7 +39,7 @@ def code_size(store: Store, key: str) -> int:
 
 
 def load_codes(store: Store, places: Sequence[Place], keys: Collection[str]) -> dict[str, Codes]:
-    """The features of distinct shots, by key. What had to be computed is stored for next time."""
+    """The features of distinct windows, by key. What had to be computed is stored for next time."""
     codes = {key: np.zeros((len(places), code_size(store, key)), np.int8) for key in keys}
     _fill(store, places, keys, codes)
     return codes
@@ -120,7 +120,11 @@ def _compute_and_store(
 ) -> dict[str, Codes]:
     names = {view for key in keys for view in encoder_of(key).inputs}
     views = load_views(store, places, names)
-    codes = compute_codes(store, views, keys)
+    store_codes(store, places, codes := compute_codes(store, views, keys))
+    return codes
+
+
+def store_codes(store: Store, places: Sequence[Place], codes: Mapping[str, Codes]) -> None:
     packs = []
     for batch_id, rows in by_batch(places).items():
         parts = {key: values[list(rows.values())].tobytes() for key, values in codes.items()}
@@ -130,4 +134,3 @@ def _compute_and_store(
         )
     with store.write() as db:
         features.add_packs(db, packs)
-    return codes

@@ -25,15 +25,15 @@ def write_vtt_zip(excerpts: Sequence[Excerpt], path: Path) -> None:
 
 
 def _video_track(excerpts: Sequence[Excerpt]) -> bytes:
-    in_order = sorted(excerpts, key=lambda excerpt: excerpt.start_s)
+    in_order = sorted(excerpts, key=lambda excerpt: excerpt.peak_start_s)
     subject = excerpts[0].source if excerpts else "no video"
-    return _track(subject, (_cue(excerpt, excerpt.start_s) for excerpt in in_order))
+    return _track(subject, (_cue(excerpt, excerpt.peak_start_s) for excerpt in in_order))
 
 
 def _reel_track(excerpts: Sequence[Excerpt]) -> bytes:
     starts_s = accumulate((excerpt.duration_s for excerpt in excerpts), initial=0.0)
     cues = (
-        f"{_cue(excerpt, start_s)}\n{_text(excerpt.file_name)} at {clock(excerpt.start_s)}"
+        f"{_cue(excerpt, start_s)}\n{_text(excerpt.file_name)} at {clock(excerpt.peak_start_s)}"
         for excerpt, start_s in zip(excerpts, starts_s, strict=False)
     )
     return _track("the reel of these shots; the vtt-zip export has a track for each video", cues)

@@ -29,6 +29,10 @@ class Excerpt:
     """An absolute path, or a URL without credentials."""
     start_s: float
     end_s: float
+    peak_start_s: float
+    peak_end_s: float
+    """The shot's best stretch, which is what is played, cut and captioned."""
+    present: bool
     first_frame: int
     last_frame: int
     frame_rate: Fraction | None
@@ -45,7 +49,7 @@ class Excerpt:
 
     @property
     def duration_s(self) -> float:
-        return self.end_s - self.start_s if self.frame_rate else PHOTO_S
+        return self.peak_end_s - self.peak_start_s if self.frame_rate else PHOTO_S
 
     @property
     def is_remote(self) -> bool:

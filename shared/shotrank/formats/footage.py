@@ -55,7 +55,7 @@ def _opened(excerpt: Excerpt) -> Iterator[tuple[BinaryIO, float]]:
     """The shot's media, and the time in that file at which the shot starts."""
     try:
         with excerpt.open() as (file, first_frame_s):
-            yield file, excerpt.start_s - first_frame_s
+            yield file, excerpt.peak_start_s - first_frame_s
     except (UnreadableMediaError, FileNotFoundError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
         raise ShotrankError(

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from shotrank.formats.excerpts import Excerpt
@@ -22,6 +23,11 @@ _COLUMNS = {
     "frame_rate": float,
     "timecode_in": str,
     "timecode_out": str,
+    "peak_start_s": float,
+    "peak_end_s": float,
+    "present": bool,
+    "peak_timecode_in": str,
+    "peak_timecode_out": str,
 }
 
 
@@ -41,6 +47,7 @@ def write_parquet(excerpts: Sequence[Excerpt], path: Path) -> None:
 
     types = {
         str: core.DataType.string(),
+        bool: core.DataType.bool(),
         int: core.DataType.int64(),
         float: core.DataType.float64(),
     }
@@ -57,6 +64,9 @@ def write_parquet(excerpts: Sequence[Excerpt], path: Path) -> None:
 def _record(excerpt: Excerpt) -> dict[str, object]:
     record = {column: getattr(excerpt, column, None) for column in _COLUMNS}
     if rate := excerpt.frame_rate:
-        first, after = source_range(excerpt, rate)
-        record.update(frame_rate=float(rate), timecode_in=str(first), timecode_out=str(after))
+        record["frame_rate"] = float(rate)
+        whole = replace(excerpt, peak_start_s=excerpt.start_s, peak_end_s=excerpt.end_s)
+        for prefix, stretch in ("", whole), ("peak_", excerpt):
+            first, after = map(str, source_range(stretch, rate))
+            record |= {f"{prefix}timecode_in": first, f"{prefix}timecode_out": after}
     return record

@@ -85,7 +85,7 @@ def _card(shot: Excerpt) -> PIL.Image.Image:
     bar_left, bar_px = 84, 130
     for share, colour in [(1, _PAPER), (min(max(shot.score, 0), 1), _ACCENT)]:
         draw.rectangle((bar_left, first - 8, bar_left + round(share * bar_px), first - 5), colour)
-    start = clock(shot.start_s)[:-2].removeprefix("00:")
+    start = clock(shot.peak_start_s)[:-2].removeprefix("00:")
     when = f"{start} · {shot.duration_s:.1f} s" if shot.frame_rate else ""
     font = _font(12)
     draw.text((right, second), when, _FAINT, font, "rs")

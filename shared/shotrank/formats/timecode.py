@@ -62,6 +62,6 @@ def source_range(excerpt: Excerpt, rate: Fraction) -> tuple[Timecode, Timecode]:
     editor lays the video on a steady grid, where only the times still hold.
     """
     origin = Timecode.parse(excerpt.start_timecode, rate)
-    first = round(excerpt.start_s * rate)
-    after = round((excerpt.start_s + excerpt.duration_s) * rate)
+    first = round(excerpt.peak_start_s * rate)
+    after = round((excerpt.peak_start_s + excerpt.duration_s) * rate)
     return origin + first, origin + max(after, first + 1)

@@ -1,23 +1,25 @@
-"""Score footage with the active models, without adding it to the collection."""
+"""Judge footage with the active models, without adding it to the collection."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import groupby, islice
+from typing import NamedTuple
 
 from shotrank.errors import ShotrankError
-from shotrank.evidence.batches import BATCH_SHOTS, StoredViews
+from shotrank.evidence.batches import BATCH_WINDOWS, compressed
 from shotrank.evidence.codes import compute_codes
-from shotrank.evidence.scoring import load_model, load_scorer
+from shotrank.evidence.scoring import load_scorer
 from shotrank.media.segment import Segmenter
+from shotrank.media.shots import Span, Window, runs
 from shotrank.sources.names import public_name
 from shotrank.sources.opening import open_source
-from shotrank.store import concepts, versions
+from shotrank.store import concepts, rankings, versions
 from shotrank.store.store import Store
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """One concept's score for a shot or a photo, and whether that means it is shown."""
+    """One of a concept's moments, or else a shot or a photo in which it has none."""
 
     source: str
     start_s: float
@@ -25,6 +27,13 @@ class Verdict:
     concept: str
     score: float
     present: bool
+    peak_start_s: float
+    peak_end_s: float
+
+
+class _Scored(NamedTuple):
+    span: Span
+    scores: list[float]
 
 
 class Annotator:
@@ -35,24 +44,53 @@ class Annotator:
         with store.read() as db:
             chosen = [concepts.find(db, name) for name in names]
             chosen = chosen or [each for each in concepts.every(db) if each.active_model_id]
-            model_ids = tuple(versions.find_model(db, each, None).id for each in chosen)
+            models = [versions.find_model(db, each, None) for each in chosen]
         if not chosen:
             raise ShotrankError("No concept has a model yet. Run `shotrank train`.")
         self._names = [each.name for each in chosen]
-        self._thresholds = [load_model(store, model_id).threshold for model_id in model_ids]
-        self._scorer = load_scorer(store, model_ids)
+        self._thresholds = [model.threshold for model in models]
+        self._scorer = load_scorer(store, tuple(model.id for model in models))
 
-    def annotate(self, location: str) -> Iterator[list[Verdict]]:
-        """The verdicts on each shot of a file or URL, with the scores that ingest would give."""
-        source = public_name(location)
+    def annotate(self, location: str, name: str | None = None) -> Iterator[list[Verdict]]:
+        """The verdicts on each take of a file or URL, with the scores that ingest would give.
+
+        Args:
+            name: What to call the source, if not by its location.
+        """
+        source = name or public_name(location)
         with open_source(location) as file, Segmenter(file) as segmenter:
-            shots = segmenter.shots()
-            while batch := list(islice(shots, BATCH_SHOTS)):
-                views = [StoredViews.of(shot) for shot in batch]
-                codes = compute_codes(self._store, views, self._scorer.features)
-                for shot, scores in zip(batch, self._scorer.score(codes).tolist(), strict=True):
-                    judged = zip(self._names, scores, self._thresholds, strict=True)
-                    yield [
-                        Verdict(source, shot.start_s, shot.end_s, name, score, score >= threshold)
-                        for name, score, threshold in judged
-                    ]
+            scored = self._score(map(compressed, segmenter.windows()))
+            for take in runs(scored, lambda it: it.span.starts_take):
+                shots = list(runs(take, lambda it: it.span.starts_shot))
+                yield [
+                    self._verdict(source, column, stretch)
+                    for column, threshold in enumerate(self._thresholds)
+                    for stretch in _stretches(shots, column, threshold)
+                ]
+
+    def _score(self, windows: Iterator[Window]) -> Iterator[_Scored]:
+        while some := list(islice(windows, BATCH_WINDOWS)):
+            codes = compute_codes(self._store, [it.views for it in some], self._scorer.features)
+            scores = rankings.as_stored(self._scorer.score(codes)).tolist()
+            yield from map(_Scored, (it.span for it in some), scores)
+
+    def _verdict(self, source: str, column: int, stretch: Sequence[_Scored]) -> Verdict:
+        start_s, end_s = stretch[0].span.start_s, stretch[-1].span.end_s
+        best = max(stretch, key=lambda it: it.scores[column])
+        score, peak = best.scores[column], best.span.within(start_s, end_s)
+        decision = self._names[column], score, score >= self._thresholds[column]
+        return Verdict(source, start_s, end_s, *decision, peak.peak_start_s, peak.peak_end_s)
+
+
+def _stretches(
+    shots: Sequence[list[_Scored]], column: int, threshold: float
+) -> Iterable[list[_Scored]]:
+    """A take's runs of present windows, as in the view `moments`, and its shots without any."""
+
+    def is_present(window: _Scored) -> bool:
+        return window.scores[column] >= threshold
+
+    windows = (window for shot in shots for window in shot)
+    found = [list(run) for present, run in groupby(windows, is_present) if present]
+    found += [shot for shot in shots if not any(map(is_present, shot))]
+    return sorted(found, key=lambda stretch: stretch[0].span.start_s)

@@ -20,8 +20,8 @@ from shotrank.ingest import copies
 from shotrank.ingest.publishing import publish
 from shotrank.ingest.reading import reading
 from shotrank.jobs.work import Work
-from shotrank.media.shots import CUTS_VERSION, VideoInfo
-from shotrank.store import batches, jobs, sources, versions, videos
+from shotrank.media.shots import CUTS_VERSION, WINDOWS_VERSION, VideoInfo
+from shotrank.store import batches, jobs, public, sources, versions, videos
 from shotrank.store.database import Connection, Lock, Row
 from shotrank.store.store import Store
 
@@ -41,11 +41,13 @@ def segment(work: Work[Ingest]) -> None:
             return
         with Segmenter(content.file) as segmenter:
             video = video_row(video_id, segmenter.info, job.payload.first_frames)
+            kept = _stored_cuts(store, video_id) if job.payload.keeps_shots else None
+            cuts = kept or job.payload.first_frames
             # Each part of a download, which has no seal, would have to download all of it.
-            whole = video["first_frames"] or not sealed
+            whole = cuts or not sealed
             parts = [] if whole else segmenter.parts(store.settings.part_s, work.pulse)
             parts = parts if len(parts) > 1 else []
-            found = [] if parts else _cut(work, segmenter, (0.0, math.inf), video["first_frames"])
+            found = [] if parts else _cut(work, segmenter, (0.0, math.inf), cuts)
 
     children = [
         Part(source_id=source.id, start_s=start_s, end_s=None if end_s == math.inf else end_s)
@@ -120,6 +122,11 @@ def _source(store: Store, source_id: int | None) -> Row:
         return sources.get(db, source_id)
 
 
+def _stored_cuts(store: Store, video_id: str) -> list[int]:
+    with store.read() as db:
+        return [shot.first_frame for shot in public.shots_of(db, video_id)]
+
+
 def _is_reindex(job: jobs.Job[Flow]) -> bool:
     """Whether a job is for a stored video, rather than for whatever its source holds now."""
     return job.queue == "training"
@@ -151,7 +158,7 @@ def _cut(
     part: tuple[float, float],
     first_frames: Sequence[int] | None = None,
 ) -> list[dict[str, Any]]:
-    found = segmenter.shots(part, first_frames=first_frames, on_progress=work.pulse)
+    found = segmenter.windows(part, first_frames=first_frames, on_progress=work.pulse)
     return store_batches(work.store, found)
 
 
@@ -165,6 +172,7 @@ def video_row(video_id: str, info: VideoInfo, first_frames: Sequence[int] | None
         "start_timecode": info.start_timecode,
         "first_frames": first_frames,
         "views_version": CUTS_VERSION,
+        "windows_version": WINDOWS_VERSION,
     }
 
 

@@ -17,20 +17,23 @@ from typing import TYPE_CHECKING, TypeVar
 import av
 import numpy as np
 
+from shotrank.arrays import Codes
 from shotrank.credentials import without_user
 from shotrank.errors import ShotrankError, SourceUnavailableError, UnreadableMediaError
-from shotrank.evidence.batches import store_batch
-from shotrank.evidence.codes import compute_codes
+from shotrank.evidence.batches import compressed, places_in, store_batch
+from shotrank.evidence.codes import compute_codes, store_codes
 from shotrank.evidence.scoring import load_scorer
 from shotrank.ingest.files import video_row
+from shotrank.ingest.lookout import Lookout
 from shotrank.ingest.publishing import publish
 from shotrank.media import decode
+from shotrank.media.activity import Activity
 from shotrank.media.clock import TICK_S
-from shotrank.media.cutting import cut_into_shots, shots_of
+from shotrank.media.cutting import cut, cut_into_shots, windows_of
 from shotrank.media.evidence import KINDS
-from shotrank.media.pictures import Geometry
+from shotrank.media.pictures import Geometry, Picture
 from shotrank.media.recording import Recorder, Segment
-from shotrank.media.shots import Shot, VideoInfo
+from shotrank.media.shots import Span, VideoInfo, Window
 from shotrank.media.streams import Connection
 from shotrank.media.timing import timed
 from shotrank.store import database, streams, versions, videos
@@ -42,6 +45,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+_BATCH_S = 0.1
 _SHORTFALL_S = 2
 _KEYFRAMES_REMEMBERED = 128
 
@@ -77,12 +81,20 @@ class LiveVideo:
         geometry = Geometry.of(first, decode.pixel_aspect(connection.video))
         info = VideoInfo(geometry.width, geometry.height, rate, None, None)
         self._row = {**video_row(self._id, info, None), "source_id": self._lease.source_id}
-        for shot in shots_of(timed(chain([first], frames), rate, origin_pts=0), geometry, rate):
+        clocked = timed(chain([first], frames), rate, origin_pts=0)
+        lookout, own = Lookout(self._store), list[Window]()
+        for sight in cut(clocked, geometry, rate, batch_s=_BATCH_S):
             start = time.perf_counter()
-            self._add(shot)
-            behind_s = time.time() - connection.clock.origin_at - shot.end_s
-            timings = {"seconds": time.perf_counter() - start, "behind_s": behind_s}
-            log.info("shot added", extra={"video": self._id, "end_s": shot.end_s} | timings)
+            own += map(compressed, windows_of([sight]))
+            is_watched = not (connection.is_finished or sight.ends_shot)
+            if sight.ends_shot or (is_watched and self._persist(lookout.has_news, own[-1])):
+                self._add(own, lookout.hand_over(ends_take=sight.seen[-1].ends_take))
+                behind_s = time.time() - connection.clock.origin_at - self.duration_s
+                timings = {"seconds": time.perf_counter() - start, "behind_s": behind_s}
+                log.info(
+                    "shot added", extra={"video": self._id, "end_s": self.duration_s} | timings
+                )
+                own = []
 
     def finish(self) -> None:
         """Note that a finished playlist has been read, and whether all of it was there."""
@@ -119,13 +131,19 @@ class LiveVideo:
                 raise SourceUnavailableError("Its video was removed.")
             streams.add_segment(db, self._id, segment.start_s, segment.keyframe_s, blob)
 
-    def _add(self, shot: Shot) -> None:
+    def _add(self, own: list[Window], codes: dict[str, Codes]) -> None:
+        """Publish windows as one shot, given the features of the first of them."""
+        own[0] = own[0]._replace(span=own[0].span._replace(starts_shot=True))
+        shot = Span.of_shot([window.span for window in own])
         self._record(shot.end_s)
         self._started_at = max(self._started_at, self._connection.clock.origin_at + shot.start_s)
         self._keyframes.extend(mark for _, mark in _take(self._connection.keyframes, shot.end_s))
         kinds = [kind for kind in KINDS if kind.from_pictures]
-        row = self._persist(store_batch, self._store, [shot], kinds)
+        row = self._persist(store_batch, self._store, own, kinds)
         batch = self._write(streams.stage, row)
+        if codes:
+            described = places_in([batch])[: len(next(iter(codes.values())))]
+            self._persist(store_codes, self._store, described, codes)
         show = partial(self._show, shot, batch)
         while not self._persist(publish, self._store, [batch], "shared", show):
             pass
@@ -134,7 +152,7 @@ class LiveVideo:
             start, end = (_moment(self._connection.clock.origin_at + at) for at in hole)
             self._write(streams.add_gap, start, end, "Frames are missing from the stream.")
 
-    def _show(self, shot: Shot, batch: Row, db: database.Connection) -> bool:
+    def _show(self, shot: Span, batch: Row, db: database.Connection) -> bool:
         stream = streams.update(db, self._lease)
         if stream.batch_id != batch.id:
             return False  # It was published, but the answer to the commit was lost.
@@ -163,6 +181,8 @@ def warm_up(store: Store) -> None:
     noise = np.random.default_rng(0).integers(256, size=(8, 96, 160, 3), dtype=np.uint8)
     frames = (av.VideoFrame.from_ndarray(image, format="rgb24") for image in noise)
     views = [shot.views for shot in cut_into_shots(frames, Fraction(25))]
+    frame = av.VideoFrame.from_ndarray(noise[0], format="rgb24")
+    Activity().sees_movement(Picture.of(frame, Geometry.of(frame)), afresh=True)
     with suppress(ShotrankError, *OUTAGES):  # The first shot will meet the fault, and report it.
         with store.read() as db:
             model_ids = versions.models_in_force(db)

@@ -5,7 +5,6 @@ The shots keep their ids, their other evidence and their ranks until one transac
 
 from collections.abc import Collection, Generator, Sequence
 from contextlib import closing
-from dataclasses import replace
 from functools import partial
 from itertools import accumulate, islice
 from typing import BinaryIO
@@ -19,7 +18,7 @@ from shotrank.ingest.publishing import publish
 from shotrank.ingest.reading import reading
 from shotrank.jobs.work import Work
 from shotrank.media.evidence import KINDS, Kind, forms, with_evidence_of_file
-from shotrank.media.shots import Shot
+from shotrank.media.shots import Span, Window
 from shotrank.store import batches, jobs, rankings, renewal, sources, versions
 from shotrank.store.database import Connection
 
@@ -32,12 +31,12 @@ def make_evidence(work: Work[Refill]) -> None:
         stored = renewal.batches_of(db, video_id)
     kinds = [kind for kind in KINDS if any(kind.mark not in it.kinds.split() for it in stored)]
     spans = (span for batch in stored for span in batch.spans)
-    bare = [Shot(frames, start_s, end_s, {}) for frames, start_s, end_s in spans]
+    bare = [Window(Span.of(span), {}) for span in spans]
     with (
         read_video(store, video_id, partial(reading, work), work.pulse) as content,
-        closing(_filled(work, bare, content.file, kinds)) as shots,
+        closing(_filled(work, bare, content.file, kinds)) as made,
     ):
-        rows = [store_batch(store, islice(shots, len(it.spans)), kinds, it.kinds) for it in stored]
+        rows = [store_batch(store, islice(made, len(it.spans)), kinds, it.kinds) for it in stored]
     order = Refill(video_id=video_id, batch_ids=[it.id for it in stored], arrays=list(forms(kinds)))
     with store.write("shared") as db:
         for old, new in zip(stored, batches.stage(db, rows, job.id), strict=True):
@@ -77,26 +76,27 @@ def adopt_evidence(work: Work[Refill]) -> None:
 
 
 def _filled(
-    work: Work[Refill], bare: Sequence[Shot], file: BinaryIO, kinds: Sequence[Kind]
-) -> Generator[Shot, None, None]:
-    """The stored shots with some kinds of evidence. Pictures are decoded only if one needs them."""
+    work: Work[Refill], bare: Sequence[Window], file: BinaryIO, kinds: Sequence[Kind]
+) -> Generator[Window, None, None]:
+    """The stored windows with some kinds of evidence. Pictures are decoded only if need be."""
     from shotrank.media.segment import Segmenter
 
     if not any(kind.from_pictures for kind in kinds):
-        for shot in with_evidence_of_file(bare, file, kinds):
+        for window in with_evidence_of_file(bare, file, kinds):
             work.pulse()
-            yield shot
+            yield window
         return
-    cuts = list(accumulate(shot.frames for shot in bare[:-1]))
+    firsts = accumulate((span.frames for span, _ in bare), initial=0)
+    cuts = [first for (span, _), first in zip(bare, firsts, strict=False) if span.starts_shot]
     with Segmenter(file) as segmenter:
-        found = segmenter.shots(first_frames=cuts, kinds=kinds, on_progress=work.pulse)
-        for shot in bare:
-            if (again := next(found, None)) is None or again.frames != shot.frames:
+        found = segmenter.windows(first_frames=cuts, kinds=kinds, on_progress=work.pulse)
+        for span, _ in bare:
+            if (again := next(found, None)) is None or again.span.frames != span.frames:
                 raise ShotrankError(
                     "It no longer decodes to the frames of its stored shots. "
                     "Run `shotrank reindex --all` to cut it anew."
                 )
-            yield replace(shot, views=again.views)
+            yield Window(span, again.views)
 
 
 def _reads(arrays: Collection[str], feature: str) -> bool:

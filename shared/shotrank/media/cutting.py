@@ -1,20 +1,21 @@
-"""From decoded frames to shots, whether they come from a file or a live stream."""
+"""From decoded frames to shots and their windows, whether from a file or a live stream."""
 
 import math
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
-from itertools import chain, count, islice
-from typing import NamedTuple
+from itertools import chain, islice
 
 from av import VideoFrame
 
 from shotrank.media.boundaries import find_boundaries, frames_in
 from shotrank.media.evidence import KINDS, Kind
 from shotrank.media.pictures import Geometry, Picture
-from shotrank.media.shots import VIEW_PX, Shot
+from shotrank.media.shots import VIEW_PX, Shot, Span, Window
+from shotrank.media.ticks import Frame, Marked, ticks_of
 from shotrank.media.timing import TimedFrame, timed
-from shotrank.media.views import ShotSample
+from shotrank.media.views import Sample
+from shotrank.media.windows import Sight, sights_of
 
 SPLIT_EVERY_S = 60
 LONG_TAKE_S = 15
@@ -25,84 +26,93 @@ BATCH_S = 0.5
 WHOLE = (0.0, math.inf)
 
 
-class _Moment(NamedTuple):
-    picture: Picture
-    start_s: float
-    end_s: float
-
-
 def cut_into_shots(
     frames: Iterable[VideoFrame], frame_rate: Fraction, pixel_aspect: Fraction | None = None
 ) -> Iterator[Shot]:
-    """Yield each shot within four seconds of video after its end."""
+    """Yield each shot within four seconds of video after its end, or nine if its take goes on."""
     frames = iter(frames)
     for first in islice(frames, 1):
         geometry = Geometry.of(first, pixel_aspect)
-        yield from shots_of(timed(chain([first], frames), frame_rate), geometry, frame_rate)
+        yield from shots_of(cut(timed(chain([first], frames), frame_rate), geometry, frame_rate))
 
 
-def shots_of(
+def cut(
     frames: Iterable[TimedFrame],
     geometry: Geometry,
     frame_rate: Fraction,
     part: tuple[float, float] = WHOLE,
     first_frames: Sequence[int] | None = None,
-    kinds: Sequence[Kind] = KINDS,
-) -> Iterator[Shot]:
-    """Yield the shots that start within `part`, and read no further than they need."""
-    small = geometry.scaled(VIEW_PX)
-    moments = (_Moment(Picture.of(frame, small), *times) for frame, *times in frames)
-    if first_frames is None:
-        rate = float(frame_rate)
-        marked = _split_long_takes(_mark_boundaries(moments, rate), rate)
-    else:
-        marked = zip(moments, map({0, *first_frames}.__contains__, count()), strict=False)
+    batch_s: float = BATCH_S,
+) -> Iterator[Sight]:
+    """Yield the windows of the shots that start within `part`, and read no further than they need.
 
-    sample, start_s, end_s = None, 0.0, 0.0
-    for moment, starts_shot in marked:
-        if starts_shot:
-            if sample:
-                views = sample.views(moment.start_s, kinds)
-                yield Shot(sample.frames, start_s, moment.start_s, views)
-            start_s = moment.start_s
-            sample = ShotSample() if part[0] <= start_s < part[1] else None
-        if sample:
-            sample.add(moment.picture, moment.start_s)
-        elif moment.start_s >= part[1]:
+    Args:
+        batch_s: Judging several frames in a row is faster, as decoding one empties the CPU's
+            caches. It delays each window by as much.
+    """
+    small, rate = geometry.scaled(VIEW_PX), float(frame_rate)
+    shrunk = (Frame(Picture.of(frame, small), *times) for frame, *times in frames)
+    found = _mark_boundaries(shrunk, rate, frames_in(batch_s, rate))
+    marked = _split_long_takes(found, rate) if first_frames is None else _given(found, first_frames)
+    is_wanted = False
+    for sight in sights_of(ticks_of(marked)):
+        if sight.span.starts_shot:
+            is_wanted = part[0] <= sight.span.start_s < part[1]
+        if is_wanted:
+            yield sight
+        if sight.span.end_s >= part[1] and (sight.ends_shot or not is_wanted):
             return
-        end_s = moment.end_s
-    if sample:
-        yield Shot(sample.frames, start_s, end_s, sample.views(end_s, kinds))
 
 
-def _mark_boundaries(
-    moments: Iterator[_Moment], frame_rate: float
-) -> Iterator[tuple[_Moment, bool]]:
-    undecided: deque[_Moment] = deque()
+def windows_of(sights: Iterable[Sight], kinds: Sequence[Kind] = KINDS) -> Iterator[Window]:
+    return (Window(sight.span, Sample(sight.seen).views(kinds)) for sight in sights)
+
+
+def shots_of(sights: Iterable[Sight]) -> Iterator[Shot]:
+    """Only the longest window of each shot is described."""
+    spans: list[Span] = []
+    for sight in sights:
+        if all(sight.span.frames > span.frames for span in spans):
+            longest = sight
+        spans.append(sight.span)
+        if sight.ends_shot:
+            yield Shot(*Span.of_shot(spans)[:3], Sample(longest.seen).views())
+            spans = []
+
+
+def _mark_boundaries(frames: Iterator[Frame], frame_rate: float, at_once: int) -> Iterator[Marked]:
+    undecided: deque[Frame] = deque()
 
     def pictures() -> Iterator[Picture]:
-        # Judging several frames in a row is faster, as decoding one empties the CPU's caches.
-        while batch := list(islice(moments, frames_in(BATCH_S, frame_rate))):
+        while batch := list(islice(frames, at_once)):
             undecided.extend(batch)
-            yield from (moment.picture for moment in batch)
+            yield from (frame.picture for frame in batch)
 
     for index, is_boundary in enumerate(find_boundaries(pictures(), frame_rate)):
-        yield undecided.popleft(), is_boundary or index == 0
+        yield Marked(undecided.popleft(), is_boundary or not index, is_boundary or not index)
 
 
-def _split_long_takes(
-    marked: Iterator[tuple[_Moment, bool]], frame_rate: float
-) -> Iterator[tuple[_Moment, bool]]:
+def _split_long_takes(marked: Iterator[Marked], frame_rate: float) -> Iterator[Marked]:
     """Splitting by the clock, not by the take's length, needs no knowledge of the far past."""
     sliver_frames = frames_in(1.0, frame_rate)
-    ahead: deque[tuple[_Moment, bool]] = deque()
+    ahead: deque[Marked] = deque()
     take_start_s, minute = 0.0, 0.0
     while current := ahead.popleft() if ahead else next(marked, None):
-        moment, starts_shot = current
-        if starts_shot:
-            take_start_s = moment.start_s
-        previous, minute = minute, moment.start_s // SPLIT_EVERY_S
-        if minute != previous and moment.start_s - take_start_s >= LONG_TAKE_S:
+        start_s = current.frame.start_s
+        if current.starts_take:
+            take_start_s = start_s
+        previous, minute = minute, start_s // SPLIT_EVERY_S
+        if minute != previous and start_s - take_start_s >= LONG_TAKE_S:
             ahead.extend(islice(marked, sliver_frames - len(ahead)))
-            starts_shot = len(ahead) == sliver_frames and not any(ends for _, ends in ahead)
-        yield moment, starts_shot
+            goes_on = len(ahead) == sliver_frames and not any(it.starts_take for it in ahead)
+            current = current._replace(starts_shot=goes_on)
+        yield current
+
+
+def _given(marked: Iterator[Marked], first_frames: Sequence[int]) -> Iterator[Marked]:
+    """Start shots where told. One that begins a minute and shows no boundary is a split."""
+    starts, minute = {0, *first_frames}, 0.0
+    for index, (frame, _, is_boundary) in enumerate(marked):
+        previous, minute = minute, frame.start_s // SPLIT_EVERY_S
+        starts_shot = index in starts
+        yield Marked(frame, starts_shot, starts_shot and (is_boundary or minute == previous))

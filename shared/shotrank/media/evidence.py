@@ -1,4 +1,4 @@
-"""The kinds of evidence that are kept of a shot. Light enough for any command.
+"""The kinds of evidence that are kept of a window. Light enough for any command.
 
 Each kind is versioned on its own. `reindex` makes the kinds that stored shots lack, and no others.
 """
@@ -11,11 +11,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, cast
 
 from shotrank.media.files import WatchedFile
-from shotrank.media.shots import Shot
+from shotrank.media.shots import Window
 
 if TYPE_CHECKING:
     from shotrank.arrays import Arrays
-    from shotrank.media.views import ShotSample
+    from shotrank.media.views import Sample
 
 
 class Form(NamedTuple):
@@ -39,21 +39,22 @@ JPEG = Form(
 
 @dataclass(frozen=True)
 class Kind:
-    """Arrays that are made together, by one of two producers. A shot may have none of them.
+    """Arrays that are made together, by one of two producers. A window may have none of them.
 
     Attributes:
         version: Raise it when what is made changes.
         arrays: The names by which encoders read them. No two kinds share one.
-        from_pictures: Given the pictures of a video's shot, and the time at which it ends.
-        from_file: Given a video's file, returns a function that is called with each shot's
-            start and end, in order. It needs no picture decoded. A live stream has no file.
+        from_pictures: Given the pictures that a window of a video sees.
+        from_file: Given a video's file, returns a function that is called with the start and
+            end of what each window shows, in order. It needs no picture decoded. A live stream
+            has no file.
     """
 
     name: str
     version: int
     arrays: tuple[str, ...]
     form: Form
-    from_pictures: Callable[["ShotSample", float], "Arrays"] | None = None
+    from_pictures: Callable[["Sample"], "Arrays"] | None = None
     from_file: Callable[[BinaryIO], Callable[[float, float], "Arrays"]] | None = None
 
     @property
@@ -62,9 +63,9 @@ class Kind:
 
 
 KINDS = [
-    Kind("keyframes", 1, ("keyframe", "early", "late"), JPEG, lambda it, end: it.keyframes(end)),
-    Kind("tomographs", 1, ("ch", "cv"), JPEG, lambda it, end: it.tomographs(end)),
-    Kind("motion", 1, ("mh", "mv", "energy", "flow"), JPEG, lambda it, end: it.motion(end)),
+    Kind("keyframes", 1, ("keyframe", "early", "late"), JPEG, lambda it: it.keyframes()),
+    Kind("tomographs", 1, ("ch", "cv"), JPEG, lambda it: it.tomographs()),
+    Kind("motion", 1, ("mh", "mv", "energy", "flow"), JPEG, lambda it: it.motion()),
 ]
 
 
@@ -81,12 +82,12 @@ def marks(kinds: Collection[Kind], earlier: str = "") -> str:
 
 
 def with_evidence_of_file(
-    shots: Iterable[Shot], file: BinaryIO, kinds: Iterable[Kind]
-) -> Iterator[Shot]:
+    windows: Iterable[Window], file: BinaryIO, kinds: Iterable[Kind]
+) -> Iterator[Window]:
     """Each producer keeps its own place in the file, so it can take turns with a decoder."""
     producers = [kind.from_file for kind in kinds if kind.from_file]
     readers = cache(lambda: [each(cast(BinaryIO, WatchedFile(file))) for each in producers])
-    for shot in shots:
-        for read in readers() if shot.end_s > shot.start_s else ():  # A photo has no length.
-            shot.views.update(read(shot.start_s, shot.end_s))
-        yield shot
+    for span, views in windows:
+        for read in readers() if span.end_s > span.start_s else ():  # A photo has no length.
+            views = {**views, **read(span.peak_start_s, span.peak_end_s)}
+        yield Window(span, views)

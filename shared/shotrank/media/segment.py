@@ -1,4 +1,4 @@
-"""One pass over a file that finds its shots and gathers their views."""
+"""One pass over a file that finds its shots and gathers their windows' views."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -7,12 +7,13 @@ from itertools import pairwise
 from typing import BinaryIO, Self
 
 from shotrank.media.boundaries import context_frames
-from shotrank.media.cutting import LONG_TAKE_S, WHOLE, shots_of
+from shotrank.media.cutting import LONG_TAKE_S, WHOLE, cut, shots_of, windows_of
 from shotrank.media.evidence import KINDS, Kind, with_evidence_of_file
 from shotrank.media.kinds import refuse_unread_formats
 from shotrank.media.photos import read_photo
-from shotrank.media.shots import Shot
+from shotrank.media.shots import Shot, Span, Window
 from shotrank.media.video import Progress, Video
+from shotrank.media.windows import Sight
 
 
 def _ignore(seconds: float) -> None:
@@ -27,7 +28,7 @@ class Segmenter:
 
     Attributes:
         info: The size as displayed, and what the header claims.
-        damage: After `shots` has run, what was missing, undecodable or left out, if anything.
+        damage: Once it has been cut, what was missing, undecodable or left out, if anything.
     """
 
     def __init__(self, file: BinaryIO) -> None:
@@ -64,14 +65,23 @@ class Segmenter:
         return list(pairwise([*(float(index * length_s) for index in range(count)), math.inf]))
 
     def shots(
+        self, part: tuple[float, float] = WHOLE, *, first_frames: Sequence[int] | None = None
+    ) -> Iterator[Shot]:
+        """The shots whose `windows` those would be."""
+        if self._photo:
+            yield self._photo
+        else:
+            yield from shots_of(self._cut(part, first_frames, _ignore))
+
+    def windows(
         self,
         part: tuple[float, float] = WHOLE,
         *,
         first_frames: Sequence[int] | None = None,
         kinds: Sequence[Kind] = KINDS,
         on_progress: Progress = _ignore,
-    ) -> Iterator[Shot]:
-        """Yield the shots that start within `part`, exactly as a single pass would give them.
+    ) -> Iterator[Window]:
+        """Of the shots that start within `part`, exactly as a single pass would give them.
 
         Args:
             part: The whole, or one of `parts`.
@@ -80,13 +90,18 @@ class Segmenter:
             on_progress: Called for every packet, with the seconds of `part` decoded so far.
         """
         if self._photo:
-            yield self._photo
-            return
+            yield Window(Span.of((1, 0.0, 0.0)), self._photo.views)
+        else:
+            windows = windows_of(self._cut(part, first_frames, on_progress), kinds)
+            yield from with_evidence_of_file(windows, self._file, kinds)
+
+    def _cut(
+        self, part: tuple[float, float], first_frames: Sequence[int] | None, on_progress: Progress
+    ) -> Iterator[Sight]:
         start_s = part[0] - LONG_TAKE_S if first_frames is None else 0
         with closing(self._open_before(start_s)) as video:
             frames = video.frames(part, on_progress)
-            shots = shots_of(frames, video.geometry, video.frame_rate, part, first_frames, kinds)
-            yield from with_evidence_of_file(shots, self._file, kinds)
+            yield from cut(frames, video.geometry, video.frame_rate, part, first_frames)
             self.damage = video.damage()
 
     def _open(self) -> Video:

@@ -1,4 +1,4 @@
-"""The views of one shot, gathered in bounded memory."""
+"""The views of one window."""
 
 from collections.abc import Iterable, Sequence
 
@@ -9,9 +9,7 @@ from shotrank.media.evidence import KINDS, Kind
 from shotrank.media.images import resize
 from shotrank.media.motion import motion_views
 from shotrank.media.pictures import Picture
-
-MAX_PICTURES = 384
-"""Past this, every other picture is dropped, which leaves about one for each tomograph row."""
+from shotrank.media.ticks import Tick
 
 ROWS_PER_SECOND = 30
 MIN_ROWS, MAX_ROWS = 64, 240
@@ -20,54 +18,43 @@ MAX_CUBE_FRAMES = 128
 EXTRA_KEYFRAME_SCALE = 0.75
 
 
-class ShotSample:
-    """Evenly spaced pictures of a shot whose length is not yet known."""
+class Sample:
+    """The pictures that a window sees."""
 
-    def __init__(self) -> None:
-        self.frames = 0
-        self._stride = 1
-        self._pictures: list[Picture] = []
-        self._times_s: list[float] = []
+    def __init__(self, ticks: Sequence[Tick]) -> None:
+        self._pictures = [frame.picture for tick in ticks for frame in tick.kept]
+        self._times_s = [frame.start_s for tick in ticks for frame in tick.kept]
+        self._duration_s = ticks[-1].end_s - ticks[0].start_s
 
-    def add(self, picture: Picture, time_s: float) -> None:
-        if self.frames % self._stride == 0:
-            self._pictures.append(picture)
-            self._times_s.append(time_s)
-            if len(self._pictures) > MAX_PICTURES:
-                del self._pictures[1::2], self._times_s[1::2]
-                self._stride *= 2
-        self.frames += 1
-
-    def views(self, end_s: float, kinds: Iterable[Kind] = KINDS) -> dict[str, Image]:
-        made = (kind.from_pictures(self, end_s) for kind in kinds if kind.from_pictures)
+    def views(self, kinds: Iterable[Kind] = KINDS) -> dict[str, Image]:
+        made = (kind.from_pictures(self) for kind in kinds if kind.from_pictures)
         return {name: view for views in made for name, view in views.items()}
 
-    def keyframes(self, end_s: float) -> dict[str, Image]:
-        early, keyframe, late = (picture.rgb() for picture in self._spread(3, end_s))
+    def keyframes(self) -> dict[str, Image]:
+        early, keyframe, late = (picture.rgb() for picture in self._spread(3))
         height, width, _ = keyframe.shape
         size = round(width * EXTRA_KEYFRAME_SCALE), round(height * EXTRA_KEYFRAME_SCALE)
         return {"keyframe": keyframe, "early": resize(early, *size), "late": resize(late, *size)}
 
-    def tomographs(self, end_s: float) -> dict[str, Image]:
-        rows = min(max(round((end_s - self._times_s[0]) * ROWS_PER_SECOND), MIN_ROWS), MAX_ROWS)
-        lines = self._spread(min(rows, len(self._pictures)), end_s)
+    def tomographs(self) -> dict[str, Image]:
+        rows = min(max(round(self._duration_s * ROWS_PER_SECOND), MIN_ROWS), MAX_ROWS)
+        lines = self._spread(min(rows, len(self._pictures)))
         height, width = lines[0].planes[0].shape
         return {
             "ch": resize(_tomograph(lines, axis=0), width, rows),
             "cv": resize(_tomograph(lines, axis=1), height, rows),
         }
 
-    def motion(self, end_s: float) -> dict[str, Image]:
-        duration_s = end_s - self._times_s[0]
-        wanted = max(round(duration_s * CUBE_FRAMES_PER_SECOND), 8)
-        sample = self._spread(min(wanted, MAX_CUBE_FRAMES, len(self._pictures)), end_s)
-        return motion_views(np.stack([picture.rgb(divisor=2) for picture in sample]), duration_s)
+    def motion(self) -> dict[str, Image]:
+        wanted = max(round(self._duration_s * CUBE_FRAMES_PER_SECOND), 8)
+        sample = self._spread(min(wanted, MAX_CUBE_FRAMES, len(self._pictures)))
+        cube = np.stack([picture.rgb(divisor=2) for picture in sample])
+        return motion_views(cube, self._duration_s)
 
-    def _spread(self, count: int, end_s: float) -> list[Picture]:
-        """The pictures on show in the middle of each of `count` equal spans of the shot."""
-        start_s = self._times_s[0]
-        moments_s = start_s + (np.arange(count) + 0.5) / count * (end_s - start_s)
-        shown: Integers = np.searchsorted(self._times_s, moments_s, side="right") - 1
+    def _spread(self, count: int) -> list[Picture]:
+        """The pictures on show in the middle of each of `count` equal spans of time."""
+        middles_s = self._times_s[0] + (np.arange(count) + 0.5) / count * self._duration_s
+        shown: Integers = np.searchsorted(self._times_s, middles_s, side="right") - 1
         return [self._pictures[index] for index in shown]
 
 

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from shotrank.store import tables
 from shotrank.store.database import Now, Row, chunks, upsert
-from shotrank.store.tables import batches, feature_packs, inherited_packs, jobs, orphans, shots
+from shotrank.store.tables import batches, feature_packs, inherited_packs, jobs, orphans
 
 _SPANS = sa.select(batches.c.id, batches.c.spans)
 _STAGE = sa.insert(batches).returning(batches.c.id, batches.c.spans, sort_by_parameter_order=True)
@@ -44,13 +44,6 @@ def spans(db: sa.Connection, batch_ids: Sequence[int]) -> list[Row]:
     return [row for query in queries for row in db.execute(query)]
 
 
-def places(db: sa.Connection, shot_ids: Sequence[str]) -> list[Row]:
-    """The `id`, `batch_id` and `position` of those of some shots that are still there."""
-    query = sa.select(shots.c.id, shots.c.batch_id, shots.c.position)
-    queries = (query.where(shots.c.id.in_(some)) for some in chunks(shot_ids))
-    return [row for query in queries for row in db.execute(query)]
-
-
 def packs(db: sa.Connection, batch_ids: Sequence[int]) -> Sequence[Row]:
     """The `blob` and `contents` of each pack of evidence, with its batch's `id`."""
     return db.execute(_PACKS, {"batch_ids": batch_ids}).all()
@@ -60,7 +53,7 @@ def remove(db: sa.Connection, condition: sa.ColumnElement[bool]) -> None:
     chosen = sa.select(batches.c.id).where(condition)
     for table in (feature_packs, inherited_packs):
         remove_packs(db, table.c.batch_id.in_(chosen), table)
-    for table in (tables.scores, tables.sketches):
+    for table in (tables.scores, tables.sketches, tables.windows):
         db.execute(sa.delete(table).where(table.c.batch_id.in_(chosen)))
     _orphan(db, sa.select(batches.c.blob, batches.c.video_id).where(condition))
     db.execute(sa.delete(batches).where(condition))

@@ -59,6 +59,9 @@ class RankedShot:
     start_s: float
     end_s: float
     model_version: int
+    peak_start_s: float
+    peak_end_s: float
+    present: bool
 
 
 class Utc(sa.TypeDecorator[datetime]):
@@ -71,19 +74,19 @@ class Utc(sa.TypeDecorator[datetime]):
         return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
 
 
-def _public(name: str, record: type["DataclassInstance"]) -> sa.TableClause:
+def view_of(name: str, record: type["DataclassInstance"]) -> sa.TableClause:
+    types: dict[Any, Any] = {datetime | None: Utc(), bool: sa.Boolean()}
     columns: list[sa.ColumnClause[Any]] = [
-        sa.column(field.name, Utc() if field.name.endswith("_at") else None)
-        for field in fields(record)
+        sa.column(field.name, types.get(field.type)) for field in fields(record)
     ]
     return sa.table(name, *columns)
 
 
-video_list = _public("video_list", VideoStatus)
+video_list = view_of("video_list", VideoStatus)
 """A private view: `video_status` without the rows of copies."""
-video_shots = _public("video_shots", VideoShot)
-shot_scores = _public("shot_scores", ShotScore)
-ranked_shots = _public("ranked_shots", RankedShot)
+video_shots = view_of("video_shots", VideoShot)
+shot_scores = view_of("shot_scores", ShotScore)
+ranked_shots = view_of("ranked_shots", RankedShot)
 
 
 def records(db: sa.Connection, record: type[Record], query: sa.Executable) -> list[Record]:

@@ -14,7 +14,8 @@ from typing import TYPE_CHECKING, Any
 import sqlalchemy as sa
 
 from shotrank.store.database import chunks, upsert
-from shotrank.store.tables import concepts, rankings, scores, shots
+from shotrank.store.tables import concepts, rankings, scores, shots, windows
+from shotrank.store.windows import OF_SHOT
 
 if TYPE_CHECKING:
     from shotrank.arrays import Floats
@@ -26,8 +27,18 @@ KEPT = 2100
 _DIGITS = 9
 _MERGES_PER_TRIM = 200
 
-_points = sa.cast(
-    sa.func.substr(scores.c.digits, shots.c.position * _DIGITS + 1, _DIGITS), sa.Integer
+POINTS = 10**_DIGITS
+"""What a score of 1 would be stored as."""
+
+
+def _points_at(position: sa.ColumnElement[int]) -> sa.ColumnElement[int]:
+    return sa.cast(sa.func.substr(scores.c.digits, position * _DIGITS + 1, _DIGITS), sa.Integer)
+
+
+WINDOW_POINTS = _points_at(windows.c.position)
+_BEST_WINDOW = sa.select(sa.func.max(WINDOW_POINTS)).where(OF_SHOT).correlate(shots, scores)
+_points = sa.case(
+    (shots.c.n_windows == 1, _points_at(shots.c.position)), else_=_BEST_WINDOW.scalar_subquery()
 )
 _SCORED = sa.select(concepts.c.id, _points, shots.c.id).where(
     scores.c.batch_id == shots.c.batch_id, scores.c.model_id == concepts.c.active_model_id
@@ -51,16 +62,22 @@ _MERGE = _enter(
 ).returning(rankings.c.concept_id)
 
 
+def as_stored(values: "Floats") -> "Floats":
+    """Scores as the views give them, which is how they meet a threshold."""
+    rounded: Floats = (values.astype(float) * POINTS).round().clip(0, POINTS - 1) / POINTS
+    return rounded
+
+
 def score_rows(batch_id: int, model_ids: Sequence[int], values: "Floats") -> list[dict[str, Any]]:
-    """Pack a batch's scores, of shape (n_shots, n_models), as rows for `add_scores`."""
+    """Pack a batch's scores, of shape (n_windows, n_models), as rows for `add_scores`."""
     import numpy as np
 
-    points = np.rint(values.T.astype(np.float64) * 10**_DIGITS).clip(0, 10**_DIGITS - 1)
+    points = np.rint(as_stored(values.T) * POINTS).astype(np.int32)
     powers = 10 ** np.arange(_DIGITS - 1, -1, -1, dtype=np.int32)
-    digits = (points.astype(np.int32)[..., None] // powers % 10 + ord("0")).astype(np.uint8)
+    digits = (points[..., None] // powers % 10 + ord("0")).astype(np.uint8)
     return [
-        {"batch_id": batch_id, "model_id": model_id, "digits": row.tobytes().decode()}
-        for model_id, row in zip(model_ids, digits, strict=True)
+        {"batch_id": batch_id, "model_id": model_id, "digits": row.tobytes().decode(), "best": best}
+        for model_id, row, best in zip(model_ids, digits, points.max(axis=1).tolist(), strict=True)
     ]
 
 
@@ -70,7 +87,7 @@ def stored_scores(db: sa.Connection, model_id: int, shot_ids: Sequence[str]) -> 
         scores.c.batch_id == shots.c.batch_id, scores.c.model_id == model_id
     )
     return {
-        shot_id: points / 10**_DIGITS
+        shot_id: points / POINTS
         for some in chunks(shot_ids)
         for shot_id, points in db.execute(own.where(shots.c.id.in_(some)))
     }

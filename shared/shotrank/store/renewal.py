@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from shotrank.flows import Flow, Ingest, Refill
 from shotrank.media.evidence import KINDS, marks
-from shotrank.media.shots import CUTS_VERSION
+from shotrank.media.shots import CUTS_VERSION, WINDOWS_VERSION
 from shotrank.store.batches import discard, publish
 from shotrank.store.database import Row
 from shotrank.store.jobs import OPEN
@@ -25,12 +25,14 @@ from shotrank.store.tables import (
     sketches,
     sources,
     videos,
+    windows,
 )
 
 IsStale = Callable[[str], bool]
 """Whether a feature, given by its name or its key, reads a kind that is being renewed."""
 
 _HAS_OLD_CUTS = videos.c.views_version < CUTS_VERSION
+_HAS_OLD_WINDOWS = videos.c.windows_version < WINDOWS_VERSION
 
 
 def is_outdated() -> sa.ColumnElement[bool]:
@@ -39,20 +41,23 @@ def is_outdated() -> sa.ColumnElement[bool]:
     differs = (kinds < current) | (kinds > current)
     has = ((" " + kinds + " ").contains(f" {kind.mark} ", autoescape=True) for kind in KINDS)
     lacking = sa.select(batches.c.video_id).where(differs, ~sa.and_(*has))
-    return _HAS_OLD_CUTS | videos.c.id.in_(lacking)
+    return _HAS_OLD_CUTS | _HAS_OLD_WINDOWS | videos.c.id.in_(lacking)
 
 
 def due(db: sa.Connection, *, everything: bool) -> list[tuple[int, Flow]]:
     """The job that each outdated video needs, or one that cuts each anew, by its source's id."""
     busy = sa.exists().where(jobs.c.source_id == videos.c.source_id, jobs.c.state.in_(OPEN))
-    query = sa.select(videos.c.source_id, videos.c.first_frames, _HAS_OLD_CUTS).where(
+    video = videos.c.source_id, videos.c.first_frames, _HAS_OLD_CUTS, _HAS_OLD_WINDOWS
+    query = sa.select(*video).where(
         sources.c.id == videos.c.source_id, sources.c.video_id == videos.c.id, ~busy
     )
     rows = db.execute(query if everything else query.where(is_outdated()))
-    return [
-        (key, Ingest(again=True, first_frames=cuts) if everything or has_old_cuts else Refill())
-        for key, cuts, has_old_cuts in rows
-    ]
+    found: list[tuple[int, Flow]] = []
+    for key, cuts, has_old_cuts, has_old_windows in rows:
+        keeps_shots = not (everything or has_old_cuts)
+        anew = Ingest(again=True, first_frames=cuts, keeps_shots=keeps_shots)
+        found.append((key, Refill() if keeps_shots and not has_old_windows else anew))
+    return found
 
 
 def batches_of(db: sa.Connection, video_id: str) -> list[Row]:
@@ -104,6 +109,7 @@ def hand_over(
     kept = sa.update(scores).filter_by(batch_id=old_id).where(scores.c.model_id.in_(model_ids))
     db.execute(kept.values(batch_id=new.id))
     moved = sa.update(shots).filter_by(batch_id=old_id).values(batch_id=new.id)
+    db.execute(sa.update(windows).filter_by(batch_id=old_id).values(batch_id=new.id))
     publish(db, video_id, [new])
     discard(db, [old_id])
     return db.scalars(moved.returning(shots.c.id)).all()

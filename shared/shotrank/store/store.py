@@ -3,10 +3,11 @@
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
+from zipfile import BadZipFile
 
 import sqlalchemy as sa
 
-from shotrank.errors import ShotrankError
+from shotrank.errors import ShotrankError, StorageUnavailableError
 from shotrank.settings import Settings
 from shotrank.sources.names import locate, scheme
 from shotrank.store import owners, tables
@@ -26,6 +27,7 @@ class Store(Database):
         uploads = settings.upload_folder or settings.home / "uploads"
         self.upload_folder = uploads.expanduser().absolute()
         self.clip_folder = settings.home / "clip-cache"  # A clip's name starts with its shot's id.
+        self._read_thresholds()
 
     @cached_property
     def blobs(self) -> "Blobs":
@@ -51,6 +53,25 @@ class Store(Database):
         blobs.tag = own["holder"]
         owners.sign(self, blobs, own)
         return blobs
+
+    def _read_thresholds(self) -> None:
+        """Finish an upgrade. A model's threshold was only in its blob, out of migrations' reach."""
+        models = tables.models
+        with self.read() as db:
+            unread = db.execute(
+                sa.select(models.c.id, models.c.blob).filter_by(threshold=None)
+            ).all()
+        for model_id, blob in unread:
+            threshold = 0.5  # For a model that is lost, until training replaces it.
+            try:
+                threshold = float(self.blobs.get_arrays(blob)["threshold"].item())
+            except (StorageUnavailableError, OSError):
+                return  # The next to open the collection tries again.
+            except (ShotrankError, BadZipFile, EOFError, ValueError):
+                pass
+            with self.write() as db:
+                still_unread = sa.update(models).filter_by(id=model_id, threshold=None)
+                db.execute(still_unread.values(threshold=threshold))
 
     def compact(self) -> bool:
         """Rid SQLite's file and log of deleted rows. False if a reader keeps the log in use."""

@@ -77,6 +77,7 @@ videos = Table(
     Column("damage", Text),
     Column("first_frames", JSON(none_as_null=True)),  # A master shot reference, if one was given.
     Column("views_version", Integer, nullable=False),  # The `CUTS_VERSION` that cut it.
+    Column("windows_version", Integer, nullable=False, server_default="0"),
 )
 
 # Consecutive shots of one video: the unit in which evidence, features and scores are stored.
@@ -86,7 +87,7 @@ batches = Table(
     Column("id", Serial, primary_key=True),
     Column("job_id", BigInteger, index=True),  # Set until the batch is published.
     Column("video_id", Key, index=True),  # Set once it is.
-    Column("spans", JSON, nullable=False),  # [frames, start_s, end_s] for each shot.
+    Column("spans", JSON, nullable=False),  # A `Span` for each window, by its position.
     Column("blob", Text, nullable=False),
     Column("contents", JSON, nullable=False),
     # The kinds of evidence that have been made for it, each with its version.
@@ -110,13 +111,30 @@ shots = Table(
     Column("id", Key, primary_key=True),
     Column("video_id", Key, nullable=False, index=True),
     Column("batch_id", BigInteger, nullable=False, index=True),
-    Column("position", Integer, nullable=False),
+    Column("position", Integer, nullable=False),  # That of its first window.
     Column("first_frame", Integer, nullable=False),
     Column("last_frame", Integer, nullable=False),
     Column("start_s", Double, nullable=False),
     Column("end_s", Double, nullable=False),
     Column("started_at", Moment),
     Column("draw", BigInteger, nullable=False, index=True),  # A stable random order, for samples.
+    Column("n_windows", Integer, nullable=False, server_default="1"),
+)
+
+# The spans of published batches. A peak is kept within its shot.
+windows = Table(
+    "windows",
+    metadata,
+    Column("batch_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("position", Integer, primary_key=True, autoincrement=False),
+    Column("shot_id", Key, nullable=False),
+    Column("video_id", Key, nullable=False, index=True),
+    Column("start_s", Double, nullable=False),
+    Column("end_s", Double, nullable=False),
+    Column("peak_start_s", Double, nullable=False),
+    Column("peak_end_s", Double, nullable=False),
+    Column("starts_take", Boolean, nullable=False),
+    sqlite_with_rowid=False,
 )
 
 # Shots that were removed or cut anew, by which the models that learned from them are found.
@@ -137,7 +155,7 @@ feature_packs = Table(
     Column("contents", JSON, nullable=False),
 )
 
-# What `search` and `similar` scan: a short vector for each shot of a batch.
+# What `search` and `similar` scan: a short vector for each window of a batch.
 sketches = Table(
     "sketches",
     metadata,
@@ -307,6 +325,9 @@ models = Table(
     Column("trained_at", Moment, nullable=False),
     Column("retired_at", Moment),  # Set while it has scores but is not active.
     Column("text", Text),  # The concept's, when it was trained. Empty if none; null if unknown.
+    Column("threshold", Double),  # The least score that means present, as the user has moved it.
+    Column("holdout_precision", Double),
+    Column("holdout_recall", Double),
     UniqueConstraint("concept_id", "version"),
     sqlite_autoincrement=True,
 )
@@ -316,7 +337,9 @@ scores = Table(
     metadata,
     Column("batch_id", BigInteger, primary_key=True, autoincrement=False),
     Column("model_id", BigInteger, primary_key=True, autoincrement=False),
-    Column("digits", Text, nullable=False),  # Nine for each shot, so that plain SQL can read them.
+    Column("digits", Text, nullable=False),  # Nine a window, so that plain SQL can read them.
+    Column("best", Integer, nullable=False, server_default="999999999"),  # None of them is higher.
+    Index("ix_scores_best", "model_id", "best"),
     sqlite_with_rowid=False,
 )
 

@@ -1,16 +1,17 @@
 """Videos and their shots: added, found in other sources, and removed."""
 
 import hashlib
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
 
+from shotrank.media.shots import Span, runs
 from shotrank.store import batches, jobs, rankings, tables, verdicts
 from shotrank.store.database import Row, upsert
 from shotrank.store.sources import choose_first_source, hold, is_gone, keys_of
-from shotrank.store.tables import catalogue_keys, former_shots, shots, sources, videos
+from shotrank.store.tables import catalogue_keys, former_shots, shots, sources, videos, windows
 
 _VIDEO = sa.select(videos.c.id).where(videos.c.id == sa.bindparam("video"))
 _CHANGE = sa.update(videos).where(videos.c.id == sa.bindparam("video")).returning(videos.c.id)
@@ -43,10 +44,13 @@ def add_shots(
         started_at: The wall-clock time of a live shot, which comes in a batch of its own.
     """
     rows: list[dict[str, Any]] = []
+    windows_rows: list[dict[str, Any]] = []
     for batch in staged:
-        rows += shot_rows(video_id, batch.id, batch.spans, first_frame)
+        rows += (own := shot_rows(video_id, batch.id, batch.spans, first_frame))
+        windows_rows += window_rows(own, batch.spans)
         first_frame = rows[-1]["last_frame"] + 1
     db.execute(sa.insert(shots), [row | {"started_at": started_at} for row in rows])
+    db.execute(sa.insert(windows), windows_rows)
     batches.publish(db, video_id, staged)
     verdicts.refresh(db, [video_id])
 
@@ -60,8 +64,9 @@ def shot_rows(
     video_id: str, batch_id: int, spans: Sequence[Sequence[Any]], first_frame: int
 ) -> list[dict[str, Any]]:
     """The rows of a batch's shots, the first of which starts at `first_frame`."""
-    rows = []
-    for position, (frames, start_s, end_s) in enumerate(spans):
+    rows, position = [], 0
+    for own in runs(map(Span.of, spans), lambda span: span.starts_shot):
+        frames, start_s, end_s, *_ = Span.of_shot(own)
         last_frame = first_frame + frames - 1
         shot_id = f"{video_id}_{first_frame}_{last_frame}"
         rows.append(
@@ -70,6 +75,7 @@ def shot_rows(
                 "video_id": video_id,
                 "batch_id": batch_id,
                 "position": position,
+                "n_windows": len(own),
                 "first_frame": first_frame,
                 "last_frame": last_frame,
                 "start_s": start_s,
@@ -77,8 +83,19 @@ def shot_rows(
                 "draw": draw(shot_id),
             }
         )
-        first_frame = last_frame + 1
+        first_frame, position = last_frame + 1, position + len(own)
     return rows
+
+
+def window_rows(
+    own_shots: Iterable[Mapping[str, Any]], spans: Sequence[Sequence[Any]]
+) -> Iterator[dict[str, Any]]:
+    """Given the rows of a batch's shots."""
+    for shot in own_shots:
+        for position in range(shot["position"], shot["position"] + shot["n_windows"]):
+            span = Span.of(spans[position]).within(shot["start_s"], shot["end_s"])
+            place = {"batch_id": shot["batch_id"], "position": position}
+            yield span._asdict() | place | {"shot_id": shot["id"], "video_id": shot["video_id"]}
 
 
 def attach(db: sa.Connection, source: Row, video_id: str, sealed: str | None) -> None:

@@ -89,6 +89,7 @@ def fit_concept(work: Work[FitConcept]) -> None:
         "detectors": model.features,
         "vocabularies": vocabulary_ids,
         "text": order.text or "",
+        "threshold": model.threshold,
         "validation_ap": None if order.few else model.validation_ap,
         "holdout_ap": holdout_ap(store, candidate, examples[examples.held_out]),
     }

@@ -78,6 +78,7 @@ def read_model(store: Store, path: Path) -> tuple[str, dict[str, Any]]:
         "method": header.method.as_json(),
         "text": text,
         "validation_ap": model.validation_ap,
+        "threshold": model.threshold,
     }
 
 

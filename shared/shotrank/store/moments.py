@@ -1,0 +1,68 @@
+"""The stretches in which concepts are judged present. They follow from scores and thresholds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from shotrank.store.database import Row
+from shotrank.store.public import records, view_of
+from shotrank.store.rankings import POINTS, WINDOW_POINTS
+from shotrank.store.tables import concepts, models, scores, windows
+
+
+@dataclass(frozen=True)
+class Moment:
+    """`shot_id` and `score` are those of its peak."""
+
+    concept: str
+    score: float
+    shot_id: str
+    video_id: str
+    source: str
+    start_s: float
+    end_s: float
+    model_version: int
+
+
+moments = view_of("moments", Moment)
+
+_DECIDERS = (
+    sa.select(concepts.c.name, models.c.id, models.c.threshold)
+    .where(models.c.id == concepts.c.active_model_id)
+    .order_by(models.c.id)
+)
+
+
+def of_video(db: sa.Connection, video_id: str, since_s: float = 0) -> list[Moment]:
+    """Those that start at or after a time, in order."""
+    own = sa.select(moments).where(moments.c.video_id == video_id, moments.c.start_s >= since_s)
+    return records(db, Moment, own.order_by(moments.c.start_s, moments.c.concept))
+
+
+def best(
+    db: sa.Connection, concept: str | None, video_id: str | None, n: int, offset: int
+) -> list[Moment]:
+    """Of a concept, of a video, of both or of all, the surest first."""
+    given = {"concept": concept, "video_id": video_id}
+    own = sa.select(moments).filter_by(**{name: it for name, it in given.items() if it})
+    order = moments.c.score.desc(), *moments.c["video_id", "start_s", "concept"]
+    return records(db, Moment, own.order_by(*order).limit(n).offset(offset))
+
+
+def deciders(db: sa.Connection) -> Sequence[Row]:
+    """Each concept's `name`, with the `id` and `threshold` of its active model."""
+    return db.execute(_DECIDERS).all()
+
+
+def curves(db: sa.Connection, video_id: str, model_ids: Sequence[int]) -> dict[int, list[float]]:
+    """For each model, the score of each of a video's windows, in order of time."""
+    query = sa.select(scores.c.model_id, WINDOW_POINTS).where(
+        windows.c.video_id == video_id,
+        scores.c.batch_id == windows.c.batch_id,
+        scores.c.model_id.in_(model_ids),
+    )
+    found: dict[int, list[float]] = {model_id: [] for model_id in model_ids}
+    for model_id, points in db.execute(query.order_by(windows.c.start_s)):
+        found[model_id].append(points / POINTS)
+    return found

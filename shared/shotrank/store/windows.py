@@ -1,0 +1,50 @@
+"""The windows of published shots, and where each is kept.
+
+A shot's first window goes by the shot's id, and the others add `+1`, `+2` and so on.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import sqlalchemy as sa
+
+from shotrank.store.database import Row, chunks
+from shotrank.store.tables import shots, windows
+
+OF_SHOT = sa.and_(
+    windows.c.batch_id == shots.c.batch_id,
+    windows.c.position >= shots.c.position,
+    windows.c.position < shots.c.position + shots.c.n_windows,
+)
+_WINDOWS = sa.select(windows, (windows.c.position - shots.c.position).label("ordinal"))
+
+
+def window_id(shot_id: str, ordinal: int) -> str:
+    return f"{shot_id}+{ordinal}" if ordinal else shot_id
+
+
+def places(db: sa.Connection, window_ids: Sequence[str]) -> Iterator[tuple[str, int, int]]:
+    """The id, batch and position of those of some windows that are still there."""
+    wanted = defaultdict(list)
+    for name in window_ids:
+        shot_id, _, ordinal = name.partition("+")
+        wanted[shot_id].append((name, int(ordinal) if ordinal.isdecimal() else 0))
+    query = sa.select(*shots.c["id", "batch_id", "position", "n_windows"])
+    for some in chunks(list(wanted)):
+        for shot_id, batch_id, first, count in db.execute(query.where(shots.c.id.in_(some))):
+            yield from ((name, batch_id, first + at) for name, at in wanted[shot_id] if at < count)
+
+
+def of_shots(db: sa.Connection, shot_ids: Sequence[str]) -> list[Row]:
+    """Each shot's windows, in order of time, with their `ordinal` in the shot."""
+    own = _WINDOWS.where(OF_SHOT).order_by(windows.c.batch_id, windows.c.position)
+    return [row for some in chunks(shot_ids) for row in db.execute(own.where(shots.c.id.in_(some)))]
+
+
+def in_batches(db: sa.Connection, batch_ids: Sequence[int]) -> Iterator[Row]:
+    for some in chunks(batch_ids):
+        yield from db.execute(sa.select(windows).where(windows.c.batch_id.in_(some)))
+
+
+def of_video(db: sa.Connection, video_id: str) -> Sequence[Row]:
+    return db.execute(sa.select(windows).filter_by(video_id=video_id).order_by("start_s")).all()
