@@ -23,16 +23,17 @@ from shotrank.formats.exports import EXPORTS
 from shotrank.ingest.intake import requests_for
 from shotrank.settings import Settings
 from shotrank.sources.listing import Fence
-from shotrank.sources.names import Source
-from shotrank.store import concepts, jobs, public, renewal, status
+from shotrank.sources.names import Source, locate
+from shotrank.store import concepts, jobs, moments, public, renewal, status
 from shotrank.store.database import chunks
+from shotrank.store.moments import Moment
 from shotrank.store.public import RankedShot
 from shotrank.store.sources import Request, enqueue, start_jobs
 from shotrank.store.status import Status
 from shotrank.store.store import Store
 
 if TYPE_CHECKING:
-    from shotrank.ingest.annotate import Annotator
+    from shotrank.ingest.annotate import Annotator, Verdict
     from shotrank.research.experiment import Results
     from shotrank.research.studies import Study
 
@@ -172,6 +173,22 @@ class Collection:
         with self.store.read() as db:
             return public.ranking(db, concepts.find(db, concept).name, n, offset)
 
+    def moments(
+        self,
+        concept: str | None = None,
+        n: int = 100,
+        *,
+        video: Source | None = None,
+        offset: int = 0,
+    ) -> list[Moment]:
+        """The stretches judged present, the surest first: of a concept, a video, both, or all."""
+        if n < 0 or offset < 0:
+            raise ShotrankError(f"Cannot show {n} moments after the first {offset}.")
+        video_id = None if video is None else self.videos.get(video).video_id
+        with self.store.read() as db:
+            name = None if concept is None else concepts.find(db, concept).name
+            return moments.best(db, name, video_id, n, offset)
+
     def search(self, text: str, n: int = 20, *, wait: bool = True) -> list[Match]:
         """The shots that best fit a description. Needs the `neural` extra.
 
@@ -214,6 +231,11 @@ class Collection:
             version: The model to measure, if not the active one.
         """
         return training.evaluate(self.store, concepts, version)
+
+    def annotate(self, source: Source, *concepts: str) -> list["Verdict"]:
+        """The moments of a file or URL, and the scores of its other shots. Nothing is stored."""
+        takes = self.annotator(*concepts).annotate(locate(source))
+        return [verdict for take in takes for verdict in take]
 
     def annotator(self, *concepts: str) -> "Annotator":
         """Judges footage by the named concepts, or by all, without adding it to the collection."""

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from shotrank.api.videos import Videos
-from shotrank.store import concepts, public, verdicts, versions
+from shotrank.store import concepts, moments, public, verdicts, versions, windows
+from shotrank.store.moments import Moment
 from shotrank.store.public import Order, VideoShot, VideoStatus
 from shotrank.store.store import Store
 
@@ -25,17 +26,23 @@ class DetectorShare:
 
 @dataclass(frozen=True)
 class Track:
-    """A concept's score for each shot of a video, in order."""
+    """A concept's `scores` for each shot of a video, and its `curve` over each window, in order."""
 
     concept: str
     scores: list[float | None]
+    curve: list[float]
+    threshold: float
+    moments: list[Moment]
 
 
 @dataclass(frozen=True)
 class Timeline:
+    """`windows` has the start and the end of each. They follow each other without a gap."""
+
     video: VideoStatus
     shots: list[VideoShot]
     tracks: list[Track]
+    windows: list[tuple[float, float]]
 
 
 class Browse:
@@ -59,7 +66,7 @@ class Browse:
             return verdicts.of_concept(db, concepts.find(db, concept).name, shot_ids)
 
     def shares(self, shot_id: str, concept: str) -> list[DetectorShare]:
-        """What each detector of the concept's active model makes of a shot, weightiest first."""
+        """What each detector of the active model makes of a shot at its best, weightiest first."""
         import numpy as np
 
         from shotrank.evidence.batches import place_of
@@ -70,8 +77,9 @@ class Browse:
 
         with self._store.read() as db:
             model_id = versions.find_model(db, concepts.find(db, concept), None).id
+            peak_s = moments.peak_of_shot(db, shot_id, model_id)
         model = load_model(self._store, model_id)
-        codes = load_codes(self._store, [place_of(self._store, shot_id)], model.features)
+        codes = load_codes(self._store, [place_of(self._store, shot_id, peak_s)], model.features)
         scores = np.concatenate([*detector_scores(model, codes).values()])
         parts = detector_shares(model, np.isnan(scores)).tolist()
         shares = [
@@ -83,11 +91,24 @@ class Browse:
         return sorted(shares, key=lambda each: (-each.share, -(each.score or 0)))
 
     def timeline(self, video_id: str, n_concepts: int = 12) -> Timeline:
-        """A video's shots, and their scores for the concepts that peak highest in it."""
+        """A video's shots and windows, with the concepts that peak highest in it."""
         video, own_shots = self._videos.get(video_id), self._videos.shots(video_id)
+        video_id = str(video.video_id)
         with self._store.read() as db:
-            peaks = public.peak_scores(db, str(video.video_id), n_concepts)
+            peaks = public.peak_scores(db, video_id, n_concepts)
+            models = {it.name: it for it in moments.deciders(db) if it.name in peaks}
+            curves = moments.curves(db, video_id, [model.id for model in models.values()])
+            found = moments.of_video(db, video_id)
+            spans = [(it.start_s, it.end_s) for it in windows.of_video(db, video_id)]
         tracks = [
-            Track(name, [own.get(it.shot_id) for it in own_shots]) for name, own in peaks.items()
+            Track(
+                name,
+                [own.get(shot.shot_id) for shot in own_shots],
+                curves[model.id],
+                model.threshold,
+                [moment for moment in found if moment.concept == name],
+            )
+            for name, own in peaks.items()
+            if (model := models.get(name))
         ]
-        return Timeline(video, own_shots, tracks)
+        return Timeline(video, own_shots, tracks, spans)

@@ -8,7 +8,8 @@ import sqlalchemy as sa
 from shotrank.store.database import Row
 from shotrank.store.public import records, view_of
 from shotrank.store.rankings import POINTS, WINDOW_POINTS
-from shotrank.store.tables import concepts, models, scores, windows
+from shotrank.store.tables import concepts, models, scores, shots, windows
+from shotrank.store.windows import OF_SHOT
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,13 @@ def best(
 def deciders(db: sa.Connection) -> Sequence[Row]:
     """Each concept's `name`, with the `id` and `threshold` of its active model."""
     return db.execute(_DECIDERS).all()
+
+
+def peak_of_shot(db: sa.Connection, shot_id: str, model_id: int) -> float | None:
+    """When the window starts that a model scores highest in a shot."""
+    scored = scores.c.batch_id == shots.c.batch_id, scores.c.model_id == model_id
+    own = sa.select(windows.c.start_s).where(shots.c.id == shot_id, OF_SHOT, *scored)
+    return db.scalar(own.order_by(WINDOW_POINTS.desc(), windows.c.start_s).limit(1))
 
 
 def curves(db: sa.Connection, video_id: str, model_ids: Sequence[int]) -> dict[int, list[float]]:

@@ -10,8 +10,9 @@ from shotrank.errors import ShotrankError
 from shotrank_workers.cli.common import NoWait, open_collection
 from shotrank_workers.cli.footage import Sources, follow_ingest
 from shotrank_workers.cli.labels import report_import
+from shotrank_workers.cli.moments import annotated
 from shotrank_workers.cli.output import note
-from shotrank_workers.cli.research import Depth, annotated
+from shotrank_workers.cli.research import Depth
 
 app = typer.Typer()
 trecvid = typer.Typer(help="Read and write TRECVID's files.", no_args_is_help=True)

@@ -1,21 +1,14 @@
-"""Commands that compare methods, score runs and annotate footage."""
+"""Commands that compare methods and score runs."""
 
-from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from shotrank.credentials import redact
-from shotrank.errors import ShotrankError
 from shotrank_workers.cli.common import open_collection, progress_bar
-from shotrank_workers.cli.footage import Sources
 from shotrank_workers.cli.output import Format, FormatOption, note, show, show_json
 from shotrank_workers.cli.training import ConceptNames
-
-if TYPE_CHECKING:
-    from shotrank.ingest.annotate import Verdict
 
 app = typer.Typer()
 
@@ -81,36 +74,3 @@ def xinfap(
     else:
         rows = [*score.topics.items(), ("all", score.mean)]
         show(({"topic": topic, "xinfap": value} for topic, value in rows), form)
-
-
-@app.command()
-def annotate(
-    sources: Sources,
-    concept: Annotated[
-        list[str] | None, typer.Option(help="Only this one. Repeat it for more.")
-    ] = None,
-    form: FormatOption = Format.TABLE,
-) -> None:
-    """Say which concepts each photo or shot shows, without adding it to the collection."""
-    failed: list[str] = []
-    shots = annotated(sources, concept or (), failed)
-    show((own for shot in shots for own in sorted(shot, key=lambda own: -own.score)), form)
-    if failed:
-        raise typer.Exit(1)
-
-
-def annotated(
-    sources: Sequence[str], concepts: Sequence[str], failed: list[str]
-) -> Iterator[list["Verdict"]]:
-    """Each shot's verdicts. A source that cannot be read is reported and added to `failed`."""
-    from shotrank.sources.listing import expand
-    from shotrank.sources.names import public_name
-
-    annotator = open_collection().annotator(*concepts)
-    for location in [location for source in sources for location in expand(source)]:
-        try:
-            yield from annotator.annotate(location)
-        except (ShotrankError, OSError) as error:
-            cause = redact(str(getattr(error, "strerror", None) or error))
-            note(f"Failed: {public_name(location)}: {cause}")
-            failed.append(location)
