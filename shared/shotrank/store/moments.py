@@ -60,7 +60,10 @@ def peak_of_shot(db: sa.Connection, shot_id: str, model_id: int) -> float | None
     """When the window starts that a model scores highest in a shot."""
     scored = scores.c.batch_id == shots.c.batch_id, scores.c.model_id == model_id
     own = sa.select(windows.c.start_s).where(shots.c.id == shot_id, OF_SHOT, *scored)
-    return db.scalar(own.order_by(WINDOW_POINTS.desc(), windows.c.start_s).limit(1))
+    start_s: float | None = db.scalar(
+        own.order_by(WINDOW_POINTS.desc(), windows.c.start_s).limit(1)
+    )
+    return start_s
 
 
 def curves(db: sa.Connection, video_id: str, model_ids: Sequence[int]) -> dict[int, list[float]]:
