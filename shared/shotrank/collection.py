@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from shotrank.api import training
+from shotrank.api.alerts import Alerts
 from shotrank.api.browse import Browse
 from shotrank.api.concepts import Concepts
 from shotrank.api.jobs import Jobs
@@ -69,6 +70,7 @@ class Collection:
     def __init__(self, home: Source | None = None, **settings: Any) -> None:
         self.settings = Settings.load(home=home, **settings)
         self.store = Store(self.settings)
+        self.alerts = Alerts(self.store)
         self.browse = Browse(self.store)
         self.jobs = Jobs(self.store)
         self.concepts = Concepts(self.store, self.jobs)

@@ -39,6 +39,7 @@ class Settings(BaseSettings):
 
     settle_s: PositiveFloat = 5
     recording_hours: NonNegativeFloat = 24
+    alert_timeout_s: PositiveFloat = 15
 
     detectors: str = "default"
     text_model: str = "google/siglip-base-patch16-224"
@@ -51,11 +52,12 @@ class Settings(BaseSettings):
     token: str | None = Field(default=None, repr=False)
     ingest_folders: Annotated[tuple[str, ...], NoDecode] = ()
     ingest_hosts: Annotated[tuple[str, ...], NoDecode] = ()
+    alert_hosts: Annotated[tuple[str, ...], NoDecode] = ()
     upload_folder: Path | None = None
     upload_limit_mb: PositiveInt = 20 * 1024
     clip_cache_mb: PositiveInt = 1024
 
-    @field_validator("ingest_folders", "ingest_hosts", mode="before")
+    @field_validator("ingest_folders", "ingest_hosts", "alert_hosts", mode="before")
     @classmethod
     def _split_at_commas(cls, value: Any) -> Any:
         listed = map(str.strip, value.split(",")) if isinstance(value, str) else None

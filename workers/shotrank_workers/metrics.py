@@ -16,7 +16,7 @@ from prometheus_client.registry import Collector
 
 from shotrank.flows import STAGES
 from shotrank.jobs.process import outlasting
-from shotrank.store import concepts, workers
+from shotrank.store import concepts, outbox, workers
 from shotrank.store.database import OUTAGES, Connection
 from shotrank.store.status import queues
 from shotrank.store.store import Store
@@ -36,6 +36,7 @@ class WorkerCollector(Collector):
         with outlasting(*OUTAGES), self._store.read() as db:
             yield from _queues(db)
             yield _precisions(db)
+            yield _alerts(db)
             yield GaugeMetricFamily(
                 "shotrank_unfit_workers", "Unfit workers", len(workers.unfit(db))
             )
@@ -61,6 +62,13 @@ def _queues(db: Connection) -> Iterator[Metric]:
         for state in ("queued", "running", "failed"):
             count.add_metric([queue.name, state], getattr(queue, state))
     yield from (age, count)
+
+
+def _alerts(db: Connection) -> Metric:
+    gauge = GaugeMetricFamily("shotrank_alerts", "Undelivered alerts", labels=["state"])
+    for state, count in zip(("waiting", "failed"), outbox.counts(db), strict=True):
+        gauge.add_metric([state], count)
+    return gauge
 
 
 def _precisions(db: Connection) -> Metric:

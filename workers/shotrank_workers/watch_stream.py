@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+from shotrank.alerts.courier import Courier
 from shotrank.jobs.process import Vitals, outlasting, stop_on_signals
 from shotrank.jobs.supervisor import Slot, Supervisor, Verdict, open_store
 from shotrank.settings import Settings
@@ -94,12 +95,14 @@ class StreamSlot(Slot):
 
 def follow(store: Store, slots: Sequence[StreamSlot], stop: threading.Event) -> None:
     """Supervise streams and no jobs, until stopped or until all of them are done."""
-    with Supervisor(store, (), SERVICE) as supervisor:
+    with Courier(store) as courier, Supervisor(store, (), SERVICE) as supervisor:
         for slot in slots:
             supervisor.add(slot)
         while not (stop.wait(TICK_S) or (slots and all(slot.is_done for slot in slots))):
             with outlasting(*OUTAGES):
                 supervisor.tend()
+        if not stop.is_set():
+            courier.flush()
 
 
 def _follow(

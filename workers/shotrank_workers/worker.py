@@ -1,4 +1,4 @@
-"""`shotrank worker`: supervised processes, with the dispatcher and the clean-up beside them."""
+"""`shotrank worker`: supervised processes, beside the dispatcher, clean-up and courier."""
 
 import logging
 import math
@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+from shotrank.alerts.courier import Courier
 from shotrank.jobs.process import outlasting
 from shotrank.jobs.supervisor import RunnerSlot, Service, Slot, Supervisor, poll_the_database
 from shotrank.store import jobs
@@ -66,7 +67,7 @@ class Worker:
             for queue in self._queues
             for _ in range(self._store.settings.processes)
         ]
-        with Supervisor(self._store, self._queues, service) as supervisor:
+        with Courier(self._store), Supervisor(self._store, self._queues, service) as supervisor:
             for slot in (*streams, *runners):
                 supervisor.add(slot)
             self.slots = runners

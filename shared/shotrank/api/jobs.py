@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 
+from shotrank.alerts.courier import Courier
 from shotrank.credentials import redact
 from shotrank.errors import NotFoundError, ShotrankError
 from shotrank.flows import FLOWS
 from shotrank.store import jobs as queue
-from shotrank.store import progress, uploads, workers
+from shotrank.store import outbox, progress, uploads, workers
 from shotrank.store.database import OUTAGES, Connection, DatabaseFullError, chunks, explain
 from shotrank.store.progress import JobStatus
 from shotrank.store.store import Store
@@ -105,26 +106,20 @@ class Jobs:
         A job whose source stays away, or that no worker is fit for, is returned too. It stays
         queued if there are workers to try it again, and otherwise fails.
         """
-        if not job_ids:
-            return []
-        with suppress(*OUTAGES):
-            for some in chunks([job.id for job in self._among(job_ids, progress.STUCK)]):
-                with self._store.write() as db:
-                    progress.await_again(db, some)
-        said, start = set(), time.monotonic()
-        with self._hands(job_ids) as tend, self.display() as on_progress:
-            # What was stuck may have got going again while the others were awaited.
-            while True:
-                for now in self.follow(job_ids, tend):
-                    on_progress(now)
-                    news = self._news(now, time.monotonic() - start)
-                    if news and news not in said:
-                        said.add(news)
-                        self.say(news)
-                if not self._among(job_ids, progress.AWAITED):
-                    break
-        self._fail_if_alone(self._among(job_ids, progress.STUCK))
-        return self._among(job_ids, progress.NOT_DONE)
+        if self._store.settings.broker_url:
+            return self._wait(job_ids, ())
+        # Training waits its turn behind footage, but footage does not start others' training.
+        with self._store.read() as db:
+            trains = progress.ids(db, job_ids, progress.OF_TRAINING)
+        with Courier(self._store) as courier:
+            failures = self._wait(job_ids, queue.QUEUES if trains else ("ingest",))
+            if trains:  # A search, say, should not wait for a receiver.
+                return failures
+            courier.flush()
+        with suppress(*OUTAGES), self._store.read() as db:
+            if (left := outbox.counts(db)[0]) and not workers.any_service(db):
+                self.say(f"{left:,} alerts are left for next time. See `shotrank alerts failures`.")
+        return failures
 
     def finish(self, job_id: int) -> None:
         """Wait for one job, and raise its error if it fails."""
@@ -153,8 +148,30 @@ class Jobs:
                 queue.give_up(db, some, "Cancelled.")
         return chosen
 
+    def _wait(self, job_ids: JobIds, queues: Sequence[str]) -> Statuses:
+        if not job_ids:
+            return []
+        with suppress(*OUTAGES):
+            for some in chunks([job.id for job in self._among(job_ids, progress.STUCK)]):
+                with self._store.write() as db:
+                    progress.await_again(db, some)
+        said, start = set(), time.monotonic()
+        with self._hands(queues) as tend, self.display() as on_progress:
+            # What was stuck may have got going again while the others were awaited.
+            while True:
+                for now in self.follow(job_ids, tend):
+                    on_progress(now)
+                    news = self._news(now, time.monotonic() - start)
+                    if news and news not in said:
+                        said.add(news)
+                        self.say(news)
+                if not self._among(job_ids, progress.AWAITED):
+                    break
+        self._fail_if_alone(self._among(job_ids, progress.STUCK))
+        return self._among(job_ids, progress.NOT_DONE)
+
     @contextmanager
-    def _hands(self, job_ids: JobIds) -> Iterator[Callable[[], object]]:
+    def _hands(self, queues: Sequence[str]) -> Iterator[Callable[[], object]]:
         """Gives what a wait does between two looks: pause, supervise, or run a stage itself."""
         if self._store.settings.broker_url:
             yield lambda: time.sleep(_POLL_S)
@@ -163,10 +180,6 @@ class Jobs:
         from shotrank.jobs.runner import Runner
         from shotrank.jobs.supervisor import Supervisor
 
-        # Training waits its turn behind footage, but footage does not start others' training.
-        with self._store.read() as db:
-            trains = progress.ids(db, job_ids, progress.OF_TRAINING)
-        queues = queue.QUEUES if trains else ("ingest",)
         with Supervisor(self._store, queues) as supervisor:
             runner = Runner(self._store, worker=supervisor.name)
 

@@ -21,7 +21,7 @@ from shotrank.ingest.publishing import publish
 from shotrank.ingest.reading import reading
 from shotrank.jobs.work import Work
 from shotrank.media.shots import CUTS_VERSION, WINDOWS_VERSION, VideoInfo
-from shotrank.store import batches, jobs, public, sources, versions, videos
+from shotrank.store import alerts, batches, jobs, public, sources, versions, videos
 from shotrank.store.database import Connection, Lock, Row
 from shotrank.store.store import Store
 
@@ -59,8 +59,8 @@ def segment(work: Work[Ingest]) -> None:
         staged = batches.stage(db, found, job.id)
         if parts or versions.models_in_force(db):
             jobs.advance(db, job, known, children)
-        else:  # There is nothing to describe or score.
-            _show(replace(job, payload=known), source, staged, db)
+        elif _show(replace(job, payload=known), source, staged, db):  # There is nothing to score.
+            _announce(job, video_id, db)
 
 
 def segment_part(work: Work[Part]) -> None:
@@ -108,11 +108,13 @@ def score(work: Work[Ingest]) -> None:
     assert video
     with store.read() as db:
         staged = batches.staged(db, job.id, in_parts=job.payload.in_parts)
+        is_recut = job.payload.again and videos.exists(db, video["id"])
         if job.payload.in_parts:
             damages = (part.damage for part in jobs.results(db, job.id, Part))
             video["damage"] = " ".join(dict.fromkeys(filter(None, damages))) or None
     lock = _lock(job, source, video["id"])
-    if not publish(store, staged, lock, partial(_show, job, source, staged)):
+    announce = partial(_announce, job, video["id"], with_moments=not is_recut)
+    if not publish(store, staged, lock, partial(_show, job, source, staged), announce):
         with store.write() as db:
             jobs.postpone(db, job)
 
@@ -194,7 +196,16 @@ def _complete_if_known(work: Work[Ingest], source: Row, content: copies.Reading)
         videos.attach(db, source, video_id, content.seal)
         sources.welcome(db, source.id, video_id)
         jobs.complete(db, work.job)
+        _announce(work.job, video_id, db)
     return True
+
+
+def _announce(
+    job: jobs.Job[Ingest], video_id: str, db: Connection, *, with_moments: bool = False
+) -> None:
+    if job.source_id and not _is_reindex(job):
+        since_s = 0 if with_moments else None
+        alerts.announce(db, job.source_id, video_id, moments_since_s=since_s, is_done=True)
 
 
 def _show(job: jobs.Job[Ingest], source: Row, staged: Sequence[Row], db: Connection) -> bool:
@@ -211,6 +222,7 @@ def _show(job: jobs.Job[Ingest], source: Row, staged: Sequence[Row], db: Connect
         sources.welcome(db, source.id, video_id)
         batches.publish(db, video_id, staged)  # So that erasing the video finds their blobs.
         batches.discard(db, [batch.id for batch in staged])
+        _announce(job, video_id, db)
         return False
     if not is_new:
         videos.remove_shots(db, video_id)

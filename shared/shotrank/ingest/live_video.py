@@ -36,7 +36,7 @@ from shotrank.media.recording import Recorder, Segment
 from shotrank.media.shots import Span, VideoInfo, Window
 from shotrank.media.streams import Connection
 from shotrank.media.timing import timed
-from shotrank.store import database, streams, versions, videos
+from shotrank.store import alerts, database, public, streams, versions, videos
 from shotrank.store.database import OUTAGES, Row
 from shotrank.store.store import Store
 
@@ -65,7 +65,10 @@ class LiveVideo:
         digest = hashlib.sha256(os.fsencode(f"{without_user(follower.url)} {start}")).hexdigest()
         self._id: str = (connection.is_finished and stream.playlist_id) or digest[:24]
         self._frames = 0
-        self._started_at = 0.0
+        self._started_at = self._told_until_s = 0.0
+        self._announce = partial(
+            alerts.announce, source_id=self._lease.source_id, video_id=self._id
+        )
         self._keyframes = deque(stream.keyframes or [], maxlen=_KEYFRAMES_REMEMBERED)
         self._recorder = None
         if self._store.settings.recording_hours:
@@ -104,6 +107,8 @@ class LiveVideo:
             if self.duration_s < length_s - _SHORTFALL_S:
                 damage = f"it is cut short: it ends at {self.duration_s:.1f} s of {length_s:.1f} s"
                 videos.change(db, self._id, damage=damage)
+            if videos.exists(db, self._id):
+                self._announce(db, is_done=True)
 
     def _decode(self) -> Iterator[av.VideoFrame]:
         stream = self._connection.video
@@ -145,7 +150,8 @@ class LiveVideo:
             described = places_in([batch])[: len(next(iter(codes.values())))]
             self._persist(store_codes, self._store, described, codes)
         show = partial(self._show, shot, batch)
-        while not self._persist(publish, self._store, [batch], "shared", show):
+        announce = partial(self._announce, moments_since_s=max(shot.start_s, self._told_until_s))
+        while not self._persist(publish, self._store, [batch], "shared", show, announce):
             pass
         self._frames, self.duration_s = self._frames + shot.frames, shot.end_s
         for hole in _take(self._connection.clock.holes, shot.end_s):
@@ -173,6 +179,8 @@ class LiveVideo:
     def _forget_earlier_reading(self) -> None:
         with self._store.write("exclusive") as db:
             streams.update(db, self._lease)
+            if videos.exists(db, self._id):  # Its moments so far are no news.
+                self._told_until_s = public.video(db, self._id).duration_s or 0
             videos.remove(db, self._id)
 
 

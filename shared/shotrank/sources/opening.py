@@ -92,7 +92,9 @@ def _download(
             if not response.is_success:
                 cause = f"The server answered {response.status_code} {response.reason_phrase}."
                 if response.is_server_error or response.status_code in (408, 429):
-                    raise SourceUnavailableError(cause, retry_after_s=_pause_s(response.headers))
+                    raise SourceUnavailableError(
+                        cause, retry_after_s=asked_pause_s(response.headers)
+                    )
                 raise ShotrankError(cause)
             if announces_stream(response.headers):
                 raise ShotrankError("This is a live stream: follow it with `shotrank watch`.")
@@ -105,7 +107,7 @@ def _download(
         raise SourceUnavailableError(f"The download failed: {error}") from error
 
 
-def _pause_s(headers: Mapping[str, str]) -> float:
+def asked_pause_s(headers: Mapping[str, str]) -> float:
     """What Retry-After asks for, in seconds or as a date on the server's own clock."""
     asked = headers.get("retry-after", "").strip()
     pause_s = float(asked) if asked.isdecimal() else 0.0

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 import sqlalchemy as sa
 
 from shotrank.errors import NotFoundError, ShotrankError
+from shotrank.store import alerts
 from shotrank.store.database import Row, upsert
 from shotrank.store.tables import concepts, former_names, models, rankings
 
@@ -85,7 +86,8 @@ def start(db: sa.Connection, concept: Row, text: str | None) -> Row:
 
 
 def remove(db: sa.Connection, concept: Row) -> None:
-    """Delete its models and ranking. Its row stays, for its labels. Needs the exclusive lock."""
+    """Delete its models, ranking and rules, but not its row or labels. Needs the exclusive lock."""
+    alerts.remove(db, concept_id=concept.id)
     for table in rankings, models:
         db.execute(sa.delete(table).filter_by(concept_id=concept.id))
     cleared = {it.name: None for it in concepts.c if it.name not in ("id", "key", "name")}

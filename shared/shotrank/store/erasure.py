@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from shotrank.flows import Train
 from shotrank.sources.names import stamp_in
-from shotrank.store import batches, jobs, labels, tables, videos
+from shotrank.store import batches, jobs, labels, outbox, tables, videos
 from shotrank.store.database import Now, Row, chunks, upsert
 from shotrank.store.orphans import unnamed
 from shotrank.store.sources import HAS_NO_JOB, IS_REMOVED, holders, tombstone
@@ -89,6 +89,7 @@ def withdraw(db: sa.Connection, video_id: str) -> None:
     following = sources.c.id.in_(live), sources.c.id.in_(sa.select(streams.c.source_id))
     db.execute(sa.update(sources).where(*following).values(former_video_id=video_id))
     videos.remove(db, video_id)
+    outbox.erase(db, video_id)
     batches.remove_abandoned(db)
 
 
@@ -142,7 +143,7 @@ def forget_sources(db: sa.Connection, source_ids: Sequence[int]) -> None:
     for source in db.execute(sa.select(sources).where(sources.c.id.in_(source_ids), ~in_use)).all():
         staged = sa.select(streams.c.batch_id).where(streams.c.source_id == source.id)
         batches.remove(db, tables.batches.c.id.in_(staged))
-        for table in (tables.catalogue_keys, tables.gaps, streams):
+        for table in (tables.alerts, tables.catalogue_keys, tables.gaps, streams):
             db.execute(sa.delete(table).where(table.c.source_id == source.id))
         db.execute(sa.delete(sources).where(sources.c.id == source.id))
         if source.stamp:

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from shotrank.credentials import redact
 from shotrank.flows import FLOWS, Flow
+from shotrank.store.alerts import announce_failures
 from shotrank.store.database import Now, Row, chunks, has_come
 from shotrank.store.tables import batches, concepts, jobs
 
@@ -67,6 +68,7 @@ class Job(Generic[F]):
 
 
 _COLUMNS = [jobs.c[name] for name in Job.__dataclass_fields__]
+_OUTCOME = jobs.c["id", "queue", "source_id", "error"]
 _IS_DUE = has_come(jobs.c.due_at, jobs.c.wait_s)
 
 INSERT = sa.insert(jobs).values(created_at=Now(), due_at=Now())
@@ -152,7 +154,7 @@ _UPDATE_HELD = (
         jobs.c.owner == sa.bindparam("runner"),
     )
     .values(due_at=Now() + _AFTER_S, wait_s=_AFTER_S)
-    .returning(jobs.c.id)
+    .returning(*_OUTCOME)
 )
 # A Celery chain carries the job on to its next stage, so the dispatcher need not.
 _UPDATE_CHAINED = _UPDATE_HELD.values(sent_at=Now())
@@ -248,7 +250,7 @@ def fail(
         after_s = max(backoff_s, pause_s)
         _update(db, job, _UPDATE_HELD, after_s=after_s, state="queued", stuck=stuck, **values)
     else:
-        _update(db, job, _UPDATE_HELD, state="failed", **values)
+        announce_failures(db, [_update(db, job, _UPDATE_HELD, state="failed", **values)])
         _join(db, job.parent_id)
 
 
@@ -256,7 +258,9 @@ def give_up(db: sa.Connection, job_ids: Sequence[int], cause: str) -> None:
     """Fail those that are open, whoever holds them, and drop their children and nominees."""
     failure = sa.update(jobs).where(jobs.c.state.in_(OPEN), jobs.c.id.in_(job_ids))
     failure = failure.values(state="failed", error=redact(cause), due_at=Now())
-    discard(db, jobs.c.parent_id.in_(db.scalars(failure.returning(jobs.c.id)).all()))
+    failed = db.execute(failure.returning(*_OUTCOME)).all()
+    announce_failures(db, failed)
+    discard(db, jobs.c.parent_id.in_([job.id for job in failed]))
     nominating = sa.update(concepts).where(concepts.c.pending_job_id.in_(job_ids))
     db.execute(nominating.values(pending_model_id=None, pending_job_id=None))
 
@@ -313,10 +317,11 @@ def _as_values(payload: Flow | None) -> dict[str, Any]:
     return {"payload": payload.as_json()} if payload else {}
 
 
-def _update(db: sa.Connection, job: Job[Flow], statement: sa.Executable, **values: Any) -> None:
+def _update(db: sa.Connection, job: Job[Flow], statement: sa.Executable, **values: Any) -> Row:
     fence = {"job_id": job.id, "at_stage": job.stage, "runner": job.owner, "after_s": 0}
-    if db.execute(statement, fence | values).first() is None:
+    if (outcome := db.execute(statement, fence | values).first()) is None:
         raise LeaseLostError
+    return outcome
 
 
 def _join(db: sa.Connection, parent_id: int | None) -> None:
@@ -331,6 +336,7 @@ def _join(db: sa.Connection, parent_id: int | None) -> None:
         return
     error = db.scalar(children.where(jobs.c.state == "failed"))
     state = "failed" if error else "queued"
-    db.execute(
-        sa.update(jobs).where(parent).values(state=state, error=error, due_at=Now(), sent_at=None)
-    )
+    ended = sa.update(jobs).where(parent).values(state=state, error=error, due_at=Now())
+    outcome = db.execute(ended.values(sent_at=None).returning(*_OUTCOME)).all()
+    if error:
+        announce_failures(db, outcome)

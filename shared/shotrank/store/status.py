@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from shotrank.store import jobs as queue
-from shotrank.store import renewal, workers
+from shotrank.store import outbox, renewal, workers
 from shotrank.store.database import Now
 from shotrank.store.tables import concepts, jobs, shots, streams, videos
 from shotrank.store.workers import UnfitWorker
@@ -34,6 +34,8 @@ class Status:
     trained_concepts: int
     queues: list[QueueStatus]
     unfit_workers: list[UnfitWorker]
+    waiting_alerts: int = 0
+    failed_alerts: int = 0
 
 
 def of_nothing() -> Status:
@@ -55,7 +57,7 @@ def of_collection(db: sa.Connection) -> Status:
     n_concepts, n_trained = db.execute(trained.where(~concepts.c.removed)).one()
     n_videos, n_shots, hours, outdated = db.execute(footage).one()
     counts = n_videos, n_shots, hours, outdated, n_concepts, n_trained
-    return Status(*counts, queues(db), workers.unfit(db))
+    return Status(*counts, queues(db), workers.unfit(db), *outbox.counts(db))
 
 
 def queues(db: sa.Connection) -> list[QueueStatus]:

@@ -423,6 +423,45 @@ sessions = Table(
     Column("expires_at", Double, nullable=False),
 )
 
+alert_rules = Table(
+    "alert_rules",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("key", Key, nullable=False, unique=True),  # A digest of the next four.
+    Column("event", Text, nullable=False),
+    Column("concept_id", BigInteger),
+    Column("source", LargeBinary),  # Like a source's location, and as private.
+    Column("url", Text, nullable=False),  # May hold credentials anywhere after its host.
+    Column("receiver", Key, nullable=False),  # A digest of the URL.
+    Column("webhook", Text, nullable=False),  # What may be shown of it.
+    Column("secret", Text, nullable=False),
+    Column("fenced", Boolean, nullable=False),  # It may reach only `alert_hosts`.
+    Column("quiet_s", Double, nullable=False),
+    Column("quiet_until", Double, nullable=False),
+    Column("quieted", BigInteger, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+# The outbox.
+alerts = Table(
+    "alerts",
+    metadata,
+    Column("serial", Serial, primary_key=True),
+    Column("id", Key, nullable=False, unique=True),  # Random, so that no two collections share one.
+    Column("rule_id", BigInteger, nullable=False),
+    Column("receiver", Key, nullable=False),
+    Column("source_id", BigInteger, nullable=False),
+    Column("body", Text, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("error", Text),
+    Column("failed", Boolean, nullable=False),  # For good, unless a user retries it.
+    Column("held", Boolean, nullable=False),  # `due_at` is a lease's end, or the receiver's wish.
+    Column("queued_at", Double, nullable=False),
+    Column("due_at", Double, nullable=False),
+    Column("wait_s", Double, nullable=False),
+    Index("ix_alerts_turn", "receiver", "failed", "due_at", "serial"),
+)
+
 
 def with_blobs() -> list[Table]:
     """The tables whose rows keep blobs alive."""

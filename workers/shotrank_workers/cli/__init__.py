@@ -11,6 +11,7 @@ from typer.core import TyperGroup
 from shotrank.credentials import redact
 from shotrank.errors import ShotrankError
 from shotrank_workers.cli import (
+    alerts,
     campaigns,
     common,
     demo,
@@ -51,6 +52,7 @@ for module in (
     moments,
     discovery,
     manage,
+    alerts,
     research,
     campaigns,
     watch,

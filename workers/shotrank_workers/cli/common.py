@@ -21,6 +21,7 @@ command: ContextVar[tuple[str, ...]] = ContextVar("command", default=())
 """The words that follow `shotrank`."""
 
 _MAY_CREATE = (
+    ("alerts", "add"),
     ("concepts", "add"),
     ("demo",),
     ("imageclef", "labels"),

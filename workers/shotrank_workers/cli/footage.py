@@ -119,6 +119,8 @@ def wait_for_ingest(collection: "Collection", job_ids: list[int]) -> bool:
 def follow_ingest(collection: "Collection", job_ids: list[int], no_wait: bool) -> None:
     if not job_ids:
         note("Everything is up to date.")
+        if not no_wait:
+            wait(collection, [])  # For any alerts that an earlier command left.
     elif no_wait:
         note(f"Queued {len(job_ids):,} videos for `shotrank worker`.")
     elif not wait_for_ingest(collection, job_ids):

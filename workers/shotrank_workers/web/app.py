@@ -20,7 +20,7 @@ from shotrank.store.database import OUTAGES, DatabaseFullError, explain
 from shotrank_workers.web.guard import Guard
 from shotrank_workers.web.playback import Clips
 from shotrank_workers.web.reach import OutOfReachError
-from shotrank_workers.web.routes import concepts, footage, labels, session, shots
+from shotrank_workers.web.routes import alerts, concepts, footage, labels, session, shots
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +53,7 @@ def create_app(collection: Collection) -> FastAPI:
         redoc_url=None,
     )
     app.state.collection, app.state.clips = collection, Clips(collection)
-    for module in (concepts, shots, labels, footage, session):
+    for module in (concepts, shots, labels, footage, alerts, session):
         app.include_router(module.router, prefix="/api")
     app.mount("/static", StaticFiles(directory=_STATIC))
 

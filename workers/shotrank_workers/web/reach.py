@@ -1,4 +1,4 @@
-"""What a caller may have the server read: the operator's folders and hosts, and nothing else."""
+"""What a caller may have the server reach: the operator's folders and hosts, and nothing else."""
 
 import os
 from collections.abc import Iterable
@@ -7,6 +7,7 @@ from pathlib import Path, PurePath
 import httpx
 
 from shotrank import Collection
+from shotrank.alerts.webhooks import is_on, origin
 from shotrank.errors import ShotrankError
 from shotrank.sources.listing import expand
 from shotrank.sources.names import check_url, locate, public_name, scheme
@@ -29,11 +30,15 @@ def allowed_requests(
         raise ShotrankError("This is not a path or a URL that can be read.") from None
 
 
+def check_webhook(collection: Collection, webhook: str) -> None:
+    shown = origin(webhook)
+    if not is_on(webhook, collection.settings.alert_hosts):
+        raise OutOfReachError(f"The host of {shown} is not in SHOTRANK_ALERT_HOSTS.")
+
+
 def _on_allowed_host(collection: Collection, source: str, id: str | None) -> list[Request]:
-    """The URL is read by the parser that will fetch it, so the two cannot disagree."""
     check_url(source)
-    url, hosts = httpx.URL(source), collection.settings.ingest_hosts
-    if url.scheme not in ("http", "https") or url.netloc.decode() not in map(str.lower, hosts):
+    if not is_on(source, collection.settings.ingest_hosts):
         raise OutOfReachError("Only http and https URLs on SHOTRANK_INGEST_HOSTS are fetched.")
     return [Request(location, id, follow_redirects=False) for location in expand(source)]
 

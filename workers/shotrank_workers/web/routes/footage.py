@@ -34,6 +34,7 @@ class Setup:
     ingest_hosts: tuple[str, ...]
     needs_token: bool
     stages: dict[str, str]
+    alert_hosts: tuple[str, ...]
 
 
 @router.get("/status")
@@ -45,7 +46,8 @@ def get_status(collection: Served) -> Status:
 def get_setup(collection: Served) -> Setup:
     its = collection.settings
     titles = {name: stage.title for name, stage in STAGES.items()}
-    return Setup(its.upload_limit_mb, its.ingest_folders, its.ingest_hosts, bool(its.token), titles)
+    intake = its.upload_limit_mb, its.ingest_folders, its.ingest_hosts
+    return Setup(*intake, bool(its.token), titles, its.alert_hosts)
 
 
 @router.post("/uploads", status_code=202, openapi_extra=RAW_BODY)

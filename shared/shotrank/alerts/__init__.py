@@ -1,0 +1,1 @@
+"""Post what the outbox holds to the webhooks that rules name."""
