@@ -7,6 +7,7 @@ import signal
 import time
 from collections import Counter
 from contextlib import ExitStack, suppress
+from typing import NamedTuple
 
 import psutil
 import sqlalchemy as sa
@@ -17,10 +18,32 @@ from shotrank.store import jobs
 from shotrank.store.database import OUTAGES
 from shotrank_workers.broker import redis_lists
 from tests.footage import CONCEPTS, make_clip, make_labelled_clips, read_rows, write_rows
+from tests.receiver import SECRET, Receiver
 from tests.services import Postgres, Redis, Service, eventually, lacking, set_clock, unmounted
 from tests.sql import query, results
 
 MONTH_S = 30 * 24 * 3600
+
+# Which model a new video meets is a race, so PostgreSQL notes its moments as it is committed.
+_WITNESS = """
+    CREATE TABLE first_moments AS SELECT * FROM moments;
+    CREATE FUNCTION witness() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+        INSERT INTO first_moments SELECT * FROM moments WHERE video_id = NEW.id;
+        RETURN NULL;
+    END $$;
+    CREATE CONSTRAINT TRIGGER witness AFTER INSERT ON videos
+        INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION witness()
+"""
+
+
+class Outcome(NamedTuple):
+    """`owed` and `told` count each alert's contents. An id that came again is counted once."""
+
+    views: dict
+    faults: Counter
+    owed: Counter
+    told: Counter
+    posts: int
 
 
 class Footage:
@@ -51,16 +74,21 @@ def undisturbed(footage, home):
                 job_id = jobs.enqueue(db, Train(mode="retrain"))
             collection.jobs.finish(job_id)
         collection.ingest(footage.videos[1])
-        return results(collection)
+        return views(collection)
+
+
+def views(collection):
+    return results(collection) | {"moments": sorted(query(collection, "SELECT * FROM moments"))}
 
 
 class Fleet(ExitStack):
-    """PostgreSQL, Redis, two workers and two beats, and what can go wrong with them."""
+    """PostgreSQL, Redis, two workers, two beats and a receiver, and what can go wrong with them."""
 
     def __init__(self, folder, footage, seed):
         super().__init__()
         self.folder, self.rng, self.faults = folder, random.Random(seed), Counter()
         self._deck, self._footage, self._unfit = [], footage, None
+        self._whims = random.Random(seed)
 
     def __enter__(self):
         super().__enter__()
@@ -71,12 +99,16 @@ class Fleet(ExitStack):
             "database_url": self.postgres.url(),
             "broker_url": self.redis.url,
             "lease_s": 5,
+            "alert_timeout_s": 1,
             "retrain_cron": "* * * * *",
             "reselect_cron": "off",
             "cleanup_cron": "* * * * *",
         }
         self.collection = self.enter_context(Collection(**settings))
         self.collection.store.blobs.create()
+        self.postgres.execute(_WITNESS)
+        self.receiver = self.enter_context(Receiver(self._answer))
+        self.subscribe({"on": "done"}, {"on": "failed"})
 
         def pair(*command):
             logs = (self.folder / f"{command[0]}-{number}.log" for number in range(2))
@@ -84,6 +116,10 @@ class Fleet(ExitStack):
 
         self.workers, self.beats = pair("worker", "--concurrency", 1), pair("beat")
         return self
+
+    def subscribe(self, *rules):
+        for rule in rules:
+            self.collection.alerts.add(webhook=self.receiver.url, secret=SECRET, **rule)
 
     def strike(self):
         """Faults are dealt from a shuffled deck, so that every kind comes up."""
@@ -162,6 +198,11 @@ class Fleet(ExitStack):
     def fault_clock_behind(self):
         self._set_clock_briefly(-MONTH_S)
 
+    def fault_receiver_away(self):
+        self.receiver.stop()
+        time.sleep(self.rng.uniform(1, 3))
+        self.receiver.start()
+
     def count(self, sql):
         return query(self.collection, f"SELECT count(*) FROM {sql}")[0][0]
 
@@ -184,6 +225,24 @@ class Fleet(ExitStack):
                 db.execute(sa.text("UPDATE schedules SET ran_at = 0"))
         eventually(lambda: self.count(planned), timeout_s=600)
 
+    def outcome(self):
+        """Wait for the last alerts, and compare them with what was published."""
+        eventually(lambda: not self.count("alerts"), timeout_s=600, ignoring=OUTAGES)
+        owed = Counter(query(self.collection, "SELECT * FROM first_moments"))
+        owed.update(query(self.collection, "SELECT * FROM video_status"))
+        told = Counter(
+            tuple(value for name, value in data.items() if name != "external_ids")
+            for data in self.receiver.taken()
+        )
+        posts = len(self.receiver.requests)
+        return Outcome(views(self.collection), self.faults, owed, told, posts)
+
+    def _answer(self, request):
+        """Whatever else strikes, one post in five meets an error, a hang-up or a hang."""
+        if (whim := self._whims.random()) < 0.03:
+            time.sleep(1.5)
+        return None if whim < 0.1 else 500 if whim < 0.2 else 204
+
     def _set_clock_briefly(self, ahead_s):
         set_clock(self.postgres.url(), ahead_s)
         time.sleep(self.rng.uniform(1, 3))
@@ -195,7 +254,7 @@ class Fleet(ExitStack):
 
 
 def disturbed(footage, home, n_faults, seed, hurry=False):
-    """The results of a fleet under at least so many faults, and how many of each kind struck."""
+    """The outcome for a fleet under at least so many faults."""
     home.mkdir()
     with Fleet(home, footage, seed) as fleet:
 
@@ -209,6 +268,7 @@ def disturbed(footage, home, n_faults, seed, hurry=False):
         strike_while_ingesting(footage.videos[0], third)
         fleet.await_idle()
         fleet.collection.labels.import_file(footage.labels[0])
+        fleet.subscribe(*({"concept": name} for name in CONCEPTS))
         fleet.await_retraining(hurry)
         strike_while_ingesting([], third)
         fleet.await_idle()
@@ -217,4 +277,4 @@ def disturbed(footage, home, n_faults, seed, hurry=False):
         strike_while_ingesting(footage.videos[1], third)
         fleet.await_idle()
         assert fleet.collection.jobs.list("failed") == []
-        return results(fleet.collection), fleet.faults
+        return fleet.outcome()

@@ -19,9 +19,11 @@ def test_a_fleet_under_faults_ends_as_an_undisturbed_run_does(tmp_path):
 
     footage = Footage(tmp_path / "footage", n_videos=90)
 
-    found, faults = disturbed(footage, tmp_path / "fleet", n_faults=14, seed=1, hurry=True)
+    found, faults, owed, told, _ = disturbed(footage, tmp_path / "fleet", 15, seed=1, hurry=True)
 
-    assert len(faults) == 14
+    assert len(faults) == 15
+    assert told == owed
+    assert owed.total() > 90
     assert found == undisturbed(footage, tmp_path / "calm")
     assert len(found["ranked_shots"]) == 3 * len(found["video_shots"]) > 3 * 90
 
