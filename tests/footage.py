@@ -1,7 +1,10 @@
 """Small labelled clips, from the demo's renderer."""
 
 import csv
+import math
 from itertools import chain
+
+import cv2
 
 from shotrank.demo import FRAME_RATE, render_shot
 from shotrank.media.writing import write_video
@@ -40,3 +43,20 @@ def write_rows(path, rows):
 def read_rows(path):
     with path.open(newline="") as file:
         return list(csv.DictReader(file))
+
+
+def make_take(path, *events, seconds=30):
+    """One take of a fixed camera, which a ball crosses for 3 s from each of the times given."""
+    scene = next(render_shot("sailboat", 7))
+
+    def frame(time_s):
+        image = scene.copy()
+        for start_s in events:
+            if 0 <= (share := (time_s - start_s) / 3) < 1:
+                height, width = image.shape[:2]
+                centre = int(share * width), int(height * (0.8 - 0.6 * abs(math.sin(share * 9))))
+                cv2.circle(image, centre, height // 7, (250, 60, 40), -1)
+        return image
+
+    write_video(path, (frame(at / 10) for at in range(seconds * 10)), 10)
+    return path

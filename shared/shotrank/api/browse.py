@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from shotrank.api.videos import Videos
-from shotrank.store import concepts, moments, public, verdicts, versions, windows
+from shotrank.store import concepts, labels, moments, public, verdicts, versions, windows
 from shotrank.store.moments import Moment
 from shotrank.store.public import Order, VideoShot, VideoStatus
 from shotrank.store.store import Store
@@ -45,6 +46,22 @@ class Timeline:
     windows: list[tuple[float, float]]
 
 
+@dataclass(frozen=True)
+class RangeLabel:
+    label_id: int
+    concept: str
+    positive: bool
+    start_s: float
+    end_s: float
+
+
+class _Stretch(NamedTuple):
+    id: str
+    video_id: str
+    start_s: float
+    end_s: float
+
+
 class Browse:
     def __init__(self, store: Store) -> None:
         self._store, self._videos = store, Videos(store)
@@ -54,16 +71,44 @@ class Browse:
         with self._store.read() as db:
             return public.shots_named(db, public.shot_ids(db, order, n, offset))
 
-    def views(self, shot_id: str) -> list[str]:
-        """The names of the views that a shot has."""
+    def views(self, shot_id: str, at_s: float | None = None) -> list[str]:
+        """The names of the views that a shot has at a time of its video, or at its middle."""
         from shotrank.evidence.batches import place_of, view_names
 
-        return view_names(self._store, place_of(self._store, self._videos.shot(shot_id).shot_id))
+        return view_names(self._store, place_of(self._store, shot_id, at_s))
 
     def verdicts(self, concept: str, shot_ids: Sequence[str]) -> dict[str, bool]:
-        """Whether each judged shot among these is positive, as training would take it."""
+        """Whether each judged shot among these is positive, as training would take it.
+
+        `SHOT@12.5-15` asks about those seconds of the shot's video. They have the shot's verdict
+        unless a label touches them: a stretch can be wrong in a shot that is right elsewhere.
+        """
+        asked = {name: name.partition("@")[::2] for name in shot_ids}
         with self._store.read() as db:
-            return verdicts.of_concept(db, concepts.find(db, concept).name, shot_ids)
+            found = concepts.find(db, concept)
+            whole = verdicts.of_concept(db, found.name, [shot for shot, _ in asked.values()])
+            parted = public.shots_named(db, [shot for shot, times in asked.values() if times])
+            videos = {shot.shot_id: shot.video_id for shot in parted}
+            stretches = [
+                _Stretch(name, videos[shot], *map(float, times.split("-")))
+                for name, (shot, times) in asked.items()
+                if times and shot in videos
+            ]
+            own = verdicts.of_stretches(db, found.id, stretches) if stretches else {}
+        return {name: whole[shot] for name, (shot, _) in asked.items() if shot in whole} | own
+
+    def range_labels(self, video_id: str) -> list[RangeLabel]:
+        """The labels on parts of a video, the weightiest last."""
+        video = self._videos.get(video_id)
+        with self._store.read() as db:
+            names = {concept.id: concept.name for concept in concepts.every(db)}
+            said = labels.of_videos(db, [str(video.video_id)])
+        length_s = video.duration_s or 0
+        return [
+            RangeLabel(key, name, it.positive, it.start_s or 0, min(it.end_s or length_s, length_s))
+            for key, it in sorted(said.items(), key=lambda pair: pair[1].correction)
+            if (name := names.get(it.concept_id)) and (it.start_s, it.end_s) != (None, None)
+        ]
 
     def shares(self, shot_id: str, concept: str) -> list[DetectorShare]:
         """What each detector of the active model makes of a shot at its best, weightiest first."""
@@ -90,12 +135,19 @@ class Browse:
         ]
         return sorted(shares, key=lambda each: (-each.share, -(each.score or 0)))
 
-    def timeline(self, video_id: str, n_concepts: int = 12) -> Timeline:
-        """A video's shots and windows, with the concepts that peak highest in it."""
+    def timeline(self, video_id: str, n_concepts: int = 12, concept: str | None = None) -> Timeline:
+        """A video's shots and windows, with the concepts that peak highest in it.
+
+        Args:
+            concept: One to have as well, however low it peaks, if it has a model.
+        """
         video, own_shots = self._videos.get(video_id), self._videos.shots(video_id)
         video_id = str(video.video_id)
         with self._store.read() as db:
             peaks = public.peak_scores(db, video_id, n_concepts)
+            if (also := concept and concepts.named(db, concept)) and also.name not in peaks:
+                shot_ids = [shot.shot_id for shot in own_shots]
+                peaks[also.name] = public.scores_for(db, also.name, shot_ids)
             models = {it.name: it for it in moments.deciders(db) if it.name in peaks}
             curves = moments.curves(db, video_id, [model.id for model in models.values()])
             found = moments.of_video(db, video_id)

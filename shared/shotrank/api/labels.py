@@ -81,13 +81,23 @@ class Labels:
             labels.remove_file(db, found[0].id)
         return int(found[0].labels)
 
-    def add(self, shot_id: str, concept: str, positive: bool = True, *, create: bool = True) -> int:
+    def add(
+        self,
+        shot_id: str,
+        concept: str,
+        positive: bool = True,
+        *,
+        create: bool = True,
+        start_s: float | None = None,
+        end_s: float | None = None,
+    ) -> int:
         """Label a shot's time range, whatever any file says of it. Returns the label's id.
 
         Args:
             create: Make the concept if there is none of that name.
+            start_s, end_s: Label these times of the shot's video, instead of the shot's own.
         """
-        shot = Videos(self._store).shot(shot_id)
+        shot = Videos(self._store).stretch(shot_id, start_s, end_s)
         with self._store.write("exclusive") as db:
             concept_id = (concepts.ensure if create else concepts.find)(db, concept).id
             [said] = labels.with_draws_held_out(db, [correction(shot, concept_id, positive)])

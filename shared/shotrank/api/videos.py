@@ -60,6 +60,20 @@ class Videos:
                 return shot
         raise NotFoundError(f"There is no shot {shot_id!r}.")
 
+    def stretch(self, shot_id: str, start_s: float | None, end_s: float | None) -> VideoShot:
+        """A shot with other times of its video. They may lie beyond it, as a moment's may."""
+        shot = self.shot(shot_id)
+        if start_s is None and end_s is None:
+            return shot
+        length_s = self.get(shot.video_id).duration_s or 0
+        start_s = shot.start_s if start_s is None else start_s
+        end_s = shot.end_s if end_s is None else end_s
+        if not 0 <= start_s < min(end_s, length_s):
+            raise ShotrankError(
+                f"Nothing lies from {start_s:g} s to {end_s:g} s of a video of {length_s:g} s."
+            )
+        return replace(shot, start_s=start_s, end_s=min(end_s, length_s))
+
     def scores(self, shot_id: str) -> Scores:
         """One shot's score for each concept, best first."""
         shot = self.shot(shot_id)
@@ -78,9 +92,11 @@ class Videos:
         return loaded.jpegs.get(name)
 
     @contextmanager
-    def open(self, shot_id: str) -> Iterator[tuple[BinaryIO, float]]:
-        """The media that holds a shot, and the time in the video at which that media starts."""
-        shot = self.shot(shot_id)
+    def open(
+        self, shot_id: str, start_s: float | None = None, end_s: float | None = None
+    ) -> Iterator[tuple[BinaryIO, float]]:
+        """The media that holds a shot or a `stretch`, and the time in the video when it starts."""
+        shot = self.stretch(shot_id, start_s, end_s)
         if shot.started_at:
             from shotrank.ingest.playback import open_recording
 

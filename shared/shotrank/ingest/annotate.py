@@ -1,6 +1,6 @@
 """Judge footage with the active models, without adding it to the collection."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, islice
 from typing import NamedTuple
@@ -51,15 +51,23 @@ class Annotator:
         self._thresholds = [model.threshold for model in models]
         self._scorer = load_scorer(store, tuple(model.id for model in models))
 
-    def annotate(self, location: str, name: str | None = None) -> Iterator[list[Verdict]]:
+    def annotate(
+        self,
+        location: str,
+        name: str | None = None,
+        *,
+        follow_redirects: bool = True,
+        on_progress: Callable[..., None] = lambda *_: None,
+    ) -> Iterator[list[Verdict]]:
         """The verdicts on each take of a file or URL, with the scores that ingest would give.
 
         Args:
             name: What to call the source, if not by its location.
         """
         source = name or public_name(location)
-        with open_source(location) as file, Segmenter(file) as segmenter:
-            scored = self._score(map(compressed, segmenter.windows()))
+        opened = open_source(location, follow_redirects=follow_redirects, on_progress=on_progress)
+        with opened as file, Segmenter(file) as segmenter:
+            scored = self._score(map(compressed, segmenter.windows(on_progress=on_progress)))
             for take in runs(scored, lambda it: it.span.starts_take):
                 shots = list(runs(take, lambda it: it.span.starts_shot))
                 yield [

@@ -153,7 +153,7 @@ class Supervisor:
         for process in processes:
             process.join(deadline)
             if process.vitals.has_returned and not self.is_service:
-                _spares.keep(process)
+                spares.keep(process)
             else:
                 process.end()
         with suppress(*OUTAGES), self.store.write() as db:  # Or else the leases run out.
@@ -196,7 +196,7 @@ class Supervisor:
 
     def _fill(self, slot: Slot) -> None:
         if call := slot.call(self):
-            process = (None if self.is_service else _spares.take()) or Process()
+            process = (None if self.is_service else spares.take()) or Process()
             for tally in ("seconds", "done", "failed") if hasattr(slot, "process") else ():
                 setattr(process.vitals, tally, getattr(slot.process.vitals, tally))
             slot.process, slot.is_filled = process, True
@@ -254,7 +254,7 @@ class _Spares:
             self._end(process)
 
 
-_spares = _Spares()
+spares = _Spares()
 
 
 def open_store(settings: Settings) -> Store:

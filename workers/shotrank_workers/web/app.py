@@ -17,10 +17,11 @@ from shotrank.credentials import redact
 from shotrank.errors import NotFoundError, ShotrankError, StorageUnavailableError
 from shotrank.formats import tables
 from shotrank.store.database import OUTAGES, DatabaseFullError, explain
+from shotrank_workers.web.annotating import Annotators
 from shotrank_workers.web.guard import Guard
 from shotrank_workers.web.playback import Clips
 from shotrank_workers.web.reach import OutOfReachError
-from shotrank_workers.web.routes import alerts, concepts, footage, labels, session, shots
+from shotrank_workers.web.routes import alerts, concepts, footage, labels, moments, session, shots
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +54,8 @@ def create_app(collection: Collection) -> FastAPI:
         redoc_url=None,
     )
     app.state.collection, app.state.clips = collection, Clips(collection)
-    for module in (concepts, shots, labels, footage, alerts, session):
+    app.state.annotators = Annotators(settings)
+    for module in (concepts, moments, shots, labels, footage, alerts, session):
         app.include_router(module.router, prefix="/api")
     app.mount("/static", StaticFiles(directory=_STATIC))
 
@@ -70,6 +72,7 @@ def create_app(collection: Collection) -> FastAPI:
         app.add_exception_handler(kind, partial(_refuse, status))
     limits = {
         "/api/uploads": settings.upload_limit_mb * 2**20,
+        "/api/annotate/upload": settings.upload_limit_mb * 2**20,
         "/api/labels/file": tables.MAX_BYTES,
     }
     app.add_middleware(Guard, store=collection.store, body_limits=limits)

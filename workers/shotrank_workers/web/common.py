@@ -19,6 +19,7 @@ MAX_SHOTS_NAMED = 500
 Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]
 Text = Annotated[str, Field(min_length=1, max_length=4000, pattern=r"^[^\x00]*$")]
 Key = Annotated[str, Field(pattern=r"^[0-9A-Za-z_-]{1,100}$")]
+Seconds = Annotated[float, Field(ge=0, lt=1e9)]
 Serial = Annotated[int, Field(ge=1, lt=2**31)]
 Count = Annotated[int, Field(ge=1, le=DEPTH)]
 Offset = Annotated[int, Field(ge=0, lt=2**30)]

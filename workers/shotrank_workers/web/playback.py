@@ -1,4 +1,4 @@
-"""Shots as files that any browser plays, made on demand and kept in a bounded cache."""
+"""Footage as files that any browser plays, made on demand and kept in a bounded cache."""
 
 import os
 import shutil
@@ -38,30 +38,32 @@ class Clips:
             if self._mark.read_text() != _RECIPE:
                 shutil.rmtree(self._folder)
 
-    def get(self, shot_id: str, part: int) -> Path:
-        shot = self._videos.shot(shot_id)
+    def get(self, shot_id: str, part: int, start_s: float | None, end_s: float | None) -> Path:
+        """A part of a shot or, given any time, of that stretch of its video."""
+        shot = self._videos.stretch(shot_id, start_s, end_s)
         if part >= count_parts(shot):
-            raise NotFoundError(f"Shot {shot_id} has {count_parts(shot)} parts to play, from 0.")
-        path = self._folder / f"{shot.shot_id}-{part}.mp4"
+            raise NotFoundError(f"This has {count_parts(shot)} parts to play, from 0.")
+        from_s = shot.start_s + part * PART_S
+        span_s = from_s, shot.end_s if part == count_parts(shot) - 1 else from_s + PART_S
+        which = part if start_s is None and end_s is None else "{:.6f}-{:.6f}".format(*span_s)
+        path = self._folder / f"{shot.shot_id}-{which}.mp4"
         try:
             os.utime(path)  # The least recently played go first.
         except FileNotFoundError:
             with self._encoders:
                 if not path.exists():
-                    self._encode(shot, part, path)
+                    self._encode(shot, *span_s, path)
                     self._evict(sparing=path)
         return path
 
-    def _encode(self, shot: VideoShot, part: int, path: Path) -> None:
+    def _encode(self, shot: VideoShot, start_s: float, end_s: float, path: Path) -> None:
         from shotrank.media.clips import write_clip
 
-        start_s = shot.start_s + part * PART_S
-        end_s = shot.end_s if part == count_parts(shot) - 1 else start_s + PART_S
         self._folder.mkdir(parents=True, exist_ok=True)
         if not self._mark.exists():
             self._mark.write_text(_RECIPE)
         with drafting(self._folder) as scratch:
-            with self._videos.open(shot.shot_id) as (file, origin_s):
+            with self._videos.open(shot.shot_id, start_s, end_s) as (file, origin_s):
                 draft, span_s = scratch / path.name, (start_s - origin_s, end_s - origin_s)
                 write_clip(file, *span_s, draft, max_height_px=MAX_HEIGHT_PX, fast=True)
             draft.replace(path)  # Only now is it known that the source stood still.

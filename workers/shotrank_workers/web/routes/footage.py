@@ -6,14 +6,14 @@ from typing import Literal
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
-from shotrank.api.browse import Timeline
+from shotrank.api.browse import RangeLabel, Timeline
 from shotrank.api.jobs import JobStatus
 from shotrank.api.videos import Removal
 from shotrank.collection import Ingestion
 from shotrank.flows import STAGES
 from shotrank.store.public import VideoStatus
 from shotrank.store.status import Status
-from shotrank_workers.web.common import Count, Key, Offset, Serial, Served, Text
+from shotrank_workers.web.common import Count, Key, Name, Offset, Serial, Served, Text
 from shotrank_workers.web.reach import allowed_requests
 from shotrank_workers.web.uploads import RAW_BODY, Upload, keep
 
@@ -74,9 +74,15 @@ def list_videos(
 
 
 @router.get("/videos/{video_id}")
-def get_timeline(collection: Served, video_id: Key) -> Timeline:
-    """A video's shots, and their scores for the concepts that peak highest in it."""
-    return collection.browse.timeline(video_id)
+def get_timeline(collection: Served, video_id: Key, concept: Name | None = None) -> Timeline:
+    """A video's shots and windows, with the concepts that peak highest in it, and `concept`."""
+    return collection.browse.timeline(video_id, concept=concept)
+
+
+@router.get("/videos/{video_id}/labels")
+def list_range_labels(collection: Served, video_id: Key) -> list[RangeLabel]:
+    """The labels on parts of a video, the weightiest last."""
+    return collection.browse.range_labels(video_id)
 
 
 @router.delete(

@@ -15,9 +15,21 @@ from shotrank.api.search import Match
 from shotrank.errors import ShotrankError
 from shotrank.formats.labels import read_labels
 from shotrank_workers.web import uploads
-from shotrank_workers.web.common import MAX_SHOTS_NAMED, Key, Name, Scratch, Serial, Served, Text
+from shotrank_workers.web.common import (
+    MAX_SHOTS_NAMED,
+    Key,
+    Name,
+    Scratch,
+    Seconds,
+    Serial,
+    Served,
+    Text,
+)
 
 router = APIRouter(prefix="/labels", tags=["labels"])
+
+_TIME = r"[0-9]{1,9}(\.[0-9]{1,20})?"
+ShotOrStretch = Annotated[str, Field(pattern=rf"^[0-9A-Za-z_-]{{1,100}}(@{_TIME}-{_TIME})?$")]
 
 
 class NewLabel(BaseModel):
@@ -25,6 +37,8 @@ class NewLabel(BaseModel):
     concept: Name
     positive: bool
     create: bool = Field(default=True, description="Make the concept if there is none")
+    start_s: Seconds | None = Field(default=None, description="In the video. By default the shot's")
+    end_s: Seconds | None = None
 
 
 @dataclass(frozen=True)
@@ -36,15 +50,18 @@ class Added:
 def get_verdicts(
     collection: Served,
     concept: Name,
-    shot: Annotated[list[Key], Query(min_length=1, max_length=MAX_SHOTS_NAMED)],
+    shot: Annotated[list[ShotOrStretch], Query(min_length=1, max_length=MAX_SHOTS_NAMED)],
 ) -> dict[str, bool]:
-    """Whether each of the shots is positive. Unjudged ones are left out."""
+    """Whether each of the shots is positive. Unjudged ones are left out.
+
+    `SHOT@12.5-15` asks about those seconds, which have the shot's verdict unless they have a label.
+    """
     return collection.browse.verdicts(concept, shot)
 
 
 @router.post("", status_code=201)
 def add_label(collection: Served, label: NewLabel) -> Added:
-    """Label a shot, whatever any file says of it."""
+    """Label a shot, or other times of its video, whatever any file says of it."""
     return Added(collection.labels.add(**label.model_dump()))
 
 

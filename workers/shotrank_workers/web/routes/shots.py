@@ -9,20 +9,21 @@ from shotrank.api.browse import DetectorShare
 from shotrank.api.search import Match
 from shotrank.errors import NotFoundError
 from shotrank.store.public import Order, ShotScore, VideoShot
-from shotrank_workers.web.common import Count, Key, Name, Offset, Served, Text
-from shotrank_workers.web.playback import count_parts
+from shotrank_workers.web.common import Count, Key, Name, Offset, Seconds, Served, Text
+from shotrank_workers.web.playback import PART_S, count_parts
 
 router = APIRouter(tags=["shots"])
 
 
 @dataclass(frozen=True)
 class ShotDetail:
-    """`parts` counts the clips in which the shot plays. A photo has none."""
+    """It plays in `parts` clips, of which all but the last take `part_s`. A photo has none."""
 
     shot: VideoShot
     views: list[str]
     parts: int
     scores: list[ShotScore]
+    part_s: float
 
 
 @dataclass(frozen=True)
@@ -47,9 +48,15 @@ def list_shots(
 
 
 @router.get("/shots/{shot_id}")
-def get_shot(collection: Served, shot_id: Key) -> ShotDetail:
-    shot, views = collection.videos.shot(shot_id), collection.browse.views(shot_id)
-    return ShotDetail(shot, views, count_parts(shot), collection.videos.scores(shot_id))
+def get_shot(
+    collection: Served, shot_id: Key, start_s: Seconds | None = None, end_s: Seconds | None = None
+) -> ShotDetail:
+    """Given times of the shot's video, `views` and `parts` are those of that stretch."""
+    videos = collection.videos
+    shown = videos.stretch(shot_id, start_s, end_s)
+    views = collection.browse.views(shot_id, (shown.start_s + shown.end_s) / 2)
+    parts = count_parts(shown)
+    return ShotDetail(videos.shot(shot_id), views, parts, videos.scores(shot_id), PART_S)
 
 
 @router.get("/shots/{shot_id}/similar")
@@ -66,17 +73,29 @@ def get_shares(collection: Served, shot_id: Key, concept: Name) -> list[Detector
 
 
 @router.get("/shots/{shot_id}/views/{view}", response_class=Response)
-def get_view(collection: Served, shot_id: Key, view: Key) -> Response:
-    """A stored view as JPEG, such as `keyframe` or the tomographs `ch` and `cv`."""
-    if (jpeg := collection.videos.view(shot_id, view)) is None:
+def get_view(collection: Served, shot_id: Key, view: Key, at_s: Seconds | None = None) -> Response:
+    """A stored view as JPEG, such as `keyframe` or the tomographs `ch` and `cv`.
+
+    It is that of the shot's window at the time `at_s` of its video, or else at its middle.
+    """
+    if (jpeg := collection.videos.view(shot_id, view, at_s)) is None:
         raise NotFoundError(f"Shot {shot_id} has no view {view!r}.")
     return Response(jpeg, media_type="image/jpeg")
 
 
 @router.get("/shots/{shot_id}/clip", response_class=FileResponse)
-def get_clip(request: Request, shot_id: Key, part: Offset = 0) -> FileResponse:
-    """The shot's own time range as MP4, whatever its source's codec. Takes range requests."""
-    path = request.app.state.clips.get(shot_id, part)
+def get_clip(
+    request: Request,
+    shot_id: Key,
+    part: Offset = 0,
+    start_s: Seconds | None = None,
+    end_s: Seconds | None = None,
+) -> FileResponse:
+    """The shot as MP4, whatever its source's codec. Takes range requests.
+
+    `start_s` and `end_s` ask for other times of its video, such as those of a peak or a moment.
+    """
+    path = request.app.state.clips.get(shot_id, part, start_s, end_s)
     # The file's time marks its last use, so it cannot vouch for the content.
     headers = {"ETag": f'"{path.stem}"'}
     return FileResponse(path, media_type="video/mp4", headers=headers)
