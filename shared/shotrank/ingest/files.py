@@ -113,7 +113,7 @@ def score(work: Work[Ingest]) -> None:
             damages = (part.damage for part in jobs.results(db, job.id, Part))
             video["damage"] = " ".join(dict.fromkeys(filter(None, damages))) or None
     lock = _lock(job, source, video["id"])
-    announce = partial(_announce, job, video["id"], with_moments=not is_recut)
+    announce = partial(_announce, job, video["id"], new=() if is_recut else staged)
     if not publish(store, staged, lock, partial(_show, job, source, staged), announce):
         with store.write() as db:
             jobs.postpone(db, job)
@@ -201,11 +201,10 @@ def _complete_if_known(work: Work[Ingest], source: Row, content: copies.Reading)
 
 
 def _announce(
-    job: jobs.Job[Ingest], video_id: str, db: Connection, *, with_moments: bool = False
+    job: jobs.Job[Ingest], video_id: str, db: Connection, new: Sequence[Row] = ()
 ) -> None:
     if job.source_id and not _is_reindex(job):
-        since_s = 0 if with_moments else None
-        alerts.announce(db, job.source_id, video_id, moments_since_s=since_s, is_done=True)
+        alerts.announce(db, job.source_id, [batch.id for batch in new], done=video_id)
 
 
 def _show(job: jobs.Job[Ingest], source: Row, staged: Sequence[Row], db: Connection) -> bool:

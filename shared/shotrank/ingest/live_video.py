@@ -66,9 +66,7 @@ class LiveVideo:
         self._id: str = (connection.is_finished and stream.playlist_id) or digest[:24]
         self._frames = 0
         self._started_at = self._told_until_s = 0.0
-        self._announce = partial(
-            alerts.announce, source_id=self._lease.source_id, video_id=self._id
-        )
+        self._batch_ids = deque[int](maxlen=2)
         self._keyframes = deque(stream.keyframes or [], maxlen=_KEYFRAMES_REMEMBERED)
         self._recorder = None
         if self._store.settings.recording_hours:
@@ -108,7 +106,7 @@ class LiveVideo:
                 damage = f"it is cut short: it ends at {self.duration_s:.1f} s of {length_s:.1f} s"
                 videos.change(db, self._id, damage=damage)
             if videos.exists(db, self._id):
-                self._announce(db, is_done=True)
+                alerts.announce(db, self._lease.source_id, done=self._id)
 
     def _decode(self) -> Iterator[av.VideoFrame]:
         stream = self._connection.video
@@ -150,7 +148,8 @@ class LiveVideo:
             described = places_in([batch])[: len(next(iter(codes.values())))]
             self._persist(store_codes, self._store, described, codes)
         show = partial(self._show, shot, batch)
-        announce = partial(self._announce, moments_since_s=max(shot.start_s, self._told_until_s))
+        self._batch_ids.append(batch.id)
+        announce = partial(self._announce, shot)
         while not self._persist(publish, self._store, [batch], "shared", show, announce):
             pass
         self._frames, self.duration_s = self._frames + shot.frames, shot.end_s
@@ -175,6 +174,11 @@ class LiveVideo:
         streams.update(db, self._lease, video_id=self._id, batch_id=None, error=None, **progress)
         videos.add_shots(db, self._id, [batch], self._frames, start)
         return True
+
+    def _announce(self, shot: Span, db: database.Connection) -> None:
+        """A moment that reaches back into the batch before has been told of already."""
+        since_s = max(shot.start_s, self._told_until_s)
+        alerts.announce(db, self._lease.source_id, list(self._batch_ids), since_s=since_s)
 
     def _forget_earlier_reading(self) -> None:
         with self._store.write("exclusive") as db:

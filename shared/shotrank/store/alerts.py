@@ -107,22 +107,28 @@ def remove(db: sa.Connection, **which: Any) -> Sequence[int]:
 def announce(
     db: sa.Connection,
     source_id: int,
-    video_id: str,
+    batch_ids: Sequence[int] = (),
     *,
-    moments_since_s: float | None = None,
-    is_done: bool = False,
+    since_s: float = 0,
+    done: str | None = None,
 ) -> None:
-    """Tell of the moments that start at a time or later, and then that their video is done."""
+    """Tell of the moments in some batches of a source's video, and then that the video is done.
+
+    Args:
+        since_s: A moment that starts before this is no news.
+        done: The video's id, if it is done.
+    """
     rules, source = _rules_for(db, source_id)
     if source is None:
         return
-    if moments_since_s is not None and rules["moment"]:
-        found = moments.of_video(db, video_id, moments_since_s)
+    if batch_ids and rules["moment"]:
+        concept_ids = [rule.concept_id for rule in rules["moment"]]
+        found = moments.in_batches(db, batch_ids, concept_ids, source.name)
         for rule in rules["moment"]:
-            own = [asdict(it) for it in found if it.concept == rule.concept]
-            _tell(db, rule, source, own)
-    if is_done and rules["done"]:
-        _tell_of_video(db, rules["done"], source, asdict(public.video(db, video_id)))
+            own = (it for it in found if it.concept == rule.concept and it.start_s >= since_s)
+            _tell(db, rule, source, list(map(asdict, own)))
+    if done and rules["done"]:
+        _tell_of_video(db, rules["done"], source, asdict(public.video(db, done)))
 
 
 def announce_failures(db: sa.Connection, failed_jobs: Sequence[Row]) -> None:

@@ -1,7 +1,7 @@
 """The stretches in which concepts are judged present. They follow from scores and thresholds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
 
@@ -33,12 +33,44 @@ _DECIDERS = (
     .where(models.c.id == concepts.c.active_model_id)
     .order_by(models.c.id)
 )
+_HITS = (
+    sa.select(windows, concepts.c.name, models.c.version, WINDOW_POINTS.label("points"))
+    .where(
+        concepts.c.id.in_(sa.bindparam("concepts", expanding=True)),
+        models.c.id == concepts.c.active_model_id,
+        scores.c.model_id == models.c.id,
+        scores.c.batch_id.in_(sa.bindparam("batches", expanding=True)),
+        windows.c.batch_id == scores.c.batch_id,
+        sa.cast(WINDOW_POINTS, sa.Double) / POINTS >= models.c.threshold,
+    )
+    .order_by(concepts.c.id, windows.c.start_s)
+)
 
 
-def of_video(db: sa.Connection, video_id: str, since_s: float = 0) -> list[Moment]:
-    """Those that start at or after a time, in order."""
-    own = sa.select(moments).where(moments.c.video_id == video_id, moments.c.start_s >= since_s)
+def of_video(db: sa.Connection, video_id: str) -> list[Moment]:
+    """In order of time."""
+    own = sa.select(moments).filter_by(video_id=video_id)
     return records(db, Moment, own.order_by(moments.c.start_s, moments.c.concept))
+
+
+def in_batches(
+    db: sa.Connection, batch_ids: Sequence[int], concept_ids: Sequence[int], source: str
+) -> list[Moment]:
+    """What the view would give if a video had only these batches, by concept and time.
+
+    The view itself reads a whole video, which for a stream may be weeks long.
+    """
+    found: list[Moment] = []
+    for hit in db.execute(_HITS, {"batches": batch_ids, "concepts": concept_ids}):
+        where = hit.shot_id, hit.video_id, source, hit.start_s, hit.end_s
+        own = Moment(hit.name, hit.points / POINTS, *where, hit.version)
+        follows = found and (found[-1].concept, found[-1].end_s) == (own.concept, own.start_s)
+        if follows and not hit.starts_take:
+            run = found.pop()
+            peak = own if own.score > run.score else run
+            own = replace(peak, start_s=run.start_s, end_s=own.end_s)
+        found.append(own)
+    return found
 
 
 def best(
