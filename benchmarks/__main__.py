@@ -9,6 +9,8 @@ BENCHMARKS = [
     "neural test workout",
     "neural test photos",
     "few_labels test",
+    "texts test",
+    "texts crossing",
     "boundaries",
     "segment",
     "chain",

@@ -192,20 +192,23 @@ class Collection:
             return moments.best(db, name, video_id, n, offset)
 
     def search(self, text: str, n: int = 20, *, wait: bool = True) -> list[Match]:
-        """The shots that best fit a description. Needs the `neural` extra.
+        """The shots that best fit a description, `present` or not. Needs the `neural` extra.
 
         Args:
             wait: For the job that makes new shots searchable. Otherwise they are left out.
         """
         return self._discovery.search(text, n, wait)
 
-    def similar(self, example: Source, n: int = 20, *, wait: bool = True) -> list[Match]:
+    def similar(
+        self, example: Source, n: int = 20, *, at_s: float | None = None, wait: bool = True
+    ) -> list[Match]:
         """The shots most like a shot, given by id, or like an image or a clip, given by path.
 
         Args:
+            at_s: Take only the example's window at this time of its video.
             wait: As for `search`.
         """
-        return self._discovery.similar(example, n, wait)
+        return self._discovery.similar(example, n, wait, at_s)
 
     def prepare_search(self, *, for_text: bool = True) -> int | None:
         """Start the job that `search`, or else `similar`, would wait for. None if there is none."""

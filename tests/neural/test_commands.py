@@ -15,9 +15,14 @@ def test_from_no_labels_to_imported_suggestions(networks, clips, tmp_path, open_
     shown = shotrank("run", *some, "--text", "snow", "--text", "a boat")
     assert shown.count("a boat") >= 3
 
-    found = json.loads(shotrank("search", "a boat", "-n", 3, "--format", "json"))
+    answer = run(
+        "search", "a boat", "-n", 3, "--format", "json", home=tmp_path / "home", **networks
+    )
+    found = json.loads(answer.stdout)
+    assert ("Nothing matches 'a boat'" in answer.stderr) != found[0]["present"]
     assert [match["rank"] for match in found] == [1, 2, 3]
-    assert set(found[0]) == {"rank", "score", "shot_id", "source", "start_s", "end_s"}
+    times = ["start_s", "end_s", "peak_start_s", "peak_end_s"]
+    assert list(found[0]) == ["rank", "score", "shot_id", "source", *times, "present"]
 
     alike = json.loads(shotrank("similar", found[0]["shot_id"], "--format", "json"))
     assert len(alike) == 3

@@ -1,10 +1,14 @@
+from dataclasses import astuple
 from pathlib import Path
 
+import numpy as np
 import pytest
 import sqlalchemy as sa
 from PIL import Image
 
+from shotrank.api.search import Match
 from shotrank.errors import NotFoundError, ShotrankError, UnreadableMediaError
+from shotrank.media.writing import write_video
 from shotrank.store import tables
 from tests.footage import make_clip
 
@@ -129,3 +133,63 @@ def test_without_the_extra_calls_say_how_to_install_it(trained, without_extra):
             call()
     assert trained.jobs.list() == []
     assert len(trained.concepts.list()) == 3
+
+
+@pytest.fixture(scope="session")
+def camera(tmp_path_factory):
+    """20 s of a noisy, fixed view, which a bright square crosses from 9 to 12 s."""
+    rng = np.random.default_rng(0)
+    scene = np.kron(rng.integers(30, 120, (6, 8, 3)), np.ones((16, 16, 1), int))
+
+    def frames():
+        for frame in range(200):
+            picture = scene + rng.integers(-3, 4, scene.shape)
+            right = max(6 * (frame - 90), 0)
+            picture[24:72, max(right - 48, 0) : right] = 250, 200, 10
+            yield picture.astype(np.uint8)
+
+    write_video(path := tmp_path_factory.mktemp("camera") / "camera.mp4", frames(), 10)
+    return path
+
+
+def test_search_gives_each_shot_once_at_its_best_window_as_top_does(
+    open_collection, database_url, networks, clips, camera
+):
+    collection = open_collection(database_url=database_url, **networks)
+    collection.ingest([camera, clips / "snow-0.mp4", clips / "bounce-0.mp4"])
+    # These networks know no meanings, but some word of theirs will favour the square.
+    texts = ["snow", "boat", "ball", "video", "photo", "of"]
+    found = {text: collection.search(text, 3) for text in texts}
+    own = {text: it for text in texts for it in found[text] if it.source == str(camera)}
+    text = next(text for text in texts if own[text].peak_end_s - own[text].peak_start_s < 5)
+    collection.concepts.add("it", text=text)
+
+    assert (own[text].start_s, own[text].end_s) == (0, 20)
+    assert (own[text].peak_start_s, own[text].peak_end_s) == pytest.approx((9, 12), abs=0.75)
+    assert all(len({match.shot_id for match in some}) == 3 for some in found.values())
+    assert all(collection.search(each, 2) == found[each][:2] for each in texts)
+    assert found[text] == [
+        Match(**{name: getattr(shot, name) for name in vars(own[text])})
+        for shot in collection.top("it")
+    ]
+    asked = [*collection.labels.suggest("it"), *collection.labels.suggest("it", holdout=True)]
+    assert {astuple(match)[1:] for match in asked} == {astuple(it)[1:] for it in found[text]}
+
+
+def test_a_long_example_stands_for_what_happens_in_it_or_for_a_time(collection, camera, tmp_path):
+    collection.ingest(camera)
+    shot_id = shot_of(collection, camera)
+    for name, at_s in {"empty": 3, "square": 10.5}.items():
+        (tmp_path / f"{name}.jpg").write_bytes(collection.videos.view(shot_id, at_s=at_s))
+    collection.ingest([tmp_path / "empty.jpg", tmp_path / "square.jpg"])
+
+    [by_photo] = collection.similar(shot_of(collection, tmp_path / "square.jpg"), 1)
+    [by_time] = collection.similar(camera, 1, at_s=20)
+
+    assert concepts_of(collection.similar(shot_id)) == ["square", "empty"]
+    assert concepts_of(collection.similar(shot_id, at_s=3)) == ["empty", "square"]
+    assert (by_time.peak_end_s, by_time.score, by_time.present) == (20, pytest.approx(1), None)
+    assert (by_photo.shot_id, by_photo.peak_start_s) == (shot_id, pytest.approx(9, abs=0.75))
+    for example in shot_id, camera:
+        with pytest.raises(ShotrankError, match=r"nothing at 21 s.* from 0 to 20 s"):
+            collection.similar(example, at_s=21)

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from shotrank.api import training
 from shotrank.api.jobs import Jobs
 from shotrank.api.labels import correction
-from shotrank.api.search import is_shot, read_example, uses_embeddings
+from shotrank.api.search import is_shot, uses_embeddings
 from shotrank.api.videos import Videos
 from shotrank.errors import ShotrankError
+from shotrank.search.examples import check_media
 from shotrank.sources.names import Source, content_id, locate, public_name
 from shotrank.sources.opening import open_source
 from shotrank.store import concepts as stored
@@ -71,7 +72,7 @@ class Concepts:
             for shot in map(Videos(self._store).shot, shot_ids)
         }
         for file in files:
-            read_example(file, most_shots=0)  # Refuses what is not media, before anything changes.
+            check_media(file)  # Before anything changes.
             with open_source(file) as opened:
                 whole = Statement(content_id(opened), 0, None, None, True, correction=True)
             said[whole] = public_name(file)

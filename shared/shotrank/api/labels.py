@@ -112,7 +112,8 @@ class Labels:
         from shotrank.search.suggestions import draw_holdout, suggest
 
         check_count(n)
-        return matches(self._store, (draw_holdout if holdout else suggest)(self._store, concept, n))
+        scores = (draw_holdout if holdout else suggest)(self._store, concept, n)
+        return matches(self._store, scores, concept)
 
     def undo(self, label_id: int) -> None:
         """Take a label back. Whatever it overruled holds again."""

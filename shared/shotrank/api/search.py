@@ -2,9 +2,8 @@
 
 import os
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,24 +11,27 @@ from shotrank import flows
 from shotrank.api.jobs import Jobs
 from shotrank.api.limits import MOST_MATCHES
 from shotrank.errors import NotFoundError, ShotrankError
-from shotrank.evidence.batches import Place, StoredViews, place_of
-from shotrank.sources.names import Source, locate
-from shotrank.sources.opening import open_source
-from shotrank.store import jobs, public, vocabularies
+from shotrank.sources.names import Source
+from shotrank.store import concepts, jobs, moments, public, versions, vocabularies, windows
+from shotrank.store.public import VideoShot
 from shotrank.store.store import Store
 
 if TYPE_CHECKING:
-    from shotrank.arrays import Views
     from shotrank.search.indexing import Kind
-    from shotrank.search.nearest import Index
-
-CLIP_SHOTS = 16
-"""A clip that serves as a query is described by its first shots, up to this many."""
+    from shotrank.search.nearest import Hit, Index
 
 
 @dataclass(frozen=True)
 class Match:
-    """A shot in an answer. Its score is between 0 and 1, and compares within that answer."""
+    """A shot in an answer.
+
+    Attributes:
+        score: That of its best window. For a text or a concept it is about the chance that the
+            thing is there. For an example it is a likeness, which compares only within one answer.
+        peak_start_s, peak_end_s: What that window shows.
+        present: Whether the score reaches the threshold. None where there is no threshold to
+            reach: an example does not say what is wanted of it, nor does a concept with no model.
+    """
 
     rank: int
     score: float
@@ -37,6 +39,9 @@ class Match:
     source: str
     start_s: float
     end_s: float
+    peak_start_s: float
+    peak_end_s: float
+    present: bool | None
 
 
 class Discovery:
@@ -68,28 +73,35 @@ class Discovery:
         from shotrank.evidence.codes import vocabulary_of
         from shotrank.evidence.texts import describe_text
         from shotrank.features.neural import check_text
+        from shotrank.learning.text import model_from_text
 
         check_count(n)
         text = check_text(text)
         if not (index := self._ready(for_text=True, wait=wait)):
             return []
-        query = describe_text(vocabulary_of(self._store, index.space.keys[0]), text).vector
+        pinned = vocabulary_of(self._store, index.space.keys[0])
+        model = model_from_text(describe_text(pinned, text))
         with self._lock:
-            return self._best(index.nearest(query, n), n)
+            return _as_matches(self._store, index.best_by(model, n), model.threshold)
 
-    def similar(self, example: Source, n: int, wait: bool) -> list[Match]:
+    def similar(self, example: Source, n: int, wait: bool, at_s: float | None) -> list[Match]:
         from shotrank.evidence.codes import compute_codes, load_codes
+        from shotrank.search.examples import places_of_shot, views_of_file
 
         check_count(n)
-        views = None if is_shot(self._store, example) else read_example(example)
+        is_stored = is_shot(self._store, example)
+        places = places_of_shot(self._store, str(example), at_s) if is_stored else []
+        views = [] if is_stored else views_of_file(example, at_s)
         if not (index := self._ready(for_text=False, wait=wait)):
             return []
-        if views:
-            codes = compute_codes(self._store, views, index.space.keys)
+        if is_stored:
+            codes = load_codes(self._store, places, index.space.keys)
         else:
-            codes = load_codes(self._store, [place_of(self._store, str(example))], index.space.keys)
+            codes = compute_codes(self._store, views, index.space.keys)
         with self._lock:
-            return self._best(index.most_like(codes, n + 1), n, but=str(example))
+            hits = index.most_like(codes, n + 1)
+        others = [hit for hit in hits if hit.window.shot_id != str(example)]
+        return _as_matches(self._store, others[:n], None)
 
     def _kind(self, for_text: bool) -> "Kind":
         return "neural" if for_text or uses_embeddings(self._store) else "default"
@@ -115,31 +127,47 @@ class Discovery:
                 index.update()
             return index
 
-    def _best(self, cosines: Mapping[Place, float], n: int, but: str | None = None) -> list[Match]:
-        with self._store.read() as db:
-            shots = public.shots_in_batches(db, sorted({place.batch_id for place in cosines}))
-            scores = {
-                shot.id: min(max((1 + cosine) / 2, 0), 1)
-                for shot in shots
-                if (cosine := cosines.get(Place(*shot[1:]))) is not None and shot.id != but
-            }
-        best = sorted(scores, key=lambda shot_id: (-scores[shot_id], shot_id))[:n]
-        return matches(self._store, {shot_id: scores[shot_id] for shot_id in best})
-
 
 def check_count(n: int) -> None:
     if not 0 <= n <= MOST_MATCHES:
         raise ShotrankError(f"Cannot show {n:,} shots. Ask for up to {MOST_MATCHES:,}.")
 
 
-def matches(store: Store, scores: Mapping[str, float]) -> list[Match]:
-    """The shots in the order given, less any that have been removed."""
+def matches(store: Store, scores: Mapping[str, float], concept: str) -> list[Match]:
+    """Shots in the order given, each with the window in which a concept's model sees most."""
+    from shotrank.search.nearest import Hit
+
     with store.read() as db:
-        shots = public.shots_named(db, list(scores))
-    return [
-        Match(rank, scores[it.shot_id], it.shot_id, it.source, it.start_s, it.end_s)
-        for rank, it in enumerate(shots, start=1)
-    ]
+        model = versions.get_model(db, concepts.find(db, concept).active_model_id)
+        if model is None:
+            return [
+                _match(rank, scores[shot.shot_id], shot, (shot.start_s, shot.end_s), None)
+                for rank, shot in enumerate(public.shots_named(db, list(scores)), start=1)
+            ]
+        peaks = {shot_id: moments.peak_of_shot(db, shot_id, model.id) for shot_id in scores}
+        rows = windows.of_shots(db, list(scores))
+    best = {row.shot_id: row for row in rows if row.start_s == peaks[row.shot_id]}
+    hits = [Hit(best[shot_id], score) for shot_id, score in scores.items() if shot_id in best]
+    return _as_matches(store, hits, model.threshold)
+
+
+def _as_matches(store: Store, hits: Sequence["Hit"], threshold: float | None) -> list[Match]:
+    """Less any shots that have been removed."""
+    by_shot = {hit.window.shot_id: hit for hit in hits}
+    with store.read() as db:
+        shots = public.shots_named(db, list(by_shot))
+    found = []
+    for rank, shot in enumerate(shots, start=1):
+        window, score = by_shot[shot.shot_id]
+        found.append(_match(rank, score, shot, (window.peak_start_s, window.peak_end_s), threshold))
+    return found
+
+
+def _match(
+    rank: int, score: float, shot: VideoShot, peak_s: tuple[float, float], threshold: float | None
+) -> Match:
+    present = None if threshold is None else score >= threshold
+    return Match(rank, score, shot.shot_id, shot.source, shot.start_s, shot.end_s, *peak_s, present)
 
 
 def uses_embeddings(store: Store) -> bool:
@@ -161,11 +189,3 @@ def is_shot(store: Store, example: Source) -> bool:
     if not os.path.isfile(Path(name).expanduser()):  # noqa: PTH113 (Path raises on long names)
         raise NotFoundError(f"{name[:200]!r} is neither a shot's id nor a file.")
     return False
-
-
-def read_example(path: Source, most_shots: int = CLIP_SHOTS) -> list["Views"]:
-    """The views of a photo, or of a clip's first shots, as they would come back from storage."""
-    from shotrank.media.segment import Segmenter
-
-    with open_source(locate(path)) as file, Segmenter(file) as segmenter:
-        return [StoredViews.of(shot) for shot in islice(segmenter.shots(), most_shots)]

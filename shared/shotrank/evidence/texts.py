@@ -10,4 +10,4 @@ from shotrank.learning.text import STOCK, Description, captions, describe
 
 def describe_text(pinned: Arrays, text: str) -> Description:
     own = np.stack([embed_text(pinned, caption) for caption in captions(text)])
-    return describe(LANGUAGE, own, embed_stock(pinned, STOCK))
+    return describe(LANGUAGE, text, own, embed_stock(pinned, STOCK))

@@ -18,12 +18,16 @@ from shotrank.learning.model import Model
 from shotrank.learning.pool import round_weights
 from shotrank.learning.svm import Plane
 
-GAIN = 34.0
+GAIN = 37.3
 """Logits for a unit of cosine."""
 
-BASE, BY_PLAINNESS, BY_REACH = -8.75, 18.0, 81.0
+BASE, BY_TRAIT = -8.53, np.array([24.0, 68.3, 0.38])
+"""A text's offset, from its `traits`. `benchmarks/texts.py` fits these and the gain."""
 
-THRESHOLD = 0.4
+_LEAST_TRAITS, _GREATEST_TRAITS = (-0.05, 0, 0), (0.15, 0.07, 2.3)
+"""The range in which the fit holds."""
+
+THRESHOLD = 0.35
 """Where scores are chances, the cut with the best F1 is half of that F1."""
 
 _TEMPLATES = ("there is {} in the scene", "a picture with {} in it")
@@ -41,9 +45,13 @@ class Description(NamedTuple):
     offset: float
 
 
+def _subject(text: str) -> str:
+    return _LEAD_IN.sub("", text.lower().rstrip(". "), count=1)
+
+
 def captions(text: str) -> list[str]:
     """What the network reads. It is the same for "dog", "a dog" and "A photo of a dog."."""
-    subject = _LEAD_IN.sub("", text.lower().rstrip(". "), count=1)
+    subject = _subject(text)
     article = "an" if subject.startswith(tuple("aeiou")) else "a"
     return [template.format(f"{article} {subject}") for template in _TEMPLATES]
 
@@ -52,13 +60,23 @@ STOCK = ("", *(caption for subject in EVERYDAY for caption in captions(subject))
 """The texts that every other is compared with."""
 
 
-def describe(feature: str, own: Floats, stock: Floats) -> Description:
+def describe(feature: str, text: str, own: Floats, stock: Floats) -> Description:
     """From the unit embeddings of a text's `captions`, and of the `STOCK`."""
+    vector, values = traits(text, own, stock)
+    return Description(feature, vector, float(BASE + BY_TRAIT @ values))
+
+
+def traits(text: str, own: Floats, stock: Floats) -> tuple[Floats, Floats]:
+    """A text's direction, and three signs that its true matches lie low along it.
+
+    Captions seldom name what is broad, such as a person or a vehicle. Such a text is near the
+    empty one, and it splits the everyday texts widely. A long text, too, fits few pictures in full.
+    """
     blank = stock[0]
     everyday = _unit(stock[1:].reshape(len(EVERYDAY), *own.shape).mean(axis=1))
     vector = _unit(_unit(own.mean(axis=0)) - everyday.mean(axis=0))
-    plainness, reach = vector @ blank, (everyday @ vector).std()
-    return Description(feature, vector, float(BASE + BY_PLAINNESS * plainness + BY_REACH * reach))
+    values = vector @ blank, (everyday @ vector).std(), np.log(_subject(text).count(" ") + 1)
+    return vector, np.clip(values, _LEAST_TRAITS, _GREATEST_TRAITS)
 
 
 def model_from_text(description: Description) -> Model:

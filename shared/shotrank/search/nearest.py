@@ -1,6 +1,7 @@
 """The sketches of one space in memory, kept in step with the collection, and scanned in full."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,19 +10,35 @@ from shotrank.arrays import Codes, Floats, Integers
 from shotrank.evidence.batches import Place, ShotsGoneError, still_there
 from shotrank.evidence.codes import load_codes
 from shotrank.features.sketch import sketch
-from shotrank.learning.scoring import unit_rows
+from shotrank.learning.model import Model
+from shotrank.learning.scoring import Panel, unit_rows
 from shotrank.learning.svm import Plane, Points
 from shotrank.search.indexing import Space
-from shotrank.store import sketches
+from shotrank.store import sketches, windows
 from shotrank.store.database import Row, chunks
+from shotrank.store.rankings import as_stored
 from shotrank.store.store import Store
 
 SHORTLIST = 200
 """Sketches are noisy, so this many more shots than are wanted are compared by their features."""
 
+SHORTLISTED_WINDOWS = 3
+"""Of each of those shots."""
+
 _BATCHES_PER_BLOCK = 5000
 _MOST_UPDATES = 500
 """After this many, the index is read afresh, to join its small blocks and drop dead rows."""
+
+
+class Hit(NamedTuple):
+    """A row of `windows`, and how well it fits a query."""
+
+    window: Row
+    score: float
+
+    @property
+    def place(self) -> Place:
+        return Place(self.window.batch_id, self.window.position)
 
 
 class _Block(NamedTuple):
@@ -65,30 +82,66 @@ class Index:
         self._state = None if lacking else state
         return not lacking
 
-    def nearest(self, query: Floats, n: int) -> dict[Place, float]:
-        """The `n` best cosines with a unit vector, and any that tie with the last of them."""
-        if not self._blocks or not n:
-            return {}
-        plane, blocks = Plane(query, 0.0), self._blocks
-        cosines = np.concatenate([own.points.margins(plane, own.live) for own in blocks])
-        cosines = np.nan_to_num(cosines, copy=False, nan=-1)
-        least = np.partition(cosines, -n)[-n] if n < len(cosines) else -np.inf
-        best = np.flatnonzero(cosines >= least)
-        batch_ids = np.concatenate([own.batch_ids[own.live] for own in blocks])[best].tolist()
-        positions = np.concatenate([own.positions[own.live] for own in blocks])[best].tolist()
-        return dict(zip(map(Place, batch_ids, positions), cosines[best].tolist(), strict=True))
+    def best_by(self, model: Model, n: int) -> list[Hit]:
+        """The best shots' best windows, with the scores that a ranking by the model would have.
 
-    def most_like(self, example: Mapping[str, Codes], n: int) -> dict[Place, float]:
-        """At least the `n` best cosines with the mean of some shots, given their features."""
+        The model has one detector, whose feature is its own sketch.
+        """
+        [detector] = model.detectors
+        hits = [own[0] for own in self._nearest(detector.weights.astype(np.float32), n)]
+        if not hits:
+            return []
+        margins = np.array([[hit.score] for hit in hits]) * detector.scale + detector.bias
+        scores = Panel([model]).fuse(np.where(np.isfinite(margins), margins, np.nan))[:, 0]
+        return _ranked(map(Hit, (hit.window for hit in hits), as_stored(scores).tolist()), n)
+
+    def most_like(self, example: Mapping[str, Codes], n: int) -> list[Hit]:
+        """The same by (1 + cosine) / 2 with the mean of some windows, given their features."""
+        query = _direction(sketch(example))
         if len(example) == 1:
-            return self.nearest(_direction(sketch(example)), n)
+            hits = [own[0] for own in self._nearest(query, n)]
+        else:
+            shots = self._nearest(query, n + SHORTLIST)
+            hits = self._compare([it for own in shots for it in own[:SHORTLISTED_WINDOWS]], example)
+        return _ranked((Hit(it.window, min(max((1 + it.score) / 2, 0), 1)) for it in hits), n)
+
+    def _nearest(self, query: Floats, n: int) -> list[list[Hit]]:
+        """For the `n` shots with the greatest products, and any that tie, their leading windows."""
+        if not self._blocks or not n:
+            return []
+        plane, blocks = Plane(query, 0.0), self._blocks
+        products = np.concatenate([own.points.margins(plane, own.live) for own in blocks])
+        products[np.isnan(products)] = -np.inf
+        batch_ids = np.concatenate([own.batch_ids[own.live] for own in blocks])
+        positions = np.concatenate([own.positions[own.live] for own in blocks])
+        depth = n
+        while True:  # One long shot may hold many of the best windows.
+            least = np.partition(products, -depth)[-depth] if depth < len(products) else -np.inf
+            best = np.flatnonzero(products >= least)
+            places = map(Place, batch_ids[best].tolist(), positions[best].tolist())
+            shots = self._by_shot(dict(zip(places, products[best].tolist(), strict=True)))
+            if len(shots) >= n or len(best) == len(products):
+                return [own for own in shots if own[0].score >= shots[:n][-1][0].score]
+            depth = 4 * len(best)
+
+    def _by_shot(self, products: Mapping[Place, float]) -> list[list[Hit]]:
+        with self._store.read() as db:
+            rows = windows.at_places(db, list(products))
+        hits = (Hit(row, products[Place(row.batch_id, row.position)]) for row in rows)
+        shots = defaultdict(list)
+        for hit in sorted(hits, key=_order):
+            shots[hit.window.shot_id].append(hit)
+        return list(shots.values())
+
+    def _compare(self, hits: Sequence[Hit], example: Mapping[str, Codes]) -> list[Hit]:
+        """The same windows, with their mean cosine over the whole features."""
         queries = {key: _direction(rows) for key, rows in example.items() if rows.any()}
-        cosines: dict[Place, float] = {}
-        for places in chunks([*self.nearest(_direction(sketch(example)), n + SHORTLIST)], 500):
+        rows, compared = {hit.place: hit.window for hit in hits}, list[Hit]()
+        for places in chunks(list(rows), 500):
             places, codes = self._load(places, queries)
             each = [unit_rows(codes[key]) @ query for key, query in queries.items()]
-            cosines |= dict(zip(places, np.mean(each, axis=0).tolist(), strict=True))
-        return cosines
+            compared += map(Hit, map(rows.__getitem__, places), np.mean(each, axis=0).tolist())
+        return compared
 
     def _load(
         self, places: Sequence[Place], keys: Collection[str]
@@ -98,6 +151,18 @@ class Index:
             return places, load_codes(self._store, places, keys)
         except ShotsGoneError:
             return self._load(still_there(self._store, places), keys)
+
+
+def _order(hit: Hit) -> tuple[float, str, int]:
+    """That of a ranking."""
+    return -hit.score, hit.window.shot_id, hit.window.position
+
+
+def _ranked(hits: Iterable[Hit], n: int) -> list[Hit]:
+    best: dict[str, Hit] = {}
+    for hit in sorted(hits, key=_order):
+        best.setdefault(hit.window.shot_id, hit)
+    return list(best.values())[:n]
 
 
 def _direction(codes: Codes) -> Floats:

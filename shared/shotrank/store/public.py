@@ -1,6 +1,6 @@
 """Videos, shots and scores as users see them: through the public SQL views."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
@@ -122,12 +122,6 @@ def shot_ids(db: sa.Connection, order: Order, n: int, offset: int = 0) -> Sequen
     """In a stable random order, or the newest first."""
     keys = [shots.c.draw] if order == "mixed" else [shots.c.batch_id.desc(), shots.c.position]
     return db.scalars(sa.select(shots.c.id).order_by(*keys).limit(n).offset(offset)).all()
-
-
-def shots_in_batches(db: sa.Connection, batch_ids: Sequence[int]) -> Iterator[Row]:
-    for some in chunks(batch_ids):
-        query = sa.select(shots.c.id, shots.c.batch_id, shots.c.position)
-        yield from db.execute(query.where(shots.c.batch_id.in_(some)))
 
 
 def frames(db: sa.Connection, shot_id: str) -> Row | None:

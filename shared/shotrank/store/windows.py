@@ -41,9 +41,16 @@ def of_shots(db: sa.Connection, shot_ids: Sequence[str]) -> list[Row]:
     return [row for some in chunks(shot_ids) for row in db.execute(own.where(shots.c.id.in_(some)))]
 
 
-def in_batches(db: sa.Connection, batch_ids: Sequence[int]) -> Iterator[Row]:
-    for some in chunks(batch_ids):
-        yield from db.execute(sa.select(windows).where(windows.c.batch_id.in_(some)))
+def at_places(db: sa.Connection, places: Sequence[tuple[int, int]]) -> list[Row]:
+    """Given each one's batch and position. Those that were removed are left out."""
+    found = []
+    for some in chunks(sorted(places)):
+        # SQLite would scan the table for a list of pairs.
+        batch_ids, positions = map(set, zip(*some, strict=True))
+        near = windows.c.batch_id.in_(batch_ids), windows.c.position.in_(positions)
+        wanted, rows = set(some), db.execute(sa.select(windows).where(*near))
+        found += [row for row in rows if (row.batch_id, row.position) in wanted]
+    return found
 
 
 def of_video(db: sa.Connection, video_id: str) -> Sequence[Row]:

@@ -21,22 +21,30 @@ Count = Annotated[int, typer.Option("-n", min=1, max=MOST_MATCHES, help="How man
 
 _EXAMPLE = "SHOT|IMAGE|CLIP"
 _BEST_SHOWN = 5
+_COLUMNS = ["rank", "score", "start_s", "end_s", "peak_start_s", "peak_end_s", "shot_id", "source"]
 
 
 @app.command()
 def search(text: str, n: Count = 20, form: FormatOption = Format.TABLE) -> None:
     """Show the shots that best fit a description. Needs the `neural` extra."""
-    _show_matches(open_collection().search(text, n), form)
+    found = open_collection().search(text, n)
+    _show_matches(found, form, [*_COLUMNS[:2], "present", *_COLUMNS[2:]])
+    if found and not found[0].present:
+        note(f"Nothing matches {text!r}. These shots are only the nearest.")
 
 
 @app.command()
 def similar(
     example: Annotated[str, typer.Argument(metavar=_EXAMPLE)],
     n: Count = 20,
+    at_s: Annotated[
+        float | None,
+        typer.Option("--at", metavar="SECONDS", help="Take only this time of its video."),
+    ] = None,
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Show the shots that are most like a shot, an image or a clip."""
-    _show_matches(open_collection().similar(example, n), form)
+    _show_matches(open_collection().similar(example, n, at_s=at_s), form, _COLUMNS)
 
 
 @concepts.command("add")
@@ -81,27 +89,29 @@ def suggest(
     suggested = collection.labels.suggest(concept, n, holdout=holdout)
     if form == Format.CSV:
         name = collection.concepts.get(concept).name
-        rows = [_blank_label(name, match) for match in suggested]
+        rows = [_blank_label(name, match, whole=holdout) for match in suggested]
         show(rows, form, ["path", "concept", "label"])
     else:
-        show(suggested, form, SHOT_COLUMNS)
+        show(suggested, form, _COLUMNS)
     if not suggested:
         note(f"No unlabelled shot is left to suggest for {concept}.")
 
 
-def _show_matches(matches: list["Match"], form: Format) -> None:
-    show(matches, form, SHOT_COLUMNS)
+def _show_matches(matches: list["Match"], form: Format, columns: list[str]) -> None:
+    show(matches, form, columns)
     if not matches:
         note("There are no shots to look through. Run `shotrank ingest`.")
 
 
-def _blank_label(concept: str, match: "Match") -> dict[str, object]:
-    is_photo = match.start_s == match.end_s
+def _blank_label(concept: str, match: "Match", *, whole: bool) -> dict[str, object]:
+    """A hold-out shot is asked about whole, lest the model choose what it is measured on."""
+    start, end = (match.start_s, match.end_s) if whole else (match.peak_start_s, match.peak_end_s)
+    is_photo = start == end
     return {
         "path": match.source,
         "concept": concept,
         "label": None,
-        "start": None if is_photo else match.start_s,
-        "end": None if is_photo else match.end_s,
+        "start": None if is_photo else start,
+        "end": None if is_photo else end,
         "shot_id": match.shot_id,
     }

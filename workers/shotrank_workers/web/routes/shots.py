@@ -60,11 +60,13 @@ def get_shot(
 
 
 @router.get("/shots/{shot_id}/similar")
-def find_similar(collection: Served, shot_id: Key, n: Count = 100) -> Found:
+def find_similar(
+    collection: Served, shot_id: Key, n: Count = 100, at_s: float | None = None
+) -> Found:
     # Only a stored shot: the collection would take any other string for a path.
     stored = collection.videos.shot(shot_id).shot_id
     job_id = collection.prepare_search(for_text=False)
-    return Found(job_id, collection.similar(stored, n, wait=False))
+    return Found(job_id, collection.similar(stored, n, at_s=at_s, wait=False))
 
 
 @router.get("/shots/{shot_id}/detectors")

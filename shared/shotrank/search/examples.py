@@ -1,0 +1,65 @@
+"""The windows that stand for a shot, an image or a clip when it serves as a query."""
+
+from collections.abc import Iterable
+from itertools import islice
+from typing import TYPE_CHECKING, TypeVar
+
+from shotrank.errors import NotFoundError, ShotrankError
+from shotrank.evidence.batches import Place, StoredViews
+from shotrank.sources.names import Source, locate
+from shotrank.sources.opening import open_source
+from shotrank.store import windows
+from shotrank.store.store import Store
+
+if TYPE_CHECKING:
+    from shotrank.arrays import Views
+
+CLIP_WINDOWS = 16
+"""A clip is described by its first windows, up to this many."""
+
+Item = TypeVar("Item")
+
+
+def places_of_shot(store: Store, shot_id: str, at_s: float | None) -> list[Place]:
+    with store.read() as db:
+        own = windows.of_shots(db, [shot_id])
+    if not own:
+        raise NotFoundError(f"There is no shot {shot_id!r}.")
+    return _telling(((it.start_s, it.end_s, Place(it.batch_id, it.position)) for it in own), at_s)
+
+
+def views_of_file(path: Source, at_s: float | None = None) -> list["Views"]:
+    """As they would come back from storage."""
+    from shotrank.media.segment import Segmenter
+
+    with open_source(locate(path)) as file, Segmenter(file) as segmenter:
+        some = islice(segmenter.windows(), CLIP_WINDOWS if at_s is None else None)
+        return _telling(((it.span.start_s, it.span.end_s, StoredViews.of(it)) for it in some), at_s)
+
+
+def check_media(path: Source) -> None:
+    from shotrank.media.segment import Segmenter
+
+    with open_source(locate(path)) as file, Segmenter(file):
+        pass
+
+
+def _telling(timed: Iterable[tuple[float, float, Item]], at_s: float | None) -> list[Item]:
+    """The window at a time. Without a time, all but the long stills, unless there is no other."""
+    from shotrank.media.windows import SHORT_TAKE_S
+
+    if at_s is None:
+        lengths = [(end_s - start_s, item) for start_s, end_s, item in timed]
+        eventful = [item for length_s, item in lengths if length_s <= SHORT_TAKE_S + 1e-6]
+        return eventful or [item for _, item in lengths]
+    times_s: list[float] = []
+    for start_s, end_s, item in timed:
+        if start_s <= at_s < end_s:
+            return [item]
+        times_s += start_s, end_s
+    if at_s == times_s[-1]:
+        return [item]
+    raise ShotrankError(
+        f"The example has nothing at {at_s:g} s. "
+        f"Name a time of its video from {times_s[0]:g} to {times_s[-1]:g} s."
+    )
