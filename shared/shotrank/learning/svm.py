@@ -45,11 +45,18 @@ class Points:
         products = _multiply(self._codes, rows, plane.weights.astype(np.float32))
         return products * self._inverses[rows] + plane.bias
 
-    def fit(self, rows: Integers, positive: Flags, rng: np.random.Generator) -> Plane:
-        """Separate the `positive` shots from the others among `rows`, which hold both classes."""
-        n_positive = np.count_nonzero(positive[rows])
-        costs = COST * len(rows) / (2 * np.where(positive, n_positive, len(rows) - n_positive))
-        signs, ridges = np.where(positive, 1.0, -1.0), 0.5 / costs
+    def fit(
+        self, rows: Integers, positive: Flags, rng: np.random.Generator, trust: Floats | None = None
+    ) -> Plane:
+        """Separate the `positive` shots from the others among `rows`, which hold both classes.
+
+        Args:
+            trust: How much each shot counts; above zero in `rows`. By default, 1.
+        """
+        trust = np.ones(len(positive)) if trust is None else trust
+        n_all, n_positive = trust[rows].sum(), trust[rows] @ positive[rows]
+        costs = COST * n_all / (2 * np.where(positive, n_positive, n_all - n_positive)) * trust
+        signs, ridges = np.where(positive, 1.0, -1.0), 0.5 / np.maximum(costs, 1e-12)
         duals = np.zeros(len(positive))
         total = np.zeros(self._codes.shape[1], np.float32)
         for _ in range(MOST_EPOCHS):
