@@ -23,7 +23,12 @@ from shotrank.store.store import Store
 
 @dataclass(frozen=True)
 class Concept:
-    """A concept with its active model. The counts are of shots, as `shot_labels` has them."""
+    """A concept with its active model. The counts are of shots, as `shot_labels` has them.
+
+    Attributes:
+        threshold, holdout_...: As for the model's `ModelVersion`.
+        asked_precision, asked_threshold: What `set` was given, if anything.
+    """
 
     name: str
     text: str | None
@@ -32,6 +37,14 @@ class Concept:
     model_version: int | None
     detectors: int
     holdout_ap: float | None
+    threshold: float | None
+    holdout_precision: float | None
+    holdout_recall: float | None
+    holdout_hits: int | None
+    holdout_present: int | None
+    holdout_positives: int | None
+    asked_precision: float | None
+    asked_threshold: float | None
 
 
 ConceptList = list[Concept]
@@ -98,6 +111,30 @@ class Concepts:
             name = stored.find(db, name).name
         return self._select(name)[0]
 
+    def set(
+        self, name: str, *, precision: float | None = None, threshold: float | None = None
+    ) -> Concept:
+        """Move where a concept says yes, for this model and all later ones. Nothing is retrained.
+
+        Given neither, it returns to each model's own threshold.
+
+        Args:
+            precision: The share of the shots judged present that are to be right, as far as
+                training can tell.
+            threshold: The least score that is to mean present.
+        """
+        from shotrank.training import thresholds
+        from shotrank.training.holdout import tally_anew
+
+        thresholds.check(precision, threshold)
+        with self._store.write("exclusive") as db:
+            concept = stored.find(db, name)
+            stored.ask(db, concept.id, precision, threshold)
+            active = thresholds.follow(self._store, db, concept.id)
+        if active:
+            tally_anew(self._store, active)
+        return self.get(concept.name)
+
     def rename(self, name: str, new_name: str) -> None:
         """Its labels, models and ranking follow, and its old name still finds it."""
         with self._store.write("exclusive") as db:
@@ -127,8 +164,10 @@ class Concepts:
         with self._store.read() as db:
             counts = Counter(verdicts.counts(db, name))
             return [
-                Concept(it, text, counts[it, True], counts[it, False], version, len(own or ()), ap)
-                for it, text, version, own, ap in stored.with_active_models(db, name)
+                Concept(
+                    it, text, counts[it, True], counts[it, False], version, len(own or ()), *rest
+                )
+                for it, text, version, own, *rest in stored.with_active_models(db, name)
             ]
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from shotrank.errors import NotFoundError, ShotrankError
 from shotrank.flows import FitConcept, Train
-from shotrank.store import concepts, jobs, rankings, versions
+from shotrank.store import concepts, jobs, versions
 from shotrank.store.store import Store
 from shotrank.store.versions import ModelVersion
 
@@ -30,7 +30,13 @@ class OpenTraining:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """A model's AP on today's hold-out shots, from groups that it did not train on."""
+    """How a model does on today's hold-out shots, from groups that it did not train on.
+
+    Attributes:
+        precision, recall: `hits` over `present`, and over `positives`.
+        present: The shots that reach the `threshold`.
+        hits: The positives among those.
+    """
 
     concept: str
     model_version: int
@@ -38,6 +44,11 @@ class Evaluation:
     positives: int
     shots: int
     ap: float | None
+    threshold: float
+    precision: float | None
+    recall: float | None
+    hits: int
+    present: int
 
 
 def check_options(store: Store, options: dict[str, Any]) -> dict[str, Any]:
@@ -90,11 +101,7 @@ def under_way(store: Store) -> list[OpenTraining]:
 
 
 def evaluate(store: Store, names: Sequence[str], version: int | None = None) -> list[Evaluation]:
-    import numpy as np
-
-    from shotrank.evidence.scoring import load_model
-    from shotrank.learning.measures import average_precision
-    from shotrank.training.holdout import holdout_ap, unseen
+    from shotrank.training.holdout import try_version
     from shotrank.training.judgements import Judgements
 
     with store.read() as db:
@@ -104,15 +111,9 @@ def evaluate(store: Store, names: Sequence[str], version: int | None = None) -> 
         judgements = Judgements(db)
     rows = []
     for concept, model in zip(chosen, measured, strict=True):
-        fair = unseen(store, model, judgements.examples(concept.id))
-        # A page asks for many concepts, and stored scores spare reading every shot's features.
-        with store.read() as db:
-            stored = rankings.stored_scores(db, model.id, fair.shot_ids.tolist())
-        if fair.has_both_classes and len(stored) == len(fair):
-            scores = np.array([stored[shot_id] for shot_id in fair.shot_ids.tolist()])
-            ap: float | None = average_precision(fair.positive, scores)
-        else:
-            ap = holdout_ap(store, load_model(store, model.id), fair)
-        counts = len(model.detectors), int(fair.positive.sum()), len(fair)
-        rows.append(Evaluation(concept.name, model.version, *counts, ap))
+        trial = try_version(store, model, judgements.examples(concept.id))
+        tally = trial.tally(model.threshold)
+        sizes = int(model.version), len(model.detectors), tally.positives, len(trial.scores)
+        figures = trial.ap, float(model.threshold), tally.precision, tally.recall
+        rows.append(Evaluation(concept.name, *sizes, *figures, tally.hits, tally.present))
     return rows

@@ -6,13 +6,15 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from shotrank.arrays import Arrays
+from shotrank.arrays import Arrays, Floats
 from shotrank.errors import ShotrankError
 from shotrank.learning.recipe import CALIBRATIONS, FUSIONS, check_choice
 
 WEIGHT_BUDGET = 2**24 // 128
 """While a detector's absolute weights sum to no more than this, float32 holds every partial sum
 of its product with 8-bit codes exactly, in whatever order a matrix product adds them."""
+
+N_CUTS = 101
 
 _MOST_DETECTORS = 1000
 _DETECTOR_NUMBERS = ("scale", "bias", "slope", "offset", "share")
@@ -48,6 +50,10 @@ class Model:
         validation_ap: AP of the out-of-fold scores. Selection saw them, so it is optimistic.
         threshold: The least score that means yes.
         base_rate: The share of positive labels, and the score of a shot that no detector sees.
+        lines: The slope and offset that make the logit of a fused score that of a chance: for
+            shots that have every view, and for those that lack some. Shape (2, 2). Without them,
+            the fused score is the score.
+        cuts: The thresholds that gave precisions from 0 to 1, in equal steps, out of fold.
     """
 
     detectors: tuple[Detector, ...]
@@ -56,6 +62,13 @@ class Model:
     validation_ap: float
     threshold: float
     base_rate: float
+    lines: Floats | None = None
+    cuts: Floats | None = None
+
+    def threshold_at(self, precision: float) -> float:
+        """Without labels to go by, it is that each shot has at least that chance."""
+        cuts = [0, 1] if self.cuts is None else self.cuts
+        return float(np.interp(precision, np.linspace(0, 1, len(cuts)), cuts))
 
     @property
     def features(self) -> tuple[str, ...]:
@@ -73,6 +86,8 @@ class Model:
                 name: np.array([getattr(detector, name) for detector in self.detectors], float)
                 for name in _DETECTOR_NUMBERS
             },
+            **({} if self.lines is None else {"lines": self.lines.ravel()}),
+            **({} if self.cuts is None else {"cuts": self.cuts}),
         }
 
     @classmethod
@@ -102,7 +117,11 @@ class Model:
         rates = {name: _vector(arrays, name, "f", 1).item() for name in _MODEL_NUMBERS}
         for name, rate in rates.items():
             require(0 <= rate <= 1, f"its {name} of {rate} is not between 0 and 1")
-        return cls(tuple(detectors), calibration, fusion, **rates)
+        lines = _vector(arrays, "lines", "f", 4).reshape(2, 2) if "lines" in arrays else None
+        require(lines is None or lines[:, 0].min() > 0, "its calibration does not rise")
+        cuts = _vector(arrays, "cuts", "f", N_CUTS) if "cuts" in arrays else None
+        require(cuts is None or 0 <= cuts.min() <= cuts.max() <= 1, "its cuts are not scores")
+        return cls(tuple(detectors), calibration, fusion, **rates, lines=lines, cuts=cuts)
 
 
 def _vector(arrays: Arrays, name: str, kind: str, length: int | None = None) -> np.ndarray:

@@ -9,6 +9,7 @@ from shotrank.errors import NotFoundError, ShotrankError
 from shotrank.store import alerts
 from shotrank.store.database import Row, upsert
 from shotrank.store.tables import concepts, former_names, models, rankings
+from shotrank.store.versions import TALLIED
 
 MAX_NAME_LENGTH = 200
 
@@ -85,6 +86,13 @@ def start(db: sa.Connection, concept: Row, text: str | None) -> Row:
     return db.execute(own.values(started=True, text=text or concept.text)).one()
 
 
+def ask(
+    db: sa.Connection, concept_id: int, precision: float | None, threshold: float | None
+) -> None:
+    asked = {"asked_precision": precision, "asked_threshold": threshold}
+    db.execute(sa.update(concepts).filter_by(id=concept_id), asked)
+
+
 def remove(db: sa.Connection, concept: Row) -> None:
     """Delete its models, ranking and rules, but not its row or labels. Needs the exclusive lock."""
     alerts.remove(db, concept_id=concept.id)
@@ -95,8 +103,12 @@ def remove(db: sa.Connection, concept: Row) -> None:
 
 
 def with_active_models(db: sa.Connection, name: str | None = None) -> Sequence[Row]:
-    """Each concept's name and text, then its model's version, detectors and hold-out AP."""
-    shown = concepts.c.name, concepts.c.text, *models.c["version", "detectors", "holdout_ap"]
+    """Each concept's name and text, its model's version and detectors, and then its figures."""
+    shown = (
+        *concepts.c["name", "text"],
+        *models.c["version", "detectors", "holdout_ap", "threshold", *TALLIED],
+        *concepts.c["asked_precision", "asked_threshold"],
+    )
     query = sa.select(*shown).outerjoin(models, models.c.id == concepts.c.active_model_id)
     which = concepts.c.name == name if name else ~concepts.c.removed
     return db.execute(query.where(which).order_by(concepts.c.key)).all()

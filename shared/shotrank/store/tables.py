@@ -228,6 +228,10 @@ concepts = Table(
     # The last entry that `rankings` kept; null while it holds every scored shot.
     Column("cutoff_points", Integer),
     Column("cutoff_shot_id", Key),
+    # Where its user wants it to say yes. At most one is set.
+    Column("asked_precision", Double),
+    Column("asked_threshold", Double),
+    Column("footage", JSON(none_as_null=True)),  # The `Census` that its models have taken up.
     sqlite_autoincrement=True,
 )
 
@@ -328,6 +332,9 @@ models = Table(
     Column("threshold", Double),  # The least score that means present, as the user has moved it.
     Column("holdout_precision", Double),
     Column("holdout_recall", Double),
+    *(Column(f"holdout_{name}", Integer) for name in ("hits", "present", "positives")),
+    # How many unlabelled windows it learned from. Null if it is older than learning from them.
+    Column("background", Integer),
     UniqueConstraint("concept_id", "version"),
     sqlite_autoincrement=True,
 )

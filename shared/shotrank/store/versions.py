@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -24,6 +24,26 @@ _IN_FORCE = sa.select(
 )
 
 
+class Tally(NamedTuple):
+    """Of some hold-out shots, how many are positive and judged present, present, and positive."""
+
+    hits: int
+    present: int
+    positives: int
+
+    @property
+    def precision(self) -> float | None:
+        return self.hits / self.present if self.present else None
+
+    @property
+    def recall(self) -> float | None:
+        return self.hits / self.positives if self.positives else None
+
+
+TALLIED = {f"holdout_{name}": name for name in ("precision", "recall", *Tally._fields)}
+"""The columns of a model's row that hold its tally."""
+
+
 @dataclass(frozen=True)
 class ModelVersion:
     """One version of a concept's model.
@@ -33,6 +53,10 @@ class ModelVersion:
             promotion check for the `reason` given, or "inactive".
         validation_ap: Out of fold on the training labels. Selection saw those, so it is high.
         text: The concept's, when it was trained.
+        threshold: The least score that means present. An inactive model keeps its last.
+        holdout_precision, holdout_recall: At that threshold, `holdout_hits` over the hold-out
+            shots that are judged present, and over those that are positive.
+        background: How many unlabelled windows it learned from. None for a model of 0.1.0.
     """
 
     concept: str
@@ -45,6 +69,13 @@ class ModelVersion:
     validation_ap: float | None
     trained_at: datetime
     text: str | None
+    threshold: float
+    holdout_precision: float | None
+    holdout_recall: float | None
+    holdout_hits: int | None
+    holdout_present: int | None
+    holdout_positives: int | None
+    background: int | None
 
 
 _VERSIONS = (
@@ -60,6 +91,7 @@ _VERSIONS = (
         *models.c["rejection", "detectors", "method", "holdout_ap", "validation_ap"],
         sa.type_coerce(models.c.trained_at, Utc()),
         sa.func.nullif(models.c.text, ""),
+        *models.c["threshold", *TALLIED, "background"],
     )
     .join_from(models, concepts, concepts.c.id == models.c.concept_id)
     .order_by(concepts.c.key, models.c.version)
@@ -105,6 +137,11 @@ def add_model(db: sa.Connection, concept_id: int, **values: Any) -> Row:
     latest = sa.select(sa.func.max(models.c.version)).where(models.c.concept_id == concept_id)
     row = values | {"version": (db.scalar(latest) or 0) + 1, "trained_at": datetime.now(UTC)}
     return db.execute(sa.insert(models).returning(models), row | {"concept_id": concept_id}).one()
+
+
+def set_threshold(db: sa.Connection, model_id: int, threshold: float, tally: Tally | None) -> None:
+    figures = {column: tally and getattr(tally, name) for column, name in TALLIED.items()}
+    db.execute(sa.update(models).filter_by(id=model_id), figures | {"threshold": threshold})
 
 
 def nominate(db: sa.Connection, model: Row, job_id: int) -> None:

@@ -21,10 +21,11 @@ from shotrank.learning.text import model_from_text
 from shotrank.store import concepts, jobs, versions
 from shotrank.store.store import Store
 from shotrank.store.videos import draw
-from shotrank.training.holdout import check_promotion, holdout_ap
+from shotrank.training.holdout import check_promotion, try_model
 from shotrank.training.judgements import Examples
 from shotrank.training.method import Method
 from shotrank.training.planning import NOT_THE_CONCEPTS_FAULT, check_examples, load_examples
+from shotrank.training.thresholds import threshold_for
 
 if TYPE_CHECKING:
     from shotrank.learning.candidates import Candidates
@@ -83,21 +84,21 @@ def fit_concept(work: Work[FitConcept]) -> None:
     vocabulary_ids = {name: key for name, key in order.vocabularies.items() if name in used}
     candidate = keyed(model, vocabulary_ids)
     seen = [draw(shot_id) for shot_id in examples.shot_ids[~examples.held_out].tolist()]
+    trial = try_model(store, candidate, examples[examples.held_out])
     row: dict[str, Any] = {
         **order.row,
         "blob": store.blobs.put_arrays({**model.to_arrays(), "trained_on": np.array(seen)}),
         "detectors": model.features,
         "vocabularies": vocabulary_ids,
         "text": order.text or "",
-        "threshold": model.threshold,
         "validation_ap": None if order.few else model.validation_ap,
-        "holdout_ap": holdout_ap(store, candidate, examples[examples.held_out]),
+        "holdout_ap": trial.ap,
     }
     with store.read() as db:
         concept = concepts.get(db, order.concept_id)
         rival = versions.get_model(db, active_id := concept.active_model_id if concept else None)
     if rival and not order.force and Inventory(store).has_model(rival):
-        row["rejection"] = check_promotion(store, candidate, rival, examples)
+        row["rejection"] = check_promotion(store, candidate, rival, examples, renews=False)
     with store.write("exclusive") as db:
         if (now := concepts.get(db, order.concept_id)) is None:
             jobs.complete(db, job, replace(order, skipped="It was removed while it trained."))
@@ -107,7 +108,9 @@ def fit_concept(work: Work[FitConcept]) -> None:
             training_id = job.parent_id or job.id
             if versions.is_overruled(db, order.concept_id, training_id):
                 row["rejection"] = "Another version was chosen after its training was asked for."
-            stored = versions.add_model(db, order.concept_id, **row)
+            threshold = threshold_for(now, model)
+            stored = versions.add_model(db, order.concept_id, threshold=threshold, **row)
+            versions.set_threshold(db, stored.id, threshold, trial.tally(threshold))
             if not stored.rejection:
                 versions.nominate(db, stored, training_id)
             jobs.complete(db, job, replace(order, model_id=stored.id))

@@ -12,6 +12,8 @@ from shotrank.jobs.work import Work
 from shotrank.store import batches, jobs, rankings, versions
 from shotrank.store.database import chunks
 from shotrank.store.store import Store
+from shotrank.training import thresholds
+from shotrank.training.holdout import tally_anew
 
 BATCHES_PER_JOB = 64
 SLOW_MS = 50
@@ -50,6 +52,7 @@ def backfill_scores(work: Work[FillScores]) -> None:
         jobs.complete(db, job, FillScores())
 
 
+@again_if_shots_go
 def promote(work: Work[Train | Promote]) -> None:
     """Switch each concept in a transaction of its own, so that ingest waits only briefly."""
     store, job = work.store, work.job
@@ -62,6 +65,11 @@ def promote(work: Work[Train | Promote]) -> None:
             )
             if switched and chosen:  # A training leaves a newer text alone.
                 versions.restore_text(db, model_id)
+            model = versions.get_model(db, model_id)
+            is_active = model and model.retired_at is None  # Perhaps since an earlier attempt.
+            active = thresholds.follow(store, db, model.concept_id) if model and is_active else None
+        if active and active.holdout_hits is None:
+            tally_anew(store, active)
     with store.write() as db:
         for cause in (LOSS, OUTDATED) if job.payload.rescored else ():
             jobs.restart_failed(db, Ingest, cause)  # The model that they lacked may be replaced.

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from shotrank import Collection
 
 app = typer.Typer()
-concepts = typer.Typer(help="List, add, rename and remove concepts.", no_args_is_help=True)
+concepts = typer.Typer(help="List, add, set, rename and remove concepts.", no_args_is_help=True)
 models = typer.Typer(help="Inspect, promote, roll back and move models.", no_args_is_help=True)
 jobs = typer.Typer(help="List, retry and cancel jobs.", no_args_is_help=True)
 app.add_typer(concepts, name="concepts")
@@ -21,6 +21,8 @@ app.add_typer(jobs, name="jobs")
 
 Version = Annotated[int | None, typer.Argument(min=1, help="By default, the active one.")]
 JobIds = Annotated[list[int] | None, typer.Argument(metavar="[JOB]...")]
+
+_DECISIONS = ["threshold", "holdout_precision", "holdout_recall"]
 
 
 @app.command()
@@ -67,7 +69,30 @@ def cleanup(
 def list_concepts(form: FormatOption = Format.TABLE) -> None:
     """List concepts with their label counts and active models."""
     columns = ["name", "positives", "negatives", "model_version", "detectors", "holdout_ap"]
-    show(open_collection().concepts.list(), form, columns)
+    show(open_collection().concepts.list(), form, [*columns, *_DECISIONS])
+
+
+@concepts.command("set")
+def set_concept(
+    concept: str,
+    precision: Annotated[
+        float | None, typer.Option(help="The share of the shots judged present that are right.")
+    ] = None,
+    threshold: Annotated[
+        float | None, typer.Option(help="The least score that is present.")
+    ] = None,
+    default: Annotated[
+        bool, typer.Option("--default", help="Return to each model's own threshold.")
+    ] = False,
+    form: FormatOption = Format.TABLE,
+) -> None:
+    """Move where a concept says yes, with no retraining. Later models keep to it."""
+    if (precision is not None) + (threshold is not None) + default != 1:
+        raise typer.BadParameter("give one of --precision, --threshold and --default")
+    now = open_collection().concepts.set(concept, precision=precision, threshold=threshold)
+    show([now], form, ["name", *_DECISIONS, "holdout_hits", "holdout_present", "holdout_positives"])
+    if now.model_version is None:
+        note("It has no model yet. Its first will keep to this.")
 
 
 @concepts.command("rename")
@@ -93,7 +118,7 @@ def list_models(
 
 @models.command("show")
 def show_model(concept: str, version: Version = None) -> None:
-    """Show a model's detectors, method and AP, as JSON."""
+    """Show a model's detectors, method, AP, precision and recall, as JSON."""
     show_json(open_collection().models.show(concept, version))
 
 

@@ -104,7 +104,7 @@ def train(
 
 @app.command()
 def evaluate(concepts: ConceptNames = None, form: FormatOption = Format.TABLE) -> None:
-    """Show the active models' AP on today's hold-out labels."""
+    """Show the active models' AP, precision and recall on today's hold-out labels."""
     results = open_collection().evaluate(*(concepts or ()))
     show(results, form)
     if not results:
