@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 from shotrank import Collection
 from shotrank.media.writing import write_video
 from tests.footage import make_labelled_clips
+from tests.media.cameras import teach_crossings
 from tests.services import MissingProgramError, Postgres, Redis
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -99,6 +100,21 @@ def trained(trained_home, open_collection, tmp_path):
     """A copy of a collection with `clips` ingested, labelled and trained."""
     shutil.copytree(trained_home, tmp_path / "trained")
     return open_collection("trained")
+
+
+@pytest.fixture(scope="session")
+def crossings_home(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("crossings")
+    with Collection(folder / "home", concurrency=0) as original:
+        teach_crossings(original, folder / "clips")
+    return original.settings.home
+
+
+@pytest.fixture
+def crossings(crossings_home, open_collection, tmp_path):
+    """A copy of a collection that knows when something crosses a fixed camera."""
+    shutil.copytree(crossings_home, tmp_path / "crossings")
+    return open_collection("crossings", concurrency=0)
 
 
 @pytest.fixture
