@@ -14,6 +14,7 @@ BENCHMARKS = [
     "boundaries",
     "segment",
     "chain",
+    "windows",
     "sift",
     "describe",
     "vocabulary",
@@ -30,6 +31,7 @@ BENCHMARKS = [
     "saturation backlog",
     "campaign",
     "live latency",
+    "live moments",
     "live memory --speed 6",
     "live folder",
 ]

@@ -97,6 +97,7 @@ def add_model(store, name, rng, vocabularies=VOCABULARIES):
         "detectors": model.features,
         "vocabularies": vocabularies,
         "method": Method("default").as_json(),
+        "threshold": 0.99,
     }
     with store.write("exclusive") as db:
         return versions.add_model(db, concepts.ensure(db, name).id, **row)

@@ -1,6 +1,7 @@
-"""Live streams and watched folders: `python -m benchmarks.live latency|memory|folder`."""
+"""Live streams and watched folders: `python -m benchmarks.live latency|moments|memory|folder`."""
 
 import argparse
+import io
 import itertools
 import os
 import tempfile
@@ -11,6 +12,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
+import av
 import psutil
 import sqlalchemy as sa
 
@@ -23,6 +25,8 @@ from shotrank.sources.names import public_name
 from shotrank.store.sources import Request
 from tests.footage import make_clip, make_labelled_clips
 from tests.live.broadcast import Camera, Programme, WebServer, paced
+from tests.media.cameras import RATE, crossed, filmed, noisy, room, swaying, teach_crossings
+from tests.receiver import SECRET, Receiver
 from tests.services import Service
 
 SHOT_LENGTHS_S = [2.3, 4.1, 1.6, 6.0, 3.2, 9.4, 2.7, 5.1, 3.6]
@@ -87,6 +91,51 @@ def latency() -> None:
             for kind, each in delays_s.items()
         ),
     )
+
+
+def moments() -> None:
+    """From the end of an event, in a take that never cuts, until it is in `moments` and posted."""
+    events = [(start_s, start_s + 3) for start_s in (10.3, 23.9, 41.5, 58.2)]
+    rows = []
+    for name, scenery in {"Still": list, "Always moving": swaying}.items():
+        images = scenery(room(70))
+        for event in events:
+            images = crossed(images, *event)
+        data = filmed(noisy(images, 2), "mpegts")
+        with av.open(io.BytesIO(data)) as container:
+            starts = [packet.pos for packet in container.demux(video=0) if packet.size]
+        pieces = [data[a:b] for a, b in itertools.pairwise([0, *starts[1:], None])]
+        for where, sightings in zip(("In SQL", "Posted"), _follow(pieces), strict=True):
+            delays_s = [
+                min(seen_s) - end_s
+                for start_s, end_s in events
+                if (seen_s := [at for (a, b), at in sightings if start_s <= (a + b) / 2 <= end_s])
+            ]
+            rows.append([name, where, len(delays_s), median(delays_s), max(delays_s)])
+    print_table(["Scene", "", f"Found of {len(events)}", "Median delay (s)", "Worst (s)"], rows)
+
+
+def _follow(pieces):
+    """Each moment's times with the stream time at which it was in SQL, and at which it came."""
+    stored, posted, started = [], [], []
+
+    def broadcast():
+        started.append(time.time())
+        return paced(pieces, 1 / RATE, started[0])
+
+    with tempfile.TemporaryDirectory() as scratch, WebServer() as web, Receiver() as receiver:
+        home, web.routes["/live"] = Path(scratch, "home"), broadcast
+        with Collection(home) as collection:
+            teach_crossings(collection, Path(scratch, "clips"))
+            collection.alerts.add("crossing", receiver.url, secret=SECRET)
+            with Service(Path(scratch, "log"), "watch", web.url("/live"), home=home):
+                while not started or time.time() < started[0] + len(pieces) / RATE:
+                    time.sleep(0.1)
+                    live = [vars(it) for it in collection.moments() if "://" in it.source]
+                    for found, seen in ((live, stored), (receiver.taken(), posted)):
+                        now_s = time.time() - (started or [0])[0]
+                        seen += [((it["start_s"], it["end_s"]), now_s) for it in found]
+    return stored, posted
 
 
 def _queue_backlog(collection: Collection, scratch: Path) -> None:
@@ -167,12 +216,13 @@ def _poll_costs_ms(root: str) -> Iterator[int]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("measure", choices=["latency", "memory", "folder"])
+    parser.add_argument("measure", choices=["latency", "moments", "memory", "folder"])
     parser.add_argument("--minutes", type=int, default=30)
     parser.add_argument("--speed", type=float, default=1, help="as a multiple of real time")
     arguments = parser.parse_args()
     measures = {
         "latency": latency,
+        "moments": moments,
         "folder": folder,
         "memory": lambda: memory(arguments.minutes, arguments.speed),
     }

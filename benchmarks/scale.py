@@ -153,6 +153,7 @@ def measure(folder, database_url, n_shots):
     for title, sql in [
         ("Top 100", best),
         ("One shot's scores", "SELECT * FROM shot_scores WHERE shot_id = :shot"),
+        ("One video's moments", "SELECT * FROM moments WHERE video_id = substr(:shot, 1, 24)"),
     ]:
         yield f"{title} by SQL, first and second time, ms", f"{by_sql(sql):.1f}, {by_sql(sql):.1f}"
     yield "Top 100 in Python, ms", median_ms(lambda n: collection.top(f"concept {n}", 100))

@@ -32,7 +32,7 @@ def bare_decode(path: Path) -> None:
 
 def segment(path: Path) -> list[Shot]:
     with path.open("rb") as file, Segmenter(file) as segmenter:
-        return list(segmenter.shots())
+        return list(segmenter.windows())
 
 
 def measure(path: Path, with_peer: bool) -> list[object]:

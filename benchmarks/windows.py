@@ -53,10 +53,8 @@ def main():
             for name, images in minutes():
                 path = Path(scratch, "minute.mp4")
                 path.write_bytes(encode(images, rate=FRAME_RATE, options={"preset": "veryfast"}))
-                spent_s, sizes_kb = np.transpose(
-                    [measure(collection, path) for _ in range(RUNS + 1)]
-                )
-                rows.append((name, median(spent_s[1:]), round(sizes_kb[-1])))
+                runs = [measure(collection, path) for _ in range(RUNS + 1)][1:]
+                rows.append((name, median(spent_s for spent_s, _ in runs), round(runs[0][1])))
     shots = np.array(rows[-1][1:])
     header = ["A minute at 320x240", "CPU, s", "Stored, KB", "CPU against 4 s shots", "Storage"]
     print_table(header, ([*row, *(row[1:] / shots).tolist()] for row in rows))

@@ -49,6 +49,15 @@ def clocked(images, place=(8, 28), digits=0, rate=RATE):
     return stamped
 
 
+def swaying(images):
+    """A branch in the wind, which never lets the picture rest."""
+    tips = ((round(45 + 25 * np.sin(at / 2)), 130) for at in range(len(images)))
+    return [
+        cv2.line(image.copy(), (40, 239), tip, (20, 110, 20), 9)
+        for image, tip in zip(images, tips, strict=True)
+    ]
+
+
 def crossed(images, start_s, end_s, size_px=50, row=120, rate=RATE):
     """A disc goes from one side to the other."""
     images = list(images)
@@ -69,7 +78,8 @@ def teach_crossings(collection, folder):
     folder.mkdir()
     rows = []
     for seed in range(10, 16):
-        for label, images in (("yes", crossed(room(3, seed), 0, 3)), ("no", room(3, seed))):
+        empty = swaying(room(3, seed)) if seed % 2 else room(3, seed)
+        for label, images in (("yes", crossed(empty, 0, 3)), ("no", empty)):
             (path := folder / f"{label}-{seed}.mp4").write_bytes(filmed(noisy(images, 2)))
             rows.append({"path": path, "concept": "crossing", "label": label, "split": "train"})
     collection.ingest(folder)

@@ -9,7 +9,7 @@ from shotrank.errors import ShotrankError
 from shotrank.media.cutting import cut_into_shots
 from shotrank.media.images import decode_view, encode_view
 from shotrank.media.pictures import Geometry, Picture
-from shotrank.media.ticks import Frame, Marked, ticks_of
+from shotrank.media.ticks import Frame
 from shotrank.media.views import Sample
 from tests.media.footage import corners, encode, plain, quarters, scene, segment
 
@@ -20,8 +20,8 @@ def picture(image):
 
 
 def views_of(images, rate=25):
-    frames = (Frame(picture(it), at / rate, (at + 1) / rate) for at, it in enumerate(images))
-    return Sample(list(ticks_of(Marked(frame, False, False) for frame in frames))).views()
+    frames = [Frame(picture(it), at / rate, (at + 1) / rate) for at, it in enumerate(images)]
+    return Sample(frames, len(images) / rate).views()
 
 
 def brightening(frames):

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shotrank.media import windows
-from shotrank.media.cutting import cut
+from shotrank.media.cutting import mark, windows_of
 from shotrank.media.pictures import Geometry
 from shotrank.media.ticks import Frame, Marked, ticks_of
 from shotrank.media.timing import timed
@@ -19,7 +19,8 @@ from tests.media.footage import scene
 def spans_of(images, rate=RATE, **options):
     frames = [av.VideoFrame.from_ndarray(np.ascontiguousarray(image)) for image in images]
     clock = timed(iter(frames), Fraction(rate))
-    return [it.span for it in cut(clock, Geometry.of(frames[0]), Fraction(rate), **options)]
+    marked = mark(clock, Geometry.of(frames[0]), Fraction(rate), **options)
+    return [window.span for window in windows_of(marked, kinds=[])]
 
 
 def times(spans):
@@ -60,7 +61,7 @@ def test_a_distant_figure_is_seen_even_where_a_clock_would_be(row):
 def test_a_short_take_is_its_own_only_window():
     [span] = spans_of(crossed(room(8), 3, 5))
 
-    assert span == pytest.approx((8 * RATE, 0, 8, 0, 8, True, True))
+    assert span == pytest.approx((8 * RATE, 0, 8, 0, 8, True, True, True))
 
 
 def test_a_pan_is_seen_through_overlapping_windows():

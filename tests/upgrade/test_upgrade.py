@@ -9,6 +9,7 @@ import psycopg
 import pytest
 
 from shotrank import Collection
+from shotrank.evidence.scoring import load_model
 from shotrank.flows import Refill
 from shotrank.jobs.runner import Runner
 from tests.services import environment
@@ -79,6 +80,18 @@ def test_each_shot_keeps_the_verdict_that_training_used(upgraded, built):
     rows = query(upgraded, "SELECT concept, shot_id, positive FROM shot_labels")
 
     assert sorted(rows) == sorted(map(tuple, built.verdicts))
+
+
+def test_released_models_decide_by_their_own_thresholds(upgraded):
+    [(model_id,)] = query(upgraded, "SELECT active_model_id FROM concepts WHERE name = 'snow'")
+    threshold = load_model(upgraded.store, model_id).threshold
+
+    present = [shot for shot in upgraded.top("snow", 100) if shot.score >= threshold]
+
+    assert present == [shot for shot in upgraded.top("snow", 100) if shot.present] != []
+    assert {(it.shot_id, it.start_s, it.end_s) for it in upgraded.moments("snow")} == {
+        (it.shot_id, it.peak_start_s, it.peak_end_s) for it in present
+    }
 
 
 def test_pictures_recordings_and_the_search_index_open(upgraded, built, extras):

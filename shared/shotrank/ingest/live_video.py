@@ -29,7 +29,7 @@ from shotrank.ingest.publishing import publish
 from shotrank.media import decode
 from shotrank.media.activity import Activity
 from shotrank.media.clock import TICK_S
-from shotrank.media.cutting import cut, cut_into_shots, windows_of
+from shotrank.media.cutting import cut_into_shots, mark, windows_of
 from shotrank.media.evidence import KINDS
 from shotrank.media.pictures import Geometry, Picture
 from shotrank.media.recording import Recorder, Segment
@@ -83,13 +83,12 @@ class LiveVideo:
         info = VideoInfo(geometry.width, geometry.height, rate, None, None)
         self._row = {**video_row(self._id, info, None), "source_id": self._lease.source_id}
         clocked = timed(chain([first], frames), rate, origin_pts=0)
-        lookout, own = Lookout(self._store), list[Window]()
-        for sight in cut(clocked, geometry, rate, batch_s=_BATCH_S):
+        lookout, own, is_live = Lookout(self._store), list[Window](), not connection.is_finished
+        for window in windows_of(mark(clocked, geometry, rate, batch_s=_BATCH_S)):
             start = time.perf_counter()
-            own += map(compressed, windows_of([sight]))
-            is_watched = not (connection.is_finished or sight.ends_shot)
-            if sight.ends_shot or (is_watched and self._persist(lookout.has_news, own[-1])):
-                self._add(own, lookout.hand_over(ends_take=sight.seen[-1].ends_take))
+            own.append(compressed(window))
+            if window.span.ends_shot or (is_live and self._persist(lookout.has_news, own[-1])):
+                self._add(own, lookout.hand_over())
                 behind_s = time.time() - connection.clock.origin_at - self.duration_s
                 timings = {"seconds": time.perf_counter() - start, "behind_s": behind_s}
                 log.info(
@@ -140,7 +139,7 @@ class LiveVideo:
         shot = Span.of_shot([window.span for window in own])
         self._record(shot.end_s)
         self._started_at = max(self._started_at, self._connection.clock.origin_at + shot.start_s)
-        self._keyframes.extend(mark for _, mark in _take(self._connection.keyframes, shot.end_s))
+        self._keyframes.extend(seen for _, seen in _take(self._connection.keyframes, shot.end_s))
         kinds = [kind for kind in KINDS if kind.from_pictures]
         row = self._persist(store_batch, self._store, own, kinds)
         batch = self._write(streams.stage, row)

@@ -30,15 +30,15 @@ class Lookout:
             scores = zip(deciders, rankings.as_stored(scorer.score(codes))[0], strict=True)
             present = [it.name for it, score in scores if score >= it.threshold]
         self._described.append(codes)
+        if window.span.starts_take:
+            self._runs = {}
         ended = [length for name, length in self._runs.items() if name not in present]
         self._runs = {name: self._runs.get(name, 0) + 1 for name in present}
         is_young = any(length <= YOUNG_WINDOWS for length in self._runs.values())
         return is_young or any(length > YOUNG_WINDOWS for length in ended)
 
-    def hand_over(self, *, ends_take: bool) -> dict[str, Codes]:
+    def hand_over(self) -> dict[str, Codes]:
         """The features that all windows since the last call have, lest any be made twice."""
         described, self._described = self._described, []
-        if ends_take:
-            self._runs = {}
         shared = set.intersection(*map(set, described)) if described else set()
         return {key: np.concatenate([own[key] for own in described]) for key in sorted(shared)}

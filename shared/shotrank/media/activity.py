@@ -66,8 +66,9 @@ class Activity:
 
 def _cells(picture: Picture) -> Floats:
     """Shape (rows, columns, 3): each cell's mean brightness, and the colour at its centre."""
-    rows, columns = (max(side_px // CELL_PX, 1) for side_px in picture.planes[0].shape)
-    return _average(*picture.planes, rows, columns)
+    luma, blue, red = picture.planes
+    rows, columns = (max(side_px // CELL_PX, 1) for side_px in luma.shape)
+    return _average(luma, blue, red, rows, columns)
 
 
 @kernel

@@ -11,16 +11,19 @@ from av import VideoFrame
 from shotrank.media.boundaries import find_boundaries, frames_in
 from shotrank.media.evidence import KINDS, Kind
 from shotrank.media.pictures import Geometry, Picture
-from shotrank.media.shots import VIEW_PX, Shot, Span, Window
+from shotrank.media.shots import VIEW_PX, Shot, Window
 from shotrank.media.ticks import Frame, Marked, ticks_of
 from shotrank.media.timing import TimedFrame, timed
 from shotrank.media.views import Sample
-from shotrank.media.windows import Sight, sights_of
+from shotrank.media.windows import sights_of
 
 SPLIT_EVERY_S = 60
 LONG_TAKE_S = 15
 """At each whole minute of the video, a take that has run this long is split, unless it
 ends within a second anyway."""
+
+MAX_PICTURES = 384
+"""Past this, every other picture is dropped, which leaves about one for each tomograph row."""
 
 BATCH_S = 0.5
 WHOLE = (0.0, math.inf)
@@ -29,55 +32,62 @@ WHOLE = (0.0, math.inf)
 def cut_into_shots(
     frames: Iterable[VideoFrame], frame_rate: Fraction, pixel_aspect: Fraction | None = None
 ) -> Iterator[Shot]:
-    """Yield each shot within four seconds of video after its end, or nine if its take goes on."""
+    """Yield each shot within four seconds of video after its end."""
     frames = iter(frames)
     for first in islice(frames, 1):
         geometry = Geometry.of(first, pixel_aspect)
-        yield from shots_of(cut(timed(chain([first], frames), frame_rate), geometry, frame_rate))
+        yield from shots_of(mark(timed(chain([first], frames), frame_rate), geometry, frame_rate))
 
 
-def cut(
+def mark(
     frames: Iterable[TimedFrame],
     geometry: Geometry,
     frame_rate: Fraction,
-    part: tuple[float, float] = WHOLE,
     first_frames: Sequence[int] | None = None,
     batch_s: float = BATCH_S,
-) -> Iterator[Sight]:
-    """Yield the windows of the shots that start within `part`, and read no further than they need.
+) -> Iterator[Marked]:
+    """Shrink each frame, and say whether a shot or a take starts with it.
 
     Args:
         batch_s: Judging several frames in a row is faster, as decoding one empties the CPU's
-            caches. It delays each window by as much.
+            caches. It delays them by as much.
     """
     small, rate = geometry.scaled(VIEW_PX), float(frame_rate)
     shrunk = (Frame(Picture.of(frame, small), *times) for frame, *times in frames)
     found = _mark_boundaries(shrunk, rate, frames_in(batch_s, rate))
-    marked = _split_long_takes(found, rate) if first_frames is None else _given(found, first_frames)
+    return _split_long_takes(found, rate) if first_frames is None else _given(found, first_frames)
+
+
+def windows_of(
+    marked: Iterable[Marked], part: tuple[float, float] = WHOLE, kinds: Sequence[Kind] = KINDS
+) -> Iterator[Window]:
+    """Yield those of the shots that start within `part`, and read no further than they need."""
     is_wanted = False
-    for sight in sights_of(ticks_of(marked)):
-        if sight.span.starts_shot:
-            is_wanted = part[0] <= sight.span.start_s < part[1]
+    for span, seen in sights_of(ticks_of(marked)):
+        if span.starts_shot:
+            is_wanted = part[0] <= span.start_s < part[1]
         if is_wanted:
-            yield sight
-        if sight.span.end_s >= part[1] and (sight.ends_shot or not is_wanted):
+            frames = [frame for tick in seen for frame in tick.kept]
+            yield Window(span, Sample(frames, seen[-1].end_s).views(kinds))
+        if span.end_s >= part[1] and (span.ends_shot or not is_wanted):
             return
 
 
-def windows_of(sights: Iterable[Sight], kinds: Sequence[Kind] = KINDS) -> Iterator[Window]:
-    return (Window(sight.span, Sample(sight.seen).views(kinds)) for sight in sights)
-
-
-def shots_of(sights: Iterable[Sight]) -> Iterator[Shot]:
-    """Only the longest window of each shot is described."""
-    spans: list[Span] = []
-    for sight in sights:
-        if all(sight.span.frames > span.frames for span in spans):
-            longest = sight
-        spans.append(sight.span)
-        if sight.ends_shot:
-            yield Shot(*Span.of_shot(spans)[:3], Sample(longest.seen).views())
-            spans = []
+def shots_of(marked: Iterable[Marked]) -> Iterator[Shot]:
+    """Yield each shot with views of all of it, from evenly spaced frames."""
+    kept: list[Frame] = []
+    frames, stride, end_s = 0, 1, 0.0
+    for frame, starts_shot, _ in marked:
+        if starts_shot and kept:
+            yield Shot(frames, kept[0].start_s, frame.start_s, Sample(kept, frame.start_s).views())
+            kept, frames, stride = [], 0, 1
+        if frames % stride == 0:
+            kept.append(frame)
+        if len(kept) > MAX_PICTURES:
+            kept, stride = kept[::2], 2 * stride
+        frames, end_s = frames + 1, frame.end_s
+    if kept:
+        yield Shot(frames, kept[0].start_s, end_s, Sample(kept, end_s).views())
 
 
 def _mark_boundaries(frames: Iterator[Frame], frame_rate: float, at_once: int) -> Iterator[Marked]:

@@ -2,18 +2,18 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
 from itertools import pairwise
 from typing import BinaryIO, Self
 
 from shotrank.media.boundaries import context_frames
-from shotrank.media.cutting import LONG_TAKE_S, WHOLE, cut, shots_of, windows_of
+from shotrank.media.cutting import LONG_TAKE_S, WHOLE, mark, shots_of, windows_of
 from shotrank.media.evidence import KINDS, Kind, with_evidence_of_file
 from shotrank.media.kinds import refuse_unread_formats
 from shotrank.media.photos import read_photo
 from shotrank.media.shots import Shot, Span, Window
+from shotrank.media.ticks import Marked
 from shotrank.media.video import Progress, Video
-from shotrank.media.windows import Sight
 
 
 def _ignore(seconds: float) -> None:
@@ -64,14 +64,13 @@ class Segmenter:
                 return [WHOLE]
         return list(pairwise([*(float(index * length_s) for index in range(count)), math.inf]))
 
-    def shots(
-        self, part: tuple[float, float] = WHOLE, *, first_frames: Sequence[int] | None = None
-    ) -> Iterator[Shot]:
-        """The shots whose `windows` those would be."""
+    def shots(self, *, first_frames: Sequence[int] | None = None) -> Iterator[Shot]:
+        """Each shot as a whole, however long. `first_frames` is as for `windows`."""
         if self._photo:
             yield self._photo
         else:
-            yield from shots_of(self._cut(part, first_frames, _ignore))
+            with self._marked(WHOLE, first_frames, _ignore) as marked:
+                yield from shots_of(marked)
 
     def windows(
         self,
@@ -92,16 +91,17 @@ class Segmenter:
         if self._photo:
             yield Window(Span.of((1, 0.0, 0.0)), self._photo.views)
         else:
-            windows = windows_of(self._cut(part, first_frames, on_progress), kinds)
-            yield from with_evidence_of_file(windows, self._file, kinds)
+            with self._marked(part, first_frames, on_progress) as marked:
+                yield from with_evidence_of_file(windows_of(marked, part, kinds), self._file, kinds)
 
-    def _cut(
+    @contextmanager
+    def _marked(
         self, part: tuple[float, float], first_frames: Sequence[int] | None, on_progress: Progress
-    ) -> Iterator[Sight]:
+    ) -> Iterator[Iterator[Marked]]:
         start_s = part[0] - LONG_TAKE_S if first_frames is None else 0
         with closing(self._open_before(start_s)) as video:
             frames = video.frames(part, on_progress)
-            yield from cut(frames, video.geometry, video.frame_rate, part, first_frames)
+            yield mark(frames, video.geometry, video.frame_rate, first_frames)
             self.damage = video.damage()
 
     def _open(self) -> Video:

@@ -34,6 +34,7 @@ class Span(NamedTuple):
     peak_end_s: float
     starts_shot: bool = True
     starts_take: bool = True
+    ends_shot: bool = True
 
     @classmethod
     def of(cls, stored: Sequence[Any]) -> Self:
@@ -75,7 +76,7 @@ def runs(items: Iterable[Item], starts_one: Callable[[Item], bool]) -> Iterator[
 
 @dataclass(frozen=True)
 class Shot:
-    """A run of frames without a cut, with the views of its longest window."""
+    """A run of frames without a cut, with views of all of it."""
 
     frames: int
     start_s: float

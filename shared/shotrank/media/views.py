@@ -9,7 +9,7 @@ from shotrank.media.evidence import KINDS, Kind
 from shotrank.media.images import resize
 from shotrank.media.motion import motion_views
 from shotrank.media.pictures import Picture
-from shotrank.media.ticks import Tick
+from shotrank.media.ticks import Frame
 
 ROWS_PER_SECOND = 30
 MIN_ROWS, MAX_ROWS = 64, 240
@@ -21,10 +21,10 @@ EXTRA_KEYFRAME_SCALE = 0.75
 class Sample:
     """The pictures that a window sees."""
 
-    def __init__(self, ticks: Sequence[Tick]) -> None:
-        self._pictures = [frame.picture for tick in ticks for frame in tick.kept]
-        self._times_s = [frame.start_s for tick in ticks for frame in tick.kept]
-        self._duration_s = ticks[-1].end_s - ticks[0].start_s
+    def __init__(self, frames: Sequence[Frame], end_s: float) -> None:
+        self._pictures = [frame.picture for frame in frames]
+        self._times_s = [frame.start_s for frame in frames]
+        self._duration_s = end_s - frames[0].start_s
 
     def views(self, kinds: Iterable[Kind] = KINDS) -> dict[str, Image]:
         made = (kind.from_pictures(self) for kind in kinds if kind.from_pictures)

@@ -37,7 +37,6 @@ class Sight(NamedTuple):
 
     span: Span
     seen: Sequence[Tick]
-    ends_shot: bool
 
 
 def sights_of(ticks: Iterator[Tick]) -> Iterator[Sight]:
@@ -112,9 +111,7 @@ def _still_stretch(ahead: _Ahead) -> Iterator[Sight]:
         last, tick = tick, ahead.get(0)
         if not tick or tick.is_busy or last.ends_shot or _minute(tick) != _minute(last):
             times_s = first.start_s, last.end_s
-            yield Sight(
-                Span(frames, *times_s, *times_s, *_starts(first)), list(seen), last.ends_shot
-            )
+            yield Sight(Span(frames, *times_s, *times_s, *_edges(first, last)), list(seen))
             first, frames = tick or last, 0
 
 
@@ -152,11 +149,11 @@ def _sights(before: list[Tick], own: list[Tick], after: list[Tick]) -> Iterator[
     for start, end in zip(starts, [*starts[1:], len(own)], strict=True):
         frames = sum(tick.frames for tick in own[start:end])
         times_s = own[start].start_s, own[end - 1].end_s, seen[0].start_s, seen[-1].end_s
-        yield Sight(Span(frames, *times_s, *_starts(own[start])), seen, own[end - 1].ends_shot)
+        yield Sight(Span(frames, *times_s, *_edges(own[start], own[end - 1])), seen)
 
 
-def _starts(tick: Tick) -> tuple[bool, bool]:
-    return tick.starts_shot, tick.starts_take
+def _edges(first: Tick, last: Tick) -> tuple[bool, bool, bool]:
+    return first.starts_shot, first.starts_take, last.ends_shot
 
 
 def _minute(tick: Tick) -> int:
