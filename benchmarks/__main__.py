@@ -34,6 +34,7 @@ BENCHMARKS = [
     "live moments",
     "live memory --speed 6",
     "live folder",
+    "alerts",
 ]
 
 one_thread = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}

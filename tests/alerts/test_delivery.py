@@ -12,7 +12,7 @@ from shotrank.alerts.courier import Courier
 from shotrank.errors import NotFoundError
 from shotrank.store import alerts, outbox
 from tests.receiver import SECRET, Receiver
-from tests.services import eventually
+from tests.services import Service, eventually
 from tests.sql import query
 
 
@@ -232,3 +232,16 @@ def test_a_rule_that_is_removed_while_it_fires_leaves_no_alert(open_collection, 
     removal.join()
 
     assert not query(collection, "SELECT * FROM alerts")
+
+
+def test_a_worker_delivers_while_redis_is_away(open_collection, receiver, redis_server, tmp_path):
+    collection = open_collection(broker_url=redis_server.url)
+    subscribe(collection, receiver.url)
+    redis_server.stop()
+    settings = {"home": collection.settings.home, "broker_url": redis_server.url, "concurrency": 1}
+
+    with Service(tmp_path / "log", "worker", "--queue", "training", **settings):
+        fire(collection)
+        eventually(lambda: not collection.status().waiting_alerts)
+
+    assert len(receiver.taken()) == 1
