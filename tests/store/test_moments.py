@@ -1,11 +1,14 @@
 """The views over windows, against the same rules written out plainly."""
 
+from dataclasses import astuple
+
 import numpy as np
 import pytest
 import sqlalchemy as sa
 
 from shotrank.media.shots import Span, runs
 from shotrank.store import batches, concepts, rankings, sources, tables, versions, videos
+from shotrank.store.moments import in_batches
 from tests.sql import query
 
 MODEL = {"blob": "", "detectors": [], "vocabularies": {}, "method": {}, "threshold": 0.5}
@@ -30,6 +33,14 @@ def add_video(db, video_id, model_ids, rng):
         rankings.add_scores(db, rankings.score_rows(staged.id, model_ids, values[some]))
         rankings.merge(db, [staged.id])
     return list(zip(spans, values.tolist(), strict=True))
+
+
+def as_alerts_see_them(collection, models, video_ids):
+    concept_ids = [model.concept_id for model in models]
+    with collection.store.read() as db:
+        for key in video_ids:
+            own = db.scalars(sa.select(tables.batches.c.id).filter_by(video_id=key)).all()
+            yield from map(astuple, in_batches(db, own, concept_ids, f"/{key}"))
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -64,6 +75,7 @@ def test_moments_and_peaks_follow_from_the_scores(any_collection, seed):
 
         columns = "concept, shot_id, score, peak_start_s, peak_end_s, present"
         assert sorted(query(any_collection, "SELECT * FROM moments")) == sorted(moments)
+        assert sorted(as_alerts_see_them(any_collection, made, scored)) == sorted(moments)
         assert sorted(query(any_collection, f"SELECT {columns} FROM ranked_shots")) == sorted(
             ranked
         )
