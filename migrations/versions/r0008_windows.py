@@ -11,12 +11,10 @@ KEY = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 _POINTS = "CAST(substr(score.digits, win.position * 9 + 1, 9) AS INTEGER)"
 _OF_SHOT = """win.batch_id = shot.batch_id
     AND win.position >= shot.position AND win.position < shot.position + shot.n_windows"""
-_PEAK = f"""
-    FROM shots shot
-    JOIN scores score ON score.batch_id = shot.batch_id AND score.model_id = entry.model_id
-    JOIN windows win ON {_OF_SHOT}
-    WHERE shot.id = entry.shot_id AND {_POINTS} = entry.points
-    ORDER BY win.start_s LIMIT 1
+_PEAK = """
+    FROM windows win
+    WHERE win.batch_id = (SELECT batch_id FROM shots WHERE shots.id = entry.shot_id)
+      AND win.position = entry.peak
 """
 
 VIEWS = {
@@ -42,7 +40,7 @@ VIEWS = {
                CAST(points AS DOUBLE PRECISION) / 1e9
                    >= (SELECT threshold FROM models WHERE models.id = entry.model_id) AS present
         FROM (
-            SELECT concepts.name AS concept, active_model_id AS model_id, points, shot_id,
+            SELECT concepts.name AS concept, active_model_id AS model_id, points, shot_id, peak,
                    row_number() OVER (PARTITION BY concepts.name ORDER BY points DESC, shot_id)
                        AS rank
             FROM concepts
@@ -60,6 +58,7 @@ VIEWS = {
     """,
     # From the inside out: the windows judged present; those that open a run; the run of each; and
     # each run's peak. Every step is by concept and video, so a filter on either reaches the tables.
+    # SQLite keeps to the order of a CROSS JOIN, which skips the batches that have no such window.
     "moments": f"""
         SELECT concept, CAST(points AS DOUBLE PRECISION) / 1e9 AS score, shot_id, video_id,
                (SELECT source FROM video_shots WHERE video_shots.shot_id = peak.shot_id) AS source,
@@ -75,17 +74,18 @@ VIEWS = {
                            PARTITION BY concept, video_id ORDER BY start_s ROWS UNBOUNDED PRECEDING
                        ) AS run_s
                 FROM (
-                    SELECT concept.name AS concept, model.version AS model_version, win.video_id,
+                    SELECT concept.name AS concept, model.version AS model_version, batch.video_id,
                            win.shot_id, win.start_s, win.end_s, {_POINTS} AS points,
                            CASE WHEN NOT win.starts_take AND win.start_s = lag(win.end_s) OVER (
-                               PARTITION BY concept.name, win.video_id ORDER BY win.start_s
+                               PARTITION BY concept.name, batch.video_id ORDER BY win.start_s
                            ) THEN NULL ELSE win.start_s END AS opens_s
-                    FROM concepts concept
-                    JOIN models model ON model.id = concept.active_model_id
-                    JOIN scores score ON score.model_id = model.id
-                        AND score.best >= CAST(model.threshold * 1e9 AS INTEGER) - 1
-                    JOIN windows win ON win.batch_id = score.batch_id
-                    WHERE CAST({_POINTS} AS DOUBLE PRECISION) / 1e9 >= model.threshold
+                    FROM concepts concept CROSS JOIN models model CROSS JOIN batches batch
+                    CROSS JOIN scores score CROSS JOIN windows win
+                    WHERE model.id = concept.active_model_id AND batch.video_id IS NOT NULL
+                      AND score.batch_id = batch.id AND score.model_id = model.id
+                      AND CAST(score.best AS DOUBLE PRECISION) / 1e9 >= model.threshold
+                      AND win.batch_id = score.batch_id
+                      AND CAST({_POINTS} AS DOUBLE PRECISION) / 1e9 >= model.threshold
                 ) hit
             ) run
         ) peak
@@ -121,7 +121,8 @@ def upgrade() -> None:
     )
     best = sa.Column("best", sa.Integer(), nullable=False, server_default="999999999")
     op.add_column("scores", best)
-    op.create_index("ix_scores_best", "scores", ["model_id", "best"])
+    op.add_column("rankings", sa.Column("peak", sa.Integer()))
+    op.execute("UPDATE rankings SET peak = (SELECT position FROM shots WHERE id = shot_id)")
     for name in ("threshold", "holdout_precision", "holdout_recall"):
         op.add_column("models", sa.Column(name, sa.Double()))
 

@@ -36,17 +36,22 @@ def _points_at(position: sa.ColumnElement[int]) -> sa.ColumnElement[int]:
 
 
 WINDOW_POINTS = _points_at(windows.c.position)
-_BEST_WINDOW = sa.select(sa.func.max(WINDOW_POINTS)).where(OF_SHOT).correlate(shots, scores)
-_points = sa.case(
-    (shots.c.n_windows == 1, _points_at(shots.c.position)), else_=_BEST_WINDOW.scalar_subquery()
-)
+_IS_SHORT = shots.c.n_windows == 1
+_OWN = sa.select(sa.func.max(WINDOW_POINTS)).where(OF_SHOT).correlate(shots, scores)
+_points = sa.case((_IS_SHORT, _points_at(shots.c.position)), else_=_OWN.scalar_subquery())
+# The first of the best. SQLite's ORDER BY in a subquery cannot see the outer query's columns.
+_POSITIONS = 1 << 24
+_KEY = sa.cast(WINDOW_POINTS, sa.BigInteger) * _POSITIONS + (_POSITIONS - 1 - windows.c.position)
+_FIRST_BEST = _OWN.with_only_columns(_POSITIONS - 1 - sa.func.max(_KEY) % _POSITIONS)
+_peak = sa.case((_IS_SHORT, shots.c.position), else_=_FIRST_BEST.scalar_subquery())
 _SCORED = sa.select(concepts.c.id, _points, shots.c.id).where(
     scores.c.batch_id == shots.c.batch_id, scores.c.model_id == concepts.c.active_model_id
 )
 
 
 def _enter(entries: sa.Select[Any, Any, Any]) -> sa.Insert:
-    return sa.insert(rankings).from_select(["concept_id", "points", "shot_id"], entries)
+    columns = ["concept_id", "points", "shot_id", "peak"]
+    return sa.insert(rankings).from_select(columns, entries.add_columns(_peak))
 
 
 def _within(points: Any, shot_id: Any, cutoff_points: Any, cutoff_shot_id: Any) -> Any:

@@ -346,7 +346,6 @@ scores = Table(
     Column("model_id", BigInteger, primary_key=True, autoincrement=False),
     Column("digits", Text, nullable=False),  # Nine a window, so that plain SQL can read them.
     Column("best", Integer, nullable=False, server_default="999999999"),  # None of them is higher.
-    Index("ix_scores_best", "model_id", "best"),
     sqlite_with_rowid=False,
 )
 
@@ -356,6 +355,7 @@ rankings = Table(
     Column("concept_id", BigInteger, nullable=False),
     Column("points", Integer, nullable=False),  # The score in billionths.
     Column("shot_id", Key, nullable=False, index=True),
+    Column("peak", Integer),  # The position of its best window.
 )
 Index(
     "ix_rankings_order",
