@@ -1,9 +1,9 @@
 """The chance that a shot shows what a text says, from the text alone.
 
 A network's cosine is no chance: each picture has its own level with all texts, and each text its
-own with all pictures. Taking away the mean of everyday texts removes the first, and with it the
-level at which one network's cosines differ from another's. The second is told from how broad the
-text is. No footage plays a part, so a collection may be empty, or all dogs.
+own with all pictures. Taking away the mean of everyday texts removes the first, and with it most
+of what sets one network's cosines apart from another's. The second is told from how broad and how
+long the text is. No footage plays a part, so a collection may be empty, or all dogs.
 """
 
 import re
@@ -25,10 +25,10 @@ BASE, BY_TRAIT = -8.53, np.array([24.0, 68.3, 0.38])
 """A text's offset, from its `traits`. `benchmarks/texts.py` fits these and the gain."""
 
 _LEAST_TRAITS, _GREATEST_TRAITS = (-0.05, 0, 0), (0.15, 0.07, 2.3)
-"""The range in which the fit holds."""
+"""Beyond these, a trait says no more."""
 
 THRESHOLD = 0.35
-"""Where scores are chances, the cut with the best F1 is half of that F1."""
+"""Where scores are chances, the cut with the best F1 is half of that F1, which is about 0.7."""
 
 _TEMPLATES = ("there is {} in the scene", "a picture with {} in it")
 _ARTICLE = r"(?:(?:an?|the) )?"
@@ -57,7 +57,7 @@ def captions(text: str) -> list[str]:
 
 
 STOCK = ("", *(caption for subject in EVERYDAY for caption in captions(subject)))
-"""The texts that every other is compared with."""
+"""The texts that every other is compared with: the empty one, then the everyday captions."""
 
 
 def describe(feature: str, text: str, own: Floats, stock: Floats) -> Description:
