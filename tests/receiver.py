@@ -5,7 +5,7 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
-from standardwebhooks import Webhook
+from standardwebhooks import Webhook, WebhookVerificationError
 
 from tests.services import free_port
 
@@ -19,7 +19,7 @@ class Receiver:
         self.answer, self.requests, self.port = answer, [], free_port()
         self.host = f"127.0.0.1:{self.port}"
         self.url = f"http://{self.host}/hook"
-        self.closed, self._server = threading.Event(), None
+        self.secret, self.closed, self._server = SECRET, threading.Event(), None
 
     def __enter__(self):
         self.start()
@@ -38,13 +38,14 @@ class Receiver:
         self._server.shutdown()
         self._server.server_close()
 
-    def taken(self, kind=None, secret=SECRET):
+    def taken(self, kind=None):
         """The `data` of each alert that was answered with success, once for each id."""
         bodies = {}
         for request in list(self.requests):
             assert bodies.setdefault(request.id, request.body) == request.body
         taken = {it.id: it for it in list(self.requests) if it.status in range(200, 300)}
-        alerts = (Webhook(secret).verify(it.body, it.headers) for it in taken.values())
+        alerts = [request.alert for request in taken.values()]
+        assert all(alerts), "A signature was wrong."
         return [alert["data"] for alert in alerts if kind in (None, alert["type"])]
 
     def hang(self, request):
@@ -66,6 +67,10 @@ class _Handler(BaseHTTPRequestHandler):
         seen = SimpleNamespace(
             id=headers["webhook-id"], path=self.path, headers=headers, body=body, status=None
         )
+        try:  # At once, since a signature expires.
+            seen.alert = Webhook(self.server.receiver.secret).verify(body, headers)
+        except WebhookVerificationError:
+            seen.alert = None
         self.server.receiver.requests.append(seen)
         with suppress(ConnectionError):
             if status := self.server.receiver.answer(self):

@@ -213,10 +213,11 @@ def test_credentials_reach_the_receiver_and_nothing_else(collection, receiver, c
 
 def test_a_test_message_is_signed_with_the_secret_that_was_made(collection, receiver):
     rule = collection.alerts.add(webhook=receiver.url, on="done")
+    receiver.secret = rule.secret
 
     collection.alerts.test(rule.id)
 
-    assert receiver.taken("alert.test", rule.secret) == [{"rule_id": rule.id}]
+    assert receiver.taken("alert.test") == [{"rule_id": rule.id}]
     assert list(json.loads(receiver.requests[0].body)) == ["type", "timestamp", "data"]
 
 

@@ -100,7 +100,8 @@ def test_the_commands(tmp_path, receiver):
         return result
 
     (path := tmp_path / "bad.mp4").write_text("No video.")
-    secret = run("alerts", "add", "--on", "failed", "--webhook", receiver.url).stdout.strip()
+    added = run("alerts", "add", "--on", "failed", "--webhook", receiver.url)
+    receiver.secret = added.stdout.strip()
     receiver.answer = lambda request: 500
     assert "1 alerts are left" in run("ingest", path, status=1).stderr
     assert "1 alerts are waiting" in run("status").stderr
@@ -110,7 +111,7 @@ def test_the_commands(tmp_path, receiver):
 
     receiver.answer = lambda request: 204
     run("alerts", "retry")
-    assert [data["source"] for data in receiver.taken(secret=secret)] == [str(path)]
+    assert [data["source"] for data in receiver.taken()] == [str(path)]
 
     [rule] = json.loads(run("alerts", "list", "--format", "json").stdout)
     assert (rule["on"], rule["webhook"]) == ("failed", f"http://{receiver.host}")
@@ -135,8 +136,9 @@ def test_over_http_a_rule_reaches_only_allowed_hosts(open_collection, receiver):
     assert client.post("/api/alerts", json=rule).json() == added | {"secret": None}
     assert closed.post(f"/api/alerts/{added['id']}/test").status_code == 400
     assert not receiver.requests
+    receiver.secret = added.pop("secret")
     assert client.post(f"/api/alerts/{added['id']}/test").status_code == 204
-    assert receiver.taken("alert.test", added.pop("secret"))
+    assert receiver.taken("alert.test")
     assert client.get("/api/alerts").json() == [added]
     assert [client.delete("/api/alerts/1").status_code for _ in range(2)] == [204, 404]
 
