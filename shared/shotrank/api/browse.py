@@ -1,11 +1,21 @@
 """Reads for someone who is looking at shots: what is there, what is said of it, and why."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from shotrank.api.search import Match, matches
 from shotrank.api.videos import Videos
-from shotrank.store import concepts, labels, moments, public, verdicts, versions, windows
+from shotrank.store import (
+    borderline,
+    concepts,
+    labels,
+    moments,
+    public,
+    verdicts,
+    versions,
+    windows,
+)
 from shotrank.store.moments import Moment
 from shotrank.store.public import Order, VideoShot, VideoStatus
 from shotrank.store.store import Store
@@ -55,6 +65,14 @@ class RangeLabel:
     end_s: float
 
 
+@dataclass(frozen=True)
+class Borderline:
+    """`reaching` counts the shots that a threshold would judge present."""
+
+    reaching: int
+    matches: list[Match]
+
+
 class _Stretch(NamedTuple):
     id: str
     video_id: str
@@ -80,8 +98,8 @@ class Browse:
     def verdicts(self, concept: str, shot_ids: Sequence[str]) -> dict[str, bool]:
         """Whether each judged shot among these is positive, as training would take it.
 
-        `SHOT@12.5-15` asks about those seconds of the shot's video. They have the shot's verdict
-        unless a label touches them: a stretch can be wrong in a shot that is right elsewhere.
+        `SHOT@12.5-15` asks about the shot and, under that name, about those seconds of its video:
+        a stretch can be wrong, or unjudged, in a shot that is right elsewhere.
         """
         asked = {name: name.partition("@")[::2] for name in shot_ids}
         with self._store.read() as db:
@@ -94,8 +112,7 @@ class Browse:
                 for name, (shot, times) in asked.items()
                 if times and shot in videos
             ]
-            own = verdicts.of_stretches(db, found.id, stretches) if stretches else {}
-        return {name: whole[shot] for name, (shot, _) in asked.items() if shot in whole} | own
+            return whole | (verdicts.of_stretches(db, found.id, stretches) if stretches else {})
 
     def range_labels(self, video_id: str) -> list[RangeLabel]:
         """The labels on parts of a video, the weightiest last."""
@@ -109,6 +126,14 @@ class Browse:
             for key, it in sorted(said.items(), key=lambda pair: pair[1].correction)
             if (name := names.get(it.concept_id)) and (it.start_s, it.end_s) != (None, None)
         ]
+
+    def borderline(self, concept: str, score: float, n: int = 12) -> Borderline:
+        """The `n` shots on each side of a score, each `present` as if that were the threshold."""
+        with self._store.read() as db:
+            name = concepts.find(db, concept).name
+            reaching, scores = borderline.around(db, name, score, n)
+        found = matches(self._store, scores, name)
+        return Borderline(reaching, [replace(it, present=it.score >= score) for it in found])
 
     def shares(self, shot_id: str, concept: str) -> list[DetectorShare]:
         """What each detector of the active model makes of a shot at its best, weightiest first."""

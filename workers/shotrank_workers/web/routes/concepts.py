@@ -8,6 +8,7 @@ from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 
 from shotrank import Collection
+from shotrank.api.browse import Borderline
 from shotrank.api.concepts import Concept
 from shotrank.api.training import Evaluation, OpenTraining, Training
 from shotrank.formats.excerpts import FileNames
@@ -30,6 +31,7 @@ from shotrank_workers.web.common import (
 router = APIRouter(tags=["concepts"])
 
 Format = Annotated[str, Query(json_schema_extra={"enum": list(EXPORTS)})]
+Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Named(BaseModel):
@@ -44,6 +46,13 @@ class NewConcept(Named):
 
 class Renaming(Named):
     new_name: Name
+
+
+class Decision(Named, extra="forbid"):
+    """Give one of the two, or neither to return to each model's own threshold."""
+
+    precision: Share | None = None
+    threshold: Share | None = None
 
 
 class Version(Named):
@@ -75,6 +84,12 @@ def add_concept(collection: Served, new: NewConcept) -> Started:
     return Started(job_id)
 
 
+@router.post("/concepts/set")
+def set_concept(collection: Served, wish: Decision) -> Concept:
+    """Move where a concept says yes, for this model and all later ones. Nothing is retrained."""
+    return collection.concepts.set(wish.concept, precision=wish.precision, threshold=wish.threshold)
+
+
 @router.patch("/concept")
 def rename_concept(collection: Served, change: Renaming) -> Concept:
     collection.concepts.rename(change.concept, change.new_name)
@@ -92,6 +107,14 @@ def get_ranking(
     collection: Served, concept: Name, n: Count = 100, offset: Offset = 0
 ) -> list[RankedShot]:
     return collection.top(concept, n, offset=offset)
+
+
+@router.get("/borderline")
+def get_borderline(
+    collection: Served, concept: Name, score: Share, n: Annotated[int, Query(ge=1, le=200)] = 12
+) -> Borderline:
+    """The `n` shots on each side of a score, each `present` as if that were the threshold."""
+    return collection.browse.borderline(concept, score, n)
 
 
 @router.get("/export", response_class=FileResponse)
@@ -123,7 +146,7 @@ def list_models(collection: Served, concept: Name) -> list[ModelVersion]:
 
 @router.get("/evaluation")
 def evaluate(collection: Served, concept: Name, version: Serial | None = None) -> Evaluation:
-    """The AP on today's hold-out labels of a version, or else of the active model."""
+    """AP, precision and recall on today's hold-out labels, of a version or the active model."""
     return collection.evaluate(concept, version=version)[0]
 
 

@@ -54,7 +54,7 @@ def get_verdicts(
 ) -> dict[str, bool]:
     """Whether each of the shots is positive. Unjudged ones are left out.
 
-    `SHOT@12.5-15` asks about those seconds, which have the shot's verdict unless they have a label.
+    `SHOT@12.5-15` asks about the shot and, under that name, about those seconds of its video.
     """
     return collection.browse.verdicts(concept, shot)
 

@@ -61,8 +61,9 @@ def get_shot(
 
 @router.get("/shots/{shot_id}/similar")
 def find_similar(
-    collection: Served, shot_id: Key, n: Count = 100, at_s: float | None = None
+    collection: Served, shot_id: Key, n: Count = 100, at_s: Seconds | None = None
 ) -> Found:
+    """With `at_s`, the example is only the shot's window at that time of its video."""
     # Only a stored shot: the collection would take any other string for a path.
     stored = collection.videos.shot(shot_id).shot_id
     job_id = collection.prepare_search(for_text=False)

@@ -3,7 +3,9 @@
 /** An element from "tag.class.class", optional attributes and listeners, and children. */
 export function h(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
-  const element = document.createElement(tag);
+  const element = ["svg", "path"].includes(tag)
+    ? document.createElementNS("http://www.w3.org/2000/svg", tag)
+    : document.createElement(tag);
   element.classList.add(...classes);
   const attributes = children[0]?.constructor === Object ? children.shift() : {};
   for (const [name, value] of Object.entries(attributes)) {
@@ -112,14 +114,20 @@ export const isTyping = () =>
   document.activeElement.matches("input, select, textarea") ||
   Boolean(document.querySelector("dialog.ask[open]"));
 
-/** Single-key shortcuts, which give way to typing, to forms in dialogs and to the browser's own. */
-export function onKeys(actions, signal) {
+/** What is made for a page is not shown until all of it is, and is inert once it is being left. */
+export const isShown = (element) => element.isConnected && !element.closest("[inert]");
+
+/**
+ * Single-key shortcuts, which give way to typing, to forms in dialogs and to the browser's own.
+ * They work only while `owner` is shown.
+ */
+export function onKeys(actions, signal, owner = document.body) {
   const listener = (event) => {
     const name = event.key?.toLowerCase();
     // Some layouts need AltGr for "/", and Windows reports that as Ctrl with Alt.
     const chord = (event.ctrlKey || event.altKey) && !event.getModifierState("AltGraph");
     if (chord || event.metaKey || !Object.hasOwn(actions, name)) return;
-    if (isTyping()) return;
+    if (isTyping() || !isShown(owner)) return;
     if (["enter", " "].includes(name) && event.target.closest("a, button, summary, video")) return;
     event.preventDefault();
     if (!event.repeat || name.startsWith("arrow")) actions[name]();

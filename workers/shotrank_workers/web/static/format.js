@@ -31,6 +31,14 @@ export function measured(result) {
   return `No AP yet: ${result.shots ? evidence(result) : "no hold-out labels"}`;
 }
 
+/** An evaluation's precision and recall, with their counts. Nothing if there are none. */
+export function decided({ precision, recall, hits, present, positives }) {
+  if (precision == null && recall == null) return null;
+  const of = (value, total) =>
+    `${decimal(value)} (${hits.toLocaleString("en")} of ${total.toLocaleString("en")})`;
+  return `Precision ${of(precision, present)}, recall ${of(recall, positives)}`;
+}
+
 /** A path with a query. An array repeats its name, and what is missing is left out. */
 export function withQuery(path, values = {}) {
   const pairs = Object.entries(values).flatMap(([name, value]) =>
@@ -40,4 +48,23 @@ export function withQuery(path, values = {}) {
 }
 
 export const link = (page, values) => withQuery(`#/${page}`, values);
-export const viewUrl = (shot, view = "keyframe") => `api/shots/${shot.shot_id}/views/${view}`;
+
+/** The part of its video that a shot in a list stands for: a moment, or a long shot's peak. */
+export function stretchOf({ stretch, start_s, end_s, peak_start_s, peak_end_s }) {
+  const isPart = peak_start_s > start_s || peak_end_s < end_s;
+  return stretch ?? (isPart ? { start_s: peak_start_s, end_s: peak_end_s } : undefined);
+}
+
+export const seen = (shot) => stretchOf(shot) ?? shot;
+export const wholly = ({ stretch, peak_start_s, peak_end_s, ...shot }) => shot;
+export const middle = (stretch) => stretch && (stretch.start_s + stretch.end_s) / 2;
+
+/** A name for a shot or its stretch, as `labels` takes it. Rounding must not reach a neighbour. */
+export function keyOf(shot) {
+  const { start_s, end_s } = stretchOf(shot) ?? {};
+  if (end_s == null) return shot.shot_id;
+  return `${shot.shot_id}@${Math.ceil(start_s * 1000) / 1000}-${Math.floor(end_s * 1000) / 1000}`;
+}
+
+export const viewUrl = (shot, view = "keyframe") =>
+  withQuery(`api/shots/${shot.shot_id}/views/${view}`, { at_s: middle(stretchOf(shot)) });

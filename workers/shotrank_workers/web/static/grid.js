@@ -1,15 +1,16 @@
 // Shots as keyframes with a cursor. Every page that shows shots labels them through this.
 
 import * as api from "./api.js";
-import { ask, button, fill, h, key, onKeys, toast } from "./dom.js";
+import { ask, button, fill, h, isShown, key, onKeys, toast } from "./dom.js";
 import { picked, togglePicked, tray } from "./examples.js";
-import { decimal, fileName, link, span, viewUrl } from "./format.js";
+import { decimal, fileName, keyOf, link, seen, span, stretchOf, viewUrl } from "./format.js";
 import * as labels from "./labels.js";
 import { train } from "./tasks.js";
 import { Viewer } from "./viewer.js";
 import { watch } from "./watch.js";
 
 const PAGE = 96;
+const WORDS = { true: "right", false: "wrong" };
 const LEGEND = [
   ["Y", "Right"],
   ["N", "Wrong"],
@@ -32,6 +33,8 @@ export class Grid {
   at = 0;
   /** The cursor's shot has just been labelled, and there was none to go on to. */
   atEnd = false;
+  /** Something else on the page has the keys. */
+  isAside = false;
 
   /**
    * @param load Gives up to `n` shots after the first `offset`.
@@ -87,9 +90,9 @@ export class Grid {
     this.offset += page.length;
     this.exhausted = page.length < PAGE;
     // A ranking may have gained shots since the last page was read.
-    for (const shot of page.filter(({ shot_id }) => !this.tiles.has(shot_id))) {
+    for (const shot of page.filter((each) => !this.tiles.has(keyOf(each)))) {
       this.tiles.set(
-        shot.shot_id,
+        keyOf(shot),
         this.list.appendChild(this.tile(shot, this.shots.push(shot) - 1)),
       );
       this.paint(shot);
@@ -118,10 +121,11 @@ export class Grid {
       ),
       h(
         "div.caption",
-        { "aria-hidden": "true", title: `${shot.source}, ${span(shot)}` },
+        { "aria-hidden": "true", title: `${shot.source}, ${span(seen(shot))}` },
         h("span.name", fileName(shot.source)),
-        shot.end_s > shot.start_s && h("span.muted", span(shot).split("–")[0]),
-        shot.score != null && h("strong", decimal(shot.score)),
+        shot.end_s > shot.start_s &&
+          h("span.muted", stretchOf(shot) ? span(seen(shot)) : span(shot).split("–")[0]),
+        shot.score != null && score(shot),
       ),
     );
   }
@@ -132,13 +136,14 @@ export class Grid {
   }
 
   paint(shot) {
-    const tile = this.tiles.get(shot.shot_id);
-    const { positive, saving } = this.verdict(shot);
-    const verdict = { true: "right", false: "wrong" }[positive];
+    const tile = this.tiles.get(keyOf(shot));
+    const { positive, elsewhere, saving } = this.verdict(shot);
+    const [verdict, ofShot] = [WORDS[positive], WORDS[elsewhere]];
     const [current, example] = [shot === this.shot, picked.has(shot.shot_id)];
     if (current) this.viewer.update();
     const states = [
       verdict,
+      ofShot && `${ofShot}-elsewhere`,
       saving && "saving",
       current && (this.atEnd ? "left" : "current"),
       example && "picked",
@@ -150,8 +155,10 @@ export class Grid {
     const said = [
       shot.rank && `Rank ${shot.rank}`,
       fileName(shot.source),
-      span(shot),
+      span(seen(shot)),
+      shot.present && "present",
       verdict,
+      ofShot && `${ofShot} elsewhere in the shot`,
       example && "example",
     ];
     tile.firstChild.ariaLabel = said.filter(Boolean).join(", ");
@@ -173,23 +180,24 @@ export class Grid {
   }
 
   focus(scroll = true) {
-    const tile = this.tiles.get(this.shot.shot_id);
+    const tile = this.tiles.get(keyOf(this.shot));
     tile.firstChild.focus({ preventScroll: true });
     if (scroll) tile.scrollIntoView({ block: "nearest" });
   }
 
-  /** Go to a shot that may be on a page not yet added. */
-  async reveal(shotId) {
-    while (!this.tiles.has(shotId) && !this.exhausted) await this.more();
-    this.moveTo(this.shots.findIndex((shot) => shot.shot_id === shotId));
+  /** Go to a shot, by its id or its key, that may be on a page not yet added. */
+  async reveal(name) {
+    const find = () => this.shots.findIndex((shot) => [shot.shot_id, keyOf(shot)].includes(name));
+    while (find() < 0 && !this.exhausted) await this.more();
+    this.moveTo(find());
   }
 
   /** Those of these shots whose middles are in the window, and behind neither bar. */
   inSight(shots) {
     const top = Math.max(document.querySelector(".top").getBoundingClientRect().bottom, 0);
     const bottom = Math.min(this.legend.getBoundingClientRect().top, innerHeight);
-    return shots.filter(({ shot_id }) => {
-      const { y, height } = this.tiles.get(shot_id).firstChild.getBoundingClientRect();
+    return shots.filter((shot) => {
+      const { y, height } = this.tiles.get(keyOf(shot)).firstChild.getBoundingClientRect();
       return top < y + height / 2 && y + height / 2 < bottom;
     });
   }
@@ -206,7 +214,7 @@ export class Grid {
     if (!this.labeller) return (this.viewer.close(), this.onNoConcept());
     const corrected = !this.atEnd && this.verdict(this.shot).positive != null;
     const wasAtEnd = this.atEnd;
-    if (!wasAtEnd) this.labeller.add(this.shot, positive);
+    if (!wasAtEnd) this.labeller.add(this.shot, positive, { whole: this.viewer.showsWhole });
     const due = (shot, at) => at > this.at && (corrected || this.verdict(shot).positive == null);
     const next = this.shots.findIndex(due);
     if (next >= 0) return this.moveTo(next, options);
@@ -223,10 +231,10 @@ export class Grid {
     if (!label)
       return toast(`There is no ${this.concept ? `${this.concept} ` : ""}label to undo here.`);
     const { shot, positive } = label;
-    if (this.tiles.has(shot.shot_id)) return (this.labeller.undo(), this.reveal(shot.shot_id));
-    const said = `${fileName(shot.source)}, ${span(shot)}, is marked ${positive ? "right" : "wrong"} for ${this.concept}.`;
+    if (this.tiles.has(keyOf(shot))) return (this.labeller.undo(), this.reveal(keyOf(shot)));
+    const said = `${fileName(shot.source)}, ${span(seen(shot))}, is marked ${positive ? "right" : "wrong"} for ${this.concept}.`;
     ask(
-      "Undo a label from another list?",
+      shot.stretch ? "Undo the label of a range?" : "Undo a label from another list?",
       "Undo",
       () => this.labeller.last === label && this.labeller.undo(),
       h("img.preview", { src: viewUrl(shot), alt: "" }),
@@ -235,43 +243,50 @@ export class Grid {
   }
 
   similarLink() {
-    return link("shots", { like: this.shot.shot_id, concept: this.concept });
+    const { shot, concept } = this;
+    return link("shots", { like: shot.shot_id, ...stretchOf(shot), concept });
   }
 
   videoLink() {
-    return link("video", { shot: this.shot.shot_id, concept: this.concept });
+    const { shot, concept } = this;
+    return link("video", { shot: shot.shot_id, t: stretchOf(shot)?.start_s, concept });
   }
 
   listen(signal) {
     const columns = () => getComputedStyle(this.list).gridTemplateColumns.split(" ").length;
     const play = () => this.viewer.open();
-    const seen = (action) => () => this.ifSeen(action);
+    const ifSeen = (action) => () => this.ifSeen(action);
     const actions = {
       arrowleft: () => this.back(),
       arrowright: () => this.moveTo(this.at + 1),
       arrowup: () => this.moveTo(this.at - columns()),
       arrowdown: () => this.moveTo(Math.min(this.at + columns(), this.shots.length - 1)),
-      y: seen(() => this.judge(true)),
-      n: seen(() => this.judge(false)),
+      y: ifSeen(() => this.judge(true)),
+      n: ifSeen(() => this.judge(false)),
       u: () => this.undo(),
       " ": play,
       enter: play,
-      m: seen(() => (location.hash = this.similarLink())),
-      x: seen(() => togglePicked(this.shot)),
-      v: seen(() => (location.hash = this.videoLink())),
+      w: () => this.viewer.toggleWhole(),
+      m: ifSeen(() => (location.hash = this.similarLink())),
+      x: ifSeen(() => togglePicked(this.shot)),
+      v: ifSeen(() => (location.hash = this.videoLink())),
     };
-    // A grid is made before its page is shown, and may never be.
-    const isShown = () => this.element.isConnected && !this.element.closest("[inert]");
-    const ifShown = ([name, action]) => [name, () => isShown() && this.shot && action()];
-    onKeys(Object.fromEntries(Object.entries(actions).map(ifShown)), signal);
+    const ifOwn = ([name, action]) => [name, () => !this.isAside && this.shot && action()];
+    onKeys(Object.fromEntries(Object.entries(actions).map(ifOwn)), signal, this.element);
     this.labeller?.addEventListener("change", () => this.repaint(), { signal });
     addEventListener("picked", () => this.repaint(), { signal });
     signal.addEventListener("abort", () => (this.nearEnd.disconnect(), this.viewer.close()));
     // Labels also come from other tabs, and from imports.
     const reread = async () =>
-      isShown() && this.labeller?.read(this.inSight(this.shots).slice(0, PAGE));
+      isShown(this.element) && this.labeller?.read(this.inSight(this.shots).slice(0, PAGE));
     watch(reread, { signal });
   }
+}
+
+function score({ score, present }) {
+  if (present == null) return h("strong", decimal(score));
+  const title = present ? "Judged present" : "Below the threshold";
+  return h(present ? "strong.present" : "span.muted", { title }, decimal(score));
 }
 
 /** Keep the address on a concept's present name, which a rename elsewhere changes. */

@@ -2,7 +2,7 @@
 
 import * as api from "./api.js";
 import { h, toast } from "./dom.js";
-import { fileName, span } from "./format.js";
+import { fileName, keyOf, seen, span, stretchOf } from "./format.js";
 import { announce } from "./notices.js";
 
 const READ_TIMEOUT_MS = 20_000;
@@ -56,12 +56,17 @@ class Labeller extends EventTarget {
     this.dispatchEvent(new Event("change"));
   }
 
-  /** `{positive, saving}`, where `positive` is missing for a shot with no label. */
-  verdict({ shot_id }) {
-    const change = this.unsaved.findLast(({ shot }) => shot.shot_id === shot_id);
-    return change
-      ? { positive: change.positive, saving: true }
-      : { positive: this.verdicts.get(shot_id), saving: false };
+  /**
+   * `{positive, saving}`, where `positive` is missing for a shot with no label. A stretch with none
+   * has its shot's verdict as `elsewhere`.
+   */
+  verdict(shot) {
+    const key = keyOf(shot);
+    const change = this.unsaved.findLast((each) => keyOf(each.shot) === key);
+    if (change) return { positive: change.positive, saving: true };
+    const positive = this.verdicts.get(key);
+    const elsewhere = positive == null ? this.verdicts.get(shot.shot_id) : undefined;
+    return { positive, elsewhere, saving: false };
   }
 
   async read(shots) {
@@ -70,15 +75,17 @@ class Labeller extends EventTarget {
     this.dispatchEvent(new Event("change"));
   }
 
-  add(shot, positive) {
+  /** Label what the user saw: the shot's stretch if it has one, unless they saw it `whole`. */
+  add(shot, positive, { whole } = {}) {
     const label = { shot, positive, before: this.verdict(shot).positive, stands: true };
     this.history.push(label);
     const save = async () => {
       // Only a name that the page shows as new makes a concept.
       const body = { concept: this.name, shot_id: shot.shot_id, positive, create: this.isNew };
-      label.id = (await api.post("labels", body)).label_id;
+      label.id = (await api.post("labels", { ...body, ...(!whole && stretchOf(shot)) })).label_id;
       this.isNew = false;
-      this.verdicts.set(shot.shot_id, positive);
+      this.verdicts.set(keyOf(shot), positive);
+      if (stretchOf(shot)) await this.#read([shot]).catch(() => {});
     };
     this.#write({ shot, positive }, save, () => ((label.stands = false), "was not saved"));
   }
@@ -95,17 +102,18 @@ class Labeller extends EventTarget {
     const save = async () => {
       if (!label.id) return;
       await api.remove(`labels/${label.id}`).catch(api.ifMissing());
-      await this.#read([shot]).catch(() => this.verdicts.set(shot.shot_id, before));
+      await this.#read([shot]).catch(() => this.verdicts.set(keyOf(shot), before));
     };
     this.#write({ shot, positive: before }, save, () => ((label.stands = true), "was not undone"));
   }
 
   async #read(shots) {
-    const ids = shots.map((shot) => shot.shot_id);
+    const ids = shots.map(keyOf);
     const said = await api
       .get("labels", { concept: this.name, shot: ids }, AbortSignal.timeout(READ_TIMEOUT_MS))
       .catch(api.ifMissing({}));
-    for (const id of ids) this.verdicts.set(id, said[id]);
+    for (const id of [...ids, ...shots.map(({ shot_id }) => shot_id)])
+      this.verdicts.set(id, said[id]);
   }
 
   /** Show a change as unsaved until `save` ends. `onFailure` gives the words for a failure. */
@@ -117,7 +125,7 @@ class Labeller extends EventTarget {
         await save();
       } catch (error) {
         const { shot } = change;
-        const label = `The ${this.name} label on ${fileName(shot.source)}, ${span(shot)},`;
+        const label = `The ${this.name} label on ${fileName(shot.source)}, ${span(seen(shot))},`;
         report(`${label} ${onFailure()}. ${error.message}`);
         // It may have been only the answer that was lost.
         await this.#read([shot]).catch(() => {});

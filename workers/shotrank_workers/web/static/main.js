@@ -3,6 +3,7 @@
 import * as api from "./api.js";
 import { button, empty, fill, form, h, isTyping, onKeys, toast } from "./dom.js";
 import { link } from "./format.js";
+import { alertsPage } from "./page-alerts.js";
 import { conceptPage } from "./page-concept.js";
 import { conceptsPage } from "./page-concepts.js";
 import { footagePage } from "./page-footage.js";
@@ -19,6 +20,7 @@ const PAGES = new Map([
   ["shots", [shotsPage, "shots"]],
   ["footage", [footagePage, "footage"]],
   ["video", [videoPage, "footage"]],
+  ["alerts", [alertsPage, "alerts"]],
 ]);
 
 const main = document.querySelector("main");

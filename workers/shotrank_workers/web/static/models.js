@@ -2,7 +2,7 @@
 
 import * as api from "./api.js";
 import { ask, button, empty, field, h, table } from "./dom.js";
-import { decimal, evidence, link, moment } from "./format.js";
+import { decided, decimal, evidence, link, moment } from "./format.js";
 import { promote, rollBack } from "./tasks.js";
 import { changed, redraw, watch } from "./watch.js";
 
@@ -55,7 +55,11 @@ function versions(labeller, models, results, measure) {
   const accuracy = (version) => {
     const result = results[version];
     if (!result) return button("button.link", "Measure", () => measure(version));
-    return [decimal(result.ap, 3), h("p.muted", result.message ?? evidence(result))];
+    return [
+      decimal(result.ap, 3),
+      h("p.muted", result.message ?? evidence(result)),
+      h("p.muted", decided(result)),
+    ];
   };
   const row = ({ version, state, reason, detectors, trained_at }) => [
     h("strong", version),

@@ -1,28 +1,34 @@
-// One concept: its ranking, the shots worth labelling next, and its models.
+// One concept: its ranking, moments and threshold, the shots worth labelling next, and its models.
 
 import * as api from "./api.js";
 import { ask, button, empty, field, fill, h, key, onKeys } from "./dom.js";
-import { link, measured } from "./format.js";
+import { decided, link, measured, wholly } from "./format.js";
 import { followName, Grid, pagesOf } from "./grid.js";
 import * as labels from "./labels.js";
 import { modelsTab } from "./models.js";
 import { offering, refresh } from "./notices.js";
 import { describeConcept } from "./page-concepts.js";
 import { train } from "./tasks.js";
+import { thresholdTab } from "./threshold.js";
 import { redraw, watch } from "./watch.js";
 
 const SUGGESTIONS = 24;
 const TABS = {
   ranking: "Ranking",
+  moments: "Moments",
+  threshold: "Threshold",
   suggestions: "Label next",
   holdout: "Measure",
   models: "Models",
 };
 const HINTS = {
+  moments: "Every stretch in which it is judged present, the surest first.",
   suggestions: "The labels that would teach it most. Mark them, and retrain for more.",
   holdout:
     "Hold-out shots, drawn at random. Their labels are never trained on, so the next retraining reports a fair AP.",
 };
+const LISTS = ["ranking", "moments"];
+const PANELS = { threshold: thresholdTab, models: modelsTab };
 const FORMATS = {
   Tables: { csv: "CSV", json: "JSON", parquet: "Parquet" },
   "For editing": {
@@ -41,12 +47,13 @@ export async function conceptPage(visit) {
   const tab = Object.hasOwn(TABS, query.tab) ? query.tab : "ranking";
   const offer = offering(signal);
   const [title, facts, accuracy] = [h("h1", concept.name), h("p.muted"), h("p.muted.accuracy")];
+  const decisions = h("p.muted.decisions");
   followName(labeller, visit, () => {
     fill(title, labeller.name);
     document.title = `${labeller.name} · shotrank`;
   });
 
-  const grid = tab === "models" ? null : await shotsOf(labeller, tab, offer, signal);
+  const grid = Object.hasOwn(PANELS, tab) ? null : await shotsOf(labeller, tab, offer, signal);
   // The version behind the shots on screen, which stay as they are until the user asks.
   const shown = grid?.shot?.model_version ?? concept.model_version;
   const exportable = () => (tab === "ranking" ? shown : concept.model_version);
@@ -63,11 +70,13 @@ export async function conceptPage(visit) {
   const measure = async () => {
     const state = JSON.stringify(concept);
     if (!concept.model_version || state === measuredFor) return;
-    fill(accuracy, measured(await api.get("evaluation", { concept: labeller.name })));
+    const result = await api.get("evaluation", { concept: labeller.name });
+    fill(accuracy, measured(result));
+    fill(decisions, decided(result));
     measuredFor = state;
   };
   const update = async () => {
-    const before = concept.model_version;
+    const { model_version: before, threshold } = concept;
     concept = await labeller.concept();
     if (signal.aborted) return;
     describe();
@@ -75,11 +84,15 @@ export async function conceptPage(visit) {
     if (active !== before) {
       measuredFor = null;
       fill(accuracy);
-      remeasure();
+      fill(decisions);
     }
-    if (!grid || tab === "holdout") return;
-    if (active === shown) return active !== before && offer(null);
-    if (!grid.shot) return refresh(); // There is nothing here that a key could be meant for.
+    const moved = concept.threshold !== threshold;
+    if (active !== before || moved) remeasure();
+    if (["models", "holdout"].includes(tab)) return;
+    if (active === shown && active !== before) return offer(null);
+    if (active === shown)
+      return moved && grid && offer("The threshold has moved.", "Show the result");
+    if (grid ? !grid.shot : !shown) return refresh(); // There is nothing here that a key could be meant for.
     const from = shown ? `are from version ${shown}` : "were drawn before any training";
     offer(`These shots ${from}. Version ${active} is now active.`, "Show the result");
   };
@@ -89,11 +102,11 @@ export async function conceptPage(visit) {
   remeasure();
 
   const retrain = () => train(labeller.name);
-  if (grid) onKeys({ r: () => title.isConnected && retrain() }, signal);
+  if (tab !== "models") onKeys({ r: () => title.isConnected && retrain() }, signal);
   const actions = h(
     "div.actions",
     exporter,
-    button("button.primary", [verb, grid && key("R")], retrain),
+    button("button.primary", [verb, tab !== "models" && key("R")], retrain),
   );
   const tabs = Object.entries(TABS).map(([each, label]) =>
     h(
@@ -106,12 +119,12 @@ export async function conceptPage(visit) {
     ),
   );
   const content = () => {
-    if (!grid) return modelsTab(labeller, signal);
+    if (!grid) return PANELS[tab](labeller, signal);
     if (!grid.shot) return noShots(labeller, tab, grid.refusal, signal);
     return [HINTS[tab] && h("p.muted", HINTS[tab]), grid.element];
   };
   return [
-    h("header.page", h("div.grow", title, facts, accuracy), actions),
+    h("header.page", h("div.grow", title, facts, accuracy, decisions), actions),
     h("nav.tabs", { "aria-label": "Views of the concept" }, tabs),
     await content(),
   ];
@@ -119,13 +132,15 @@ export async function conceptPage(visit) {
 
 /** The tab's grid, with its first page added. Its `refusal` says why there are no suggestions. */
 async function shotsOf(labeller, tab, offer, signal) {
-  let load = rankingOf(labeller);
+  let load = listOf(labeller, tab);
   let refusal, onEnd;
-  if (tab !== "ranking") {
+  if (!LISTS.includes(tab)) {
     const query = { concept: labeller.name, n: SUGGESTIONS, holdout: tab === "holdout" };
     const refused = (error) =>
       [400, 404].includes(error.status) ? ((refusal = error.message), []) : Promise.reject(error);
-    load = pagesOf(await api.get("labels/suggestions", query).catch(refused));
+    const shots = await api.get("labels/suggestions", query).catch(refused);
+    // AP is measured on whole shots, by someone who has not been told what the model thinks.
+    load = pagesOf(query.holdout ? shots.map((it) => ({ ...wholly(it), present: null })) : shots);
     onEnd = () => offer("That was the last of these shots.", "Show more");
   }
   const grid = Object.assign(new Grid({ load, labeller, signal, onEnd }), { refusal });
@@ -133,19 +148,33 @@ async function shotsOf(labeller, tab, offer, signal) {
   return grid;
 }
 
-/** Pages of one model's ranking. It ends where a newer model would have to continue it. */
-function rankingOf(labeller) {
+const asStretch = ({ start_s, end_s, ...moment }) => ({
+  ...moment,
+  start_s,
+  end_s,
+  present: true,
+  stretch: end_s > start_s ? { start_s, end_s } : undefined,
+});
+
+/** Pages of one model's ranking or moments. They end where a newer model would have to go on. */
+function listOf(labeller, path) {
   let version;
   return async (n, offset) => {
-    const page = await api.get("ranking", { concept: labeller.name, n, offset });
+    const page = await api.get(path, { concept: labeller.name, n, offset });
     version ??= page[0]?.model_version;
-    return page.filter(({ model_version }) => model_version === version);
+    const own = page.filter(({ model_version }) => model_version === version);
+    return path === "moments" ? own.map(asStretch) : own;
   };
 }
 
 async function noShots(labeller, tab, refusal, signal) {
   const href = link("shots", { concept: labeller.name });
   const browse = h("a.button", { href }, "Label shots from the whole collection");
+  if (tab === "moments") {
+    const href = link("concept", { concept: labeller.name, tab: "threshold" });
+    const why = "Nothing reaches the threshold, or there is no model yet.";
+    return empty("No moments", h("p", why), h("a.button", { href }, "See what comes nearest"));
+  }
   if (tab !== "ranking") {
     const advice = refusal ?? "Every shot that would do has a label.";
     return empty("Nothing to suggest", h("p", advice), browse);

@@ -3,7 +3,7 @@
 import * as api from "./api.js";
 import { button, empty, fill, h } from "./dom.js";
 import { newConcept } from "./examples.js";
-import { fileName, link, span, viewUrl } from "./format.js";
+import { count, fileName, link, middle, seen, span, viewUrl } from "./format.js";
 import { freeGrid, pagesOf } from "./grid.js";
 import { offering, refresh } from "./notices.js";
 import { follow } from "./tasks.js";
@@ -96,13 +96,18 @@ async function searched({ text }) {
   }
 }
 
-async function similar({ like }) {
+async function similar({ like, start_s, end_s }) {
+  const stretch = end_s && { start_s: +start_s, end_s: +end_s };
   const path = `shots/${encodeURIComponent(like)}`;
-  const [{ shot }, results] = await Promise.all([api.get(path), found(`${path}/similar`)]);
+  const [detail, results] = await Promise.all([
+    api.get(path),
+    found(`${path}/similar`, { at_s: middle(stretch) }),
+  ]);
+  const shot = { ...detail.shot, stretch };
   const words = h(
     "div.grow",
     h("h1", "More like this"),
-    h("p.muted", `${fileName(shot.source)}, ${span(shot)}`),
+    h("p.muted", `${fileName(shot.source)}, ${span(seen(shot))}`),
   );
   return {
     title: h("div.row.grow", h("img.subject", { src: viewUrl(shot), alt: "" }), words),
@@ -113,5 +118,15 @@ async function similar({ like }) {
 /** Shots are made searchable when first searched, by the job `jobId`. */
 async function found(path, query) {
   const { job_id, matches } = await api.get(path, { ...query, n: MATCHES });
-  return { load: pagesOf(matches), jobId: job_id };
+  return { load: pagesOf(matches), jobId: job_id, below: tally(matches) };
+}
+
+/** A search by example has no threshold, and so nothing to say. */
+function tally(matches) {
+  if (matches[0]?.present == null) return null;
+  const n = matches.filter(({ present }) => present).length;
+  if (!n) return h("p.panel", h("strong", "Nothing matches. "), "These shots only come nearest.");
+  if (n === MATCHES) return h("p.muted", `The best ${n} matches.`);
+  const rest = n < matches.length && " The rest only come near.";
+  return h("p.muted", `Found in ${count(n, "shot")}.`, rest);
 }

@@ -1,19 +1,25 @@
 // One video: its shots along its length, with a track for each concept that scores high in it.
 
 import * as api from "./api.js";
-import { ask, button, checkbox, h } from "./dom.js";
+import { Deck } from "./deck.js";
+import { ask, button, checkbox, h, meter, onKeys } from "./dom.js";
 import { unpick } from "./examples.js";
-import { clock, count, decimal, fileName, link, span } from "./format.js";
+import { clock, count, decimal, fileName, link } from "./format.js";
 import { freeGrid, pagesOf } from "./grid.js";
 import { announce } from "./notices.js";
+import { Timeline, zoomKeys } from "./timeline.js";
+import { watch } from "./watch.js";
+
+const RESCORE_MS = 60_000;
 
 export async function videoPage(visit) {
-  const { id, shot, at = shot } = visit.query;
+  const { id, shot, at = shot, t, concept } = visit.query;
   const videoId = id ?? (await api.get(`shots/${encodeURIComponent(shot)}`)).shot.video_id;
-  const { video, shots, tracks } = await api.get(`videos/${encodeURIComponent(videoId)}`);
+  const found = await api.get(`videos/${encodeURIComponent(videoId)}`, { concept });
+  const { video, shots } = found;
   const [grid, controls] = await freeGrid(pagesOf(shots), visit);
   await grid.more();
-  if (at) await grid.reveal(at);
+  if (at && !t) await grid.reveal(at);
 
   const facts = [
     count(shots.length, "shot"),
@@ -28,51 +34,52 @@ export async function videoPage(visit) {
     h("p.muted", facts.filter(Boolean).join(" · ")),
   );
   controls.prepend(button("button.quiet.danger", "Remove", () => askRemove(video, shots)));
-  const play = async (shot) => (await grid.reveal(shot.shot_id), grid.viewer.open());
+  const plays = shots.at(-1)?.end_s > 0;
+  const [timeline, deck] = plays ? await alongItsLength(found, grid, visit) : photoScores(found);
   return [
     h("header.page", title, controls),
     video.error && h("p.fault", video.error),
-    timeline(video, shots, tracks, play),
+    timeline,
     grid.element,
+    deck,
   ];
 }
 
-/** A shortcut for the pointer. The grid below reaches the same shots by keyboard. */
-function timeline({ duration_s }, shots, tracks, play) {
-  const lane = (scores) => {
-    const cell = (shot, at) => {
-      const title = scores ? `${span(shot, 1)}: ${decimal(scores[at])}` : span(shot, 1);
-      const length = duration_s ? (shot.end_s - shot.start_s) / duration_s : 1;
-      return h("span", {
-        title,
-        "--length": length,
-        "--share": scores?.[at] ?? 0,
-        onclick: () => play(shot),
-      });
-    };
-    const best = scores && shots[scores.indexOf(Math.max(...scores))];
-    return h(
-      scores ? "div.lane" : "div.lane.cuts",
-      { role: "img", "aria-label": best ? `Highest at ${span(best)}` : "Cuts" },
-      shots.map(cell),
-    );
+/** The timeline, and the deck that it plays in. Both are kept up to date, which moves no shot. */
+async function alongItsLength({ video, shots, tracks, windows }, grid, visit) {
+  const { signal } = visit;
+  const path = `videos/${video.video_id}`;
+  const timeline = new Timeline(shots, grid, (time) => deck.open(time, true));
+  const [detail, labels] = await Promise.all([
+    api.get(`shots/${shots[0].shot_id}`, timeline.whole),
+    api.get(`${path}/labels`),
+  ]);
+  timeline.show({ tracks, windows, labels });
+  const deck = new Deck(grid, timeline, detail, visit);
+
+  const rescore = async () => {
+    const { tracks, windows } = await api.get(path, { concept: grid.concept });
+    timeline.show({ tracks, windows });
   };
-  const track = ({ concept, scores }) => [
+  const relabel = async () => {
+    const labels = await api.get(`${path}/labels`);
+    if (JSON.stringify(labels) !== JSON.stringify(timeline.labels)) timeline.show({ labels });
+    deck.update();
+  };
+  watch(rescore, { signal, everyMs: RESCORE_MS });
+  const relabelNow = watch(relabel, { signal });
+  grid.labeller?.addEventListener("saved", relabelNow, { signal });
+  const marks = { i: () => deck.mark("start_s"), o: () => deck.mark("end_s") };
+  onKeys({ ...marks, ...zoomKeys(timeline) }, signal, timeline.element);
+  return [timeline.element, deck.element];
+}
+
+function photoScores({ tracks }) {
+  const row = ({ concept, curve: [score] }) => [
     h("a", { href: link("concept", { concept }) }, concept),
-    lane(scores),
+    h("span", meter(score), decimal(score)),
   ];
-  const ticks = [0, 1, 2, 3, 4].map((quarter) =>
-    h("span", clock((duration_s * quarter) / 4, duration_s < 20 ? 1 : 0)),
-  );
-  const ruler = duration_s > 0 && [h("span"), h("div.ruler.muted", ticks)];
-  return h(
-    "section.panel.timeline",
-    { "aria-label": "Timeline" },
-    h("span.muted", "Shots"),
-    lane(),
-    tracks.map(track),
-    ruler,
-  );
+  return [tracks.length > 0 && h("section.panel.timeline", h("div.lanes", tracks.map(row)))];
 }
 
 function askRemove(video, shots) {

@@ -2,13 +2,12 @@
 
 import * as api from "./api.js";
 import { fill, h, isTyping, key, meter, openDialog } from "./dom.js";
-import { decimal, fileName, link, span, viewUrl, withQuery } from "./format.js";
+import { decimal, fileName, link, span, stretchOf, viewUrl, wholly } from "./format.js";
+import { Player } from "./player.js";
 
 const TOMOGRAPHS = { ch: "Middle row through time", cv: "Middle column through time" };
 const CONCEPTS_SHOWN = 6;
 const SETTLE_MS = 120;
-
-let muted = true;
 
 export class Viewer {
   constructor(grid) {
@@ -17,6 +16,17 @@ export class Viewer {
 
   get isOpen() {
     return Boolean(this.dialog?.open);
+  }
+
+  /** Whether a shot that stands for a stretch is being shown whole instead. */
+  get showsWhole() {
+    return this.isOpen && this.whole;
+  }
+
+  toggleWhole() {
+    if (!this.isOpen || !stretchOf(this.shot)) return;
+    this.show(this.shot, !this.whole);
+    this.update();
   }
 
   open() {
@@ -38,27 +48,31 @@ export class Viewer {
     if (!this.isOpen) return;
     const { grid, content } = this;
     if (this.shot !== grid.shot) this.show((this.shot = grid.shot));
-    const { positive, saving } = grid.verdict(this.shot);
+    const { positive, elsewhere, saving } = grid.verdict(this.shot);
     content.classList.toggle("saving", Boolean(saving));
     content.querySelector(".yes").ariaPressed = positive === true;
     content.querySelector(".no").ariaPressed = positive === false;
     const ended = grid.atEnd && grid.exhausted ? ". No unlabelled shot follows." : "";
-    content.querySelector(".purpose").textContent = grid.purpose + ended;
+    const other =
+      elsewhere == null || ended
+        ? ""
+        : `. Marked ${elsewhere ? "right" : "wrong"} elsewhere in the shot.`;
+    content.querySelector(".purpose").textContent = grid.purpose + ended + other;
   }
 
-  async show(shot) {
+  async show(listed, whole = false) {
     const { grid } = this;
+    const shot = whole ? wholly(listed) : listed;
+    const [stretch, turn] = [stretchOf(shot), (this.turn = Symbol())];
+    const times = h("p.muted", span(stretch ?? shot, 2));
+    this.whole = whole;
     const [screen, tomographs, facts] = [
       h("div.screen", h("img", { src: viewUrl(shot), alt: "" })),
       h("div.tomographs"),
       h("div.facts"),
     ];
     const press = (selector, onclick, ...label) => h(selector, { type: "button", onclick }, label);
-    const title = h(
-      "div.grow",
-      h("h2", { title: shot.source }, fileName(shot.source)),
-      h("p.muted", span(shot, 2)),
-    );
+    const title = h("div.grow", h("h2", { title: shot.source }, fileName(shot.source)), times);
     const actions = h(
       "div.actions",
       press("button.yes", () => grid.judge(true), "Right", key("Y")),
@@ -82,9 +96,17 @@ export class Viewer {
     ).focus();
 
     // Shots that the cursor only passes over are not worth encoding.
-    const [detail] = await Promise.all([api.get(`shots/${shot.shot_id}`), api.pause(SETTLE_MS)]);
-    if (this.shot !== shot || !this.isOpen) return;
-    if (detail.parts) fill(screen, player(shot, detail.parts));
+    const asked = api.get(`shots/${shot.shot_id}`, stretch);
+    const [detail] = await Promise.all([asked, api.pause(SETTLE_MS)]);
+    if (this.turn !== turn || !this.isOpen) return;
+    if (detail.parts)
+      fill(screen, playing(new Player(shot, stretch, detail, { controls: true, loop: true })));
+    const { start_s, end_s } = stretchOf(listed) ?? detail.shot;
+    if (start_s !== detail.shot.start_s || end_s !== detail.shot.end_s) {
+      const other = whole ? `Only ${span({ start_s, end_s })}` : `Whole shot, ${span(detail.shot)}`;
+      const toggle = press("button.link", () => this.toggleWhole(), other);
+      fill(times, span(stretch ?? detail.shot, 2), " · ", toggle, " ", key("W"));
+    }
     const figure = ([view, text]) =>
       h("figure", h("img", { src: viewUrl(shot, view), alt: "" }), h("figcaption", text));
     fill(
@@ -102,33 +124,16 @@ export class Viewer {
   }
 }
 
-function player(shot, parts) {
-  const path = `shots/${shot.shot_id}/clip`;
-  let part = 0;
-  const video = h("video", {
-    controls: true,
-    autoplay: true,
-    playsinline: true,
-    loop: parts === 1,
-    poster: viewUrl(shot),
-  });
+function playing(player) {
+  const { parts } = player.detail;
   const choose = h(
     "select",
-    { "aria-label": "Part of the shot", onchange: () => play(choose.selectedIndex) },
+    { "aria-label": "Part of the shot", onchange: () => player.turnTo(choose.selectedIndex) },
     Array.from({ length: parts }, (_, at) => h("option", `Part ${at + 1} of ${parts}`)),
   );
-  const play = (at) =>
-    (video.src = withQuery(`api/${path}`, { part: (part = choose.selectedIndex = at) }));
-  video.muted = muted;
-  video.onvolumechange = () => (muted = video.muted);
-  video.onended = () => play((part + 1) % parts);
-  video.onerror = async () => {
-    const cause = (await api.refusalOf(path, { part })) ?? "This browser cannot play H.264.";
-    const fault = h("p.fault", { role: "alert" }, cause);
-    video.replaceWith(h("img", { src: viewUrl(shot), alt: "The keyframe" }), fault);
-  };
-  play(0);
-  return [video, parts > 1 && choose];
+  player.addEventListener("part", () => (choose.selectedIndex = player.part));
+  player.turnTo(0);
+  return [player.nodes, parts > 1 && choose];
 }
 
 function detectors({ concept, score }, shares) {

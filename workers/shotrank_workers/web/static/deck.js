@@ -1,0 +1,195 @@
+// Plays a video from any time, to mark a range and label it. While it is open, the keys are its own.
+
+import * as api from "./api.js";
+import { button, fill, h, key, onKeys, toast } from "./dom.js";
+import { clock, span } from "./format.js";
+import { Player } from "./player.js";
+import { changed, redraw } from "./watch.js";
+
+const STEP_S = 1;
+/** A playhead that was sent to a time may stop this far from it. */
+const SLACK_S = 0.05;
+
+export class Deck {
+  marks = {};
+
+  /** @param detail What `shots/ID` says of the whole video as a stretch. */
+  constructor(grid, timeline, detail, { query, signal }) {
+    Object.assign(this, { grid, timeline, query, signal });
+    this.player = new Player(detail.shot, timeline.whole, detail);
+    const { video } = this.player;
+    for (const type of ["timeupdate", "play", "pause", "volumechange"])
+      video.addEventListener(type, () => this.update());
+    video.onclick = () => this.toggle();
+    // The focus is taken back, or Space would press the last button again.
+    const press = (selector, action, ...label) =>
+      h(selector, { type: "button", onclick: () => (this.focus(), action()) }, label);
+    const [time, verb, sound, range] = ["strong.time", "span", "span", "span.range"].map((it) =>
+      h(it),
+    );
+    this.parts = { time, verb, sound, range, purpose: h("strong.purpose"), said: h("span.row") };
+    const controls = h(
+      "div.stack.grow",
+      h("div.actions", time, this.parts.purpose, range, this.parts.said),
+      h(
+        "div.actions",
+        press("button", () => this.toggle(), verb, key("Space")),
+        press("button", () => this.mark("start_s"), "In", key("I")),
+        press("button", () => this.mark("end_s"), "Out", key("O")),
+        press("button.yes", () => this.judge(true), "Right", key("Y")),
+        press("button.no", () => this.judge(false), "Wrong", key("N")),
+        press("button", () => this.undo(), "Undo", key("U")),
+        press("button.quiet", () => (video.muted = !video.muted), sound),
+        press("button.quiet", () => this.close(), "Close", key("Esc")),
+      ),
+      h(
+        "div.keys",
+        h("span", h("kbd", "← →"), "A second"),
+        h("span", h("kbd", "↑ ↓"), "Previous or next moment"),
+        h("span", h("kbd", "+ −"), "Zoom"),
+      ),
+    );
+    this.element = h(
+      "section.deck",
+      { hidden: true, tabindex: -1, "aria-label": "Player" },
+      h("div.screen", this.player.nodes),
+      controls,
+    );
+    grid.list.addEventListener("click", () => this.close(), { capture: true });
+    signal.addEventListener("abort", () => (this.keys?.abort(), video.pause()));
+    // Naming another concept loads the page again, with what `update` has left in its address.
+    const [at, start_s, end_s] = [query.t, query.in, query.out].map(seconds);
+    this.marks = { start_s, end_s };
+    if (at != null) this.open(at, false);
+  }
+
+  get isOpen() {
+    return !this.element.hidden;
+  }
+
+  open(time, play) {
+    if (!this.isOpen) this.listen();
+    this.element.hidden = false;
+    this.grid.viewer.close();
+    this.grid.isAside = true;
+    this.seek(time, play);
+    this.focus();
+  }
+
+  close() {
+    if (!this.isOpen) return;
+    this.keys.abort();
+    this.player.run(false);
+    this.element.hidden = true;
+    this.grid.isAside = false;
+    this.marks = {};
+    this.update();
+  }
+
+  focus() {
+    this.element.focus({ preventScroll: true });
+  }
+
+  seek(time, play) {
+    this.player.seek(time, play);
+    this.update();
+  }
+
+  toggle() {
+    this.player.run(this.player.video.paused);
+  }
+
+  /** Set one end of the range at the playhead. The other goes if it would be on the wrong side. */
+  mark(end) {
+    if (!this.isOpen) this.open(this.grid.shot.start_s, true);
+    const here = { [end]: this.player.time };
+    const marks = { ...this.marks, ...here };
+    this.marks = marks.end_s <= marks.start_s ? here : marks;
+    this.update();
+  }
+
+  judge(positive) {
+    const { grid, marks, timeline } = this;
+    if (!isRange(marks)) return toast("First mark where the range starts and ends, with I and O.");
+    if (!grid.labeller) return (this.player.run(false), grid.onNoConcept());
+    const shot = timeline.shots.find(({ end_s }) => marks.start_s < end_s) ?? timeline.shots.at(-1);
+    grid.labeller.add({ ...shot, stretch: marks }, positive);
+    this.marks = {};
+    this.update();
+  }
+
+  /** A range that is taken back is marked again, to be corrected. */
+  undo() {
+    const { labeller } = this.grid;
+    const last = labeller?.last;
+    if (last && !(last.shot.stretch && last.shot.video_id === this.grid.shot.video_id))
+      this.close();
+    if (!last || !this.isOpen) return this.grid.undo();
+    labeller.undo();
+    this.marks = last.shot.stretch;
+    this.seek(this.marks.start_s, false);
+  }
+
+  /** Go to the next or the previous moment: of the concept being labelled, if it has any here. */
+  jump(direction) {
+    const all = this.timeline.tracks.flatMap(({ moments }) => moments);
+    const own = all.filter(({ concept }) => concept === this.grid.concept);
+    // As on any player, going back from just after a start passes over it.
+    const slack = direction < 0 && !this.player.video.paused ? STEP_S : SLACK_S;
+    const ahead = ({ start_s }) => direction * (start_s - this.player.time);
+    const [next] = (own.length ? own : all)
+      .filter((moment) => ahead(moment) > slack)
+      .sort((a, b) => ahead(a) - ahead(b));
+    if (next) this.seek(next.start_s);
+    else toast(`There is no ${direction > 0 ? "later" : "earlier"} moment.`);
+  }
+
+  update() {
+    const { grid, marks, parts, player, timeline } = this;
+    const time = this.isOpen ? player.time : undefined;
+    Object.assign(this.query, { t: time, in: marks.start_s, out: marks.end_s });
+    timeline.point(time, marks);
+    if (!this.isOpen) return;
+    const end = (at) => (at == null ? "…" : clock(at, 1));
+    const isMarked = (marks.start_s ?? marks.end_s) != null;
+    const words = {
+      time: clock(time, 1),
+      verb: player.video.paused ? "Play" : "Pause",
+      sound: player.video.muted ? "Unmute" : "Mute",
+      purpose: grid.purpose,
+      range: isMarked ? `${end(marks.start_s)}–${end(marks.end_s)}` : "",
+    };
+    for (const [name, text] of Object.entries(words))
+      if (parts[name].textContent !== text) fill(parts[name], text);
+    const holds = ({ concept, start_s, end_s }) =>
+      concept === grid.concept && start_s - SLACK_S <= time && time < end_s;
+    redraw(parts.said, labelHere, timeline.labels.findLast(holds));
+  }
+
+  listen() {
+    const actions = {
+      " ": () => this.toggle(),
+      arrowleft: () => this.seek(this.player.time - STEP_S),
+      arrowright: () => this.seek(this.player.time + STEP_S),
+      arrowup: () => this.jump(-1),
+      arrowdown: () => this.jump(1),
+      y: () => this.judge(true),
+      n: () => this.judge(false),
+      u: () => this.undo(),
+      escape: () => this.close(),
+    };
+    onKeys(actions, (this.keys = new AbortController()).signal, this.element);
+  }
+}
+
+const isRange = ({ start_s, end_s }) => start_s < end_s;
+const seconds = (text) => (parseFloat(text) >= 0 ? parseFloat(text) : undefined);
+
+function labelHere(label) {
+  if (!label) return null;
+  const remove = () => api.remove(`labels/${label.label_id}`).catch(api.ifMissing()).then(changed);
+  return [
+    h("span.muted", `${span(label, 1)} is marked ${label.positive ? "right" : "wrong"}.`),
+    button("button.link", "Remove the label", remove),
+  ];
+}
