@@ -1,8 +1,13 @@
+import shutil
+
+import numpy as np
 import pytest
 from fastapi.testclient import TestClient
 
+from shotrank import Collection
 from shotrank.features import neural
 from shotrank_workers.web.app import create_app
+from tests.footage import make_take
 from tests.serving import chromium
 
 PATIENCE_MS = 120_000
@@ -22,6 +27,36 @@ def connect(without_neural):
 @pytest.fixture
 def client(connect, trained):
     return connect(trained)
+
+
+@pytest.fixture(scope="session")
+def take(tmp_path_factory):
+    """Two shots. A ball crosses twice in the first, and once over the split between them."""
+    return make_take(tmp_path_factory.mktemp("take") / "yard.mp4", 12, 30, 58.5, seconds=70)
+
+
+@pytest.fixture(scope="session")
+def yard_home(trained_home, take, tmp_path_factory):
+    home = shutil.copytree(trained_home, tmp_path_factory.mktemp("yard") / "home")
+    with Collection(home) as collection:
+        collection.ingest(take)
+        timeline = collection.browse.timeline(str(take))
+        busy = np.array([end_s - start_s < 5 for start_s, end_s in timeline.windows])
+        curves = {track.concept: np.array(track.curve) for track in timeline.tracks}
+        gaps = {name: (it[~busy].max(), it[busy].min()) for name, it in curves.items()}
+        # Whichever concept the ball raises most will do, and spares a training.
+        name = max(gaps, key=lambda name: gaps[name][1] - gaps[name][0])
+        collection.concepts.set(name, threshold=float(np.mean(gaps[name])))
+        collection.concepts.rename(name, "ball")
+        assert len(collection.moments("ball", video=take)) == 3
+    return home
+
+
+@pytest.fixture
+def yard(yard_home, open_collection, tmp_path):
+    """A copy of `trained` with the `take`, in which the concept "ball" has three moments."""
+    shutil.copytree(yard_home, tmp_path / "yard")
+    return open_collection("yard")
 
 
 @pytest.fixture(scope="module")
