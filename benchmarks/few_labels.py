@@ -27,7 +27,8 @@ from shotrank.evidence.texts import describe_text
 from shotrank.features.catalogue import DEFAULT_FEATURES, EMPHASIS, LANGUAGE
 from shotrank.features.sketch import sketch
 from shotrank.formats.labels import Label, LabelFile
-from shotrank.learning.few_labels import train_from_few
+from shotrank.learning.few_labels import MOST_EXAMPLES, train_from_few
+from shotrank.learning.lessons import Lessons
 from shotrank.learning.measures import average_precision
 from shotrank.learning.scoring import Scorer
 from shotrank.learning.suggestion import choose
@@ -48,6 +49,7 @@ class Trial:
     """One concept, with a third of the groups held out and the rest in a random order."""
 
     codes: dict
+    groups: np.ndarray
     truth: np.ndarray
     held_out: np.ndarray
     pool: np.ndarray
@@ -56,12 +58,14 @@ class Trial:
     def scores(self, labelled) -> np.ndarray:
         """Every shot's score, after training as a started concept is."""
         if self.truth[labelled].any():
-            spare = self.pool[~np.isin(self.pool, labelled)][:BORROWED_NEGATIVES]
+            spare = self.pool[~np.isin(self.pool, labelled)][:MOST_EXAMPLES]
             rows = np.concatenate([labelled, spare])
             borrowed = np.isin(rows, spare)
             own = {name: values[rows] for name, values in self.codes.items()}
             positive = self.truth[rows] & ~borrowed
-            model = train_from_few(own, positive, borrowed, self.description, EMPHASIS)
+            lessons = Lessons.of_shots(positive, borrowed, self.groups[rows])
+            of_photos = [name for name in own if name.startswith("keyframe")]
+            model = train_from_few(own, lessons, self.description, EMPHASIS, of_photos)
         else:
             model = model_from_text(self.description)
         return Scorer([model]).score(self.codes)[:, 0]
@@ -83,7 +87,9 @@ def trials(cache: Path | None, start: str, seeds: int):
         held_out = groups % FOLDS == (seed + at) % FOLDS
         pool = np.random.default_rng([seed, at]).permutation(np.flatnonzero(~held_out))
         text = text_model and describe_text(text_model, in_words(name))
-        yield Trial(codes, np.array([name in own for own in concepts]), held_out, pool, text)
+        yield Trial(
+            codes, groups, np.array([name in own for own in concepts]), held_out, pool, text
+        )
 
 
 def cross_validate(arguments) -> None:

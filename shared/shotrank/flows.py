@@ -142,6 +142,13 @@ class Provenance(TypedDict):
     selected_shots: int | None
 
 
+class Census(TypedDict):
+    """How many windows a collection has of each kind of footage, and its newest batch."""
+
+    windows: dict[str, int]
+    last_batch: int
+
+
 @dataclass(frozen=True, kw_only=True)
 class Plan:
     """What the later stages of a training need to know of one concept.
@@ -150,6 +157,8 @@ class Plan:
         examples: The blob in which they are frozen.
         few: Whether the learner for few labels stands in for selection and fusion.
         refits: The model whose detectors it keeps.
+        footage: What its background was drawn from. None in a job that 0.1.0 planned.
+        renews: Whether that has outgrown the active model's.
     """
 
     concept_id: int
@@ -160,6 +169,8 @@ class Plan:
     row: Provenance
     text: str | None = None
     refits: int | None = None
+    footage: Census | None = None
+    renews: bool = False
 
 
 class Train(
@@ -176,8 +187,8 @@ class Train(
     """Train some concepts, or all.
 
     Attributes:
-        mode: "manual" trains each of them, "retrain" those whose labels changed, and "reselect"
-            those whose labels changed since their detectors were selected.
+        mode: "manual" trains each of them, "retrain" those whose labels or footage changed,
+            and "reselect" also those whose labels changed since their detectors were selected.
         options: Changes to each concept's method.
         features: An experiment's, which wants them computed but stores no model.
         vocabularies: The id of each, by name.
@@ -224,7 +235,7 @@ class LearnVocabulary(
 class FillFeatures(
     Flow,
     kind="features",
-    stages=[Stage("backfill_features", "training.planning", "Describing labelled shots")],
+    stages=[Stage("backfill_features", "training.planning", "Describing examples")],
 ):
     keys: Sequence[str] = ()
     places: Sequence[tuple[int, int]] = ()

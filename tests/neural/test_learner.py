@@ -5,6 +5,7 @@ from benchmarks.planted import planted_codes
 from shotrank.features.catalogue import DEFAULT_FEATURES
 from shotrank.features.sketch import sketch
 from shotrank.learning.few_labels import train_from_few
+from shotrank.learning.lessons import Lessons
 from shotrank.learning.measures import average_precision
 from shotrank.learning.model import Model
 from shotrank.learning.scoring import Scorer, unit_rows
@@ -27,9 +28,8 @@ def description(seed):
 def train(positives, text=None, codes=CODES):
     """Label some of the first 300 shots, and borrow the rest, a tenth of which are positives."""
     labelled = TRUTH[:300] & (np.arange(300) < 10 * positives)
-    return train_from_few(
-        {name: rows[:300] for name, rows in codes.items()}, labelled, ~labelled, text
-    )
+    some = {name: rows[:300] for name, rows in codes.items()}
+    return train_from_few(some, Lessons.of_shots(labelled, ~labelled), text)
 
 
 def unseen_ap(model):

@@ -53,16 +53,18 @@ class Models:
         with self._store.read() as db:
             found = stored.find(db, concept)
             model = versions.find_model(db, found, version)
-        write_model(self._store, found.name, model, Path(path))
+        write_model(self._store, found, model, Path(path))
 
     def import_file(self, path: Source, concept: str | None = None, *, wait: bool = True) -> int:
         """Make an exported model the active one of its concept, or of the one named."""
         from shotrank.training.model_files import read_model
 
-        name, row = read_model(self._store, Path(path))
+        header, row = read_model(self._store, Path(path))
         with self._store.write("exclusive") as db:
-            concept_id = stored.ensure(db, concept or name).id
-            job_id = _nominate(db, versions.add_model(db, concept_id, **row))
+            found = stored.ensure(db, concept or header.concept)
+            if found.asked_precision is None and found.asked_threshold is None:
+                stored.ask(db, found.id, header.precision, header.threshold)
+            job_id = _nominate(db, versions.add_model(db, found.id, **row))
         return self._finish(job_id, wait)
 
     def _choose(self, model: Row, wait: bool, *, rollback: bool = False) -> int:

@@ -26,23 +26,46 @@ class Calibration(NamedTuple):
     """What squashes to one half. The curve is symmetric about it."""
 
 
-def _fit_platt(margins: Floats, positive: Flags) -> tuple[float, float]:
+class Belief(NamedTuple):
+    """The line that is expected before any label is looked at.
+
+    Attributes:
+        spread: By how many logits it may well be off, at a `low` margin and at a `high` one.
+    """
+
+    slope: float
+    offset: float
+    low: float
+    high: float
+    spread: float
+
+
+def fit_line(margins: Floats, positive: Flags, belief: Belief | None = None) -> tuple[float, float]:
     """Logistic regression on Platt's softened targets, which stay finite on separable data."""
+    if belief and not (positive.any() and not positive.all()):
+        return belief.slope, belief.offset
     # Twice as fast as scikit-learn's, whose import alone takes longer than a small training.
     n_positive, n_negative = positive.sum(), (~positive).sum()
     targets = np.where(positive, (n_positive + 1) / (n_positive + 2), 1 / (n_negative + 2))
     design = np.stack([margins, np.ones_like(margins)], axis=1)
     prior_logit = np.log(targets.mean() / (1 - targets.mean()))
 
+    believed, firmness = np.array([0.0, prior_logit]), np.zeros((2, 2))
+    if belief:
+        ends = np.array([[belief.low, 1], [belief.high, 1]])
+        believed, firmness = np.array(belief[:2]), ends.T @ ends / belief.spread**2
+
     def loss(line: Floats) -> float:
-        logits = design @ line
-        return float(np.sum(np.logaddexp(0, logits) - targets * logits))
+        logits, change = design @ line, line - believed
+        misfit = np.sum(np.logaddexp(0, logits) - targets * logits)
+        return float(misfit + change @ firmness @ change / 2)
 
     line = np.array([0.0, prior_logit])
     for _ in range(50):
         fitted = 0.5 + 0.5 * np.tanh(design @ line / 2)
-        curvature = (design.T * (fitted * (1 - fitted))) @ design + 1e-9 * np.eye(2)
-        step = np.linalg.solve(curvature, design.T @ (fitted - targets))
+        curvature = (design.T * (fitted * (1 - fitted))) @ design + firmness + 1e-9 * np.eye(2)
+        gradient = design.T @ (fitted - targets) + firmness @ (line - believed)
+        step = np.linalg.solve(curvature, gradient)
         current = loss(line)
         while np.abs(step).max() > 1e-5 and loss(line - step) > current:
             step /= 2
@@ -54,7 +77,12 @@ def _fit_platt(margins: Floats, positive: Flags) -> tuple[float, float]:
     return float(line[0]), float(line[1])
 
 
-def _sigmoid(logits: Floats) -> Floats:
+def logit(scores: Floats) -> Floats:
+    logits: Floats = np.log(scores / np.maximum(1 - scores, LEAST_SCORE))
+    return logits
+
+
+def sigmoid(logits: Floats) -> Floats:
     inner = np.clip(logits, -SOFT_LOGIT, SOFT_LOGIT)
     softened = inner + np.copysign(np.log1p(np.abs(logits - inner)), logits)
     scores: Floats = 1 / (1 + np.exp(-softened))
@@ -71,6 +99,6 @@ def _clip(scores: Floats) -> Floats:
 
 
 CALIBRATIONS = {
-    "platt": Calibration(_fit_platt, _sigmoid, 0.0),
+    "platt": Calibration(fit_line, sigmoid, 0.0),
     "minmax": Calibration(_fit_min_max, _clip, 0.5),
 }

@@ -5,17 +5,21 @@ ridge regression over all the features at once corrects what the description alo
 aims at 1 for positives and 0 for the rest. Each feature's part of it is stored as a detector.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
 
-from shotrank.arrays import Codes, Flags, Floats
+from shotrank.arrays import Codes, Floats
+from shotrank.learning.calibration import Belief
+from shotrank.learning.deciding import Rehearsal, decide
+from shotrank.learning.lessons import Lessons
 from shotrank.learning.model import Model
 from shotrank.learning.pool import round_weights
 from shotrank.learning.scoring import unit_rows
+from shotrank.learning.sifting import sift
 from shotrank.learning.svm import Plane
-from shotrank.learning.text import Description
+from shotrank.learning.text import GAIN, Description
 
 ENOUGH_GROUPS = 10
 """With positives in this many groups, selection takes over."""
@@ -23,12 +27,10 @@ ENOUGH_GROUPS = 10
 ENOUGH_TO_DROP_TEXT = 100
 """Selection cannot use a text, which is worth keeping until there are this many positives."""
 
-MOST_EXAMPLES = 1000
-"""Of the positives, and again of the rest. The cost grows with the square of their number."""
+MOST_EXAMPLES = 600
+"""Of the positives, the negatives and the background. The cost grows with their sum's square."""
 
-RIDGE, BORROWED_RIDGE = 0.2, 2.0
-SUSPECT_SHARE = 0.05
-"""This share of the borrowed negatives, those that look most like positives, are left out."""
+RIDGE, BACKGROUND_RIDGE = 0.2, 1.0
 
 TEXT_GAIN = 4.0
 """What a description says of a shot is this times their cosine, less the mean of that."""
@@ -36,82 +38,128 @@ TEXT_GAIN = 4.0
 MOST_TEXT_SPREAD = 0.2
 """A text that varies more over the shots is toned down, so that labels can overrule it."""
 
-SLOPE, MIDDLE = 6.0, 0.35
-"""The score is the sigmoid of slope * (regression - middle)."""
+ORDINARY_LOGIT, LOGITS_A_DEVIATION, DOUBT = -4.5, 1.0, 1.0
+"""What is expected without a text: the logit of an ordinary shot, its rise with each standard
+deviation by which a shot stands out, and how far off that may well be."""
+
+LEAST_DEVIATION = 0.005
 
 
 def train_from_few(
     codes: Mapping[str, Codes],
-    positive: Flags,
-    borrowed: Flags,
+    lessons: Lessons,
     description: Description | None = None,
     emphasis: Mapping[str, float] = {},
+    of_photos: Collection[str] = (),
 ) -> Model:
-    """Train on at least one positive and one other shot.
+    """Train on at least one positive and one other window.
 
     Args:
-        borrowed: Unlabelled shots that stand in as negatives, though some may not be.
         emphasis: How many times as much say a feature has as the others.
+        of_photos: The features that a photo has.
     """
-    centres, centred, scales = {}, {}, {}
-    for name, values in codes.items():
-        present = np.count_nonzero(values, axis=1) > 0
-        if present[positive].any():  # Example photos say nothing about motion.
-            units = unit_rows(values)
-            centres[name] = centre = units[present].mean(axis=0)
-            units[present] -= centre
-            centred[name] = units
-            scales[name] = emphasis.get(name, 1) / max(1 - float(centre @ centre), 1e-4)
-    total_say = sum(emphasis.get(name, 1) for name in centred)
-    products = sum(scales[name] / total_say * (rows @ rows.T) for name, rows in centred.items())
-
-    weights = {name: np.zeros_like(centre) for name, centre in centres.items()}
-    if description:
-        spread = TEXT_GAIN * float((centred[description.feature] @ description.vector).std())
-        gain = TEXT_GAIN / max(spread / MOST_TEXT_SPREAD, 1)
-        weights[description.feature] += gain * description.vector
-    said = sum(centred[name] @ own for name, own in weights.items())
-    duals = _regress(np.asarray(products, float), np.asarray(said), positive, borrowed)
-    for name, rows in centred.items():
-        weights[name] += scales[name] / total_say * (duals.astype(np.float32) @ rows)
-
-    # Shares that follow each part's spread keep every detector's scores clear of 0 and 1.
-    shares = {name: float((centred[name] @ own).std()) + 1e-6 for name, own in weights.items()}
-    return _assemble(weights, centres, shares, float(duals.sum()), float(positive.mean()))
+    regression = _Regression(codes, lessons, description, emphasis, of_photos)
+    lessons = lessons.with_families(codes[name] for name in of_photos)
+    lessons = sift(lessons, regression.judge, codes)
+    model, rehearsal = regression.fit(lessons)
+    return decide(model, rehearsal, lessons)
 
 
-def _regress(products: Floats, said: Floats, positive: Flags, borrowed: Flags) -> Floats:
-    """Each example's weight in the correction to what has been `said` of it."""
-    # scikit-learn's KernelRidge gives no leave-one-out predictions, which find the suspects.
-    ridges = np.where(borrowed, BORROWED_RIDGE, RIDGE)
-    ridges[positive] *= np.sqrt(positive.sum() / (~positive).sum())
-    system = products + 1 + np.diag(ridges)  # Adding 1 gives the regression an intercept.
-    # Borrowed shots only keep the correction small. They are no evidence against the text.
-    targets = np.where(borrowed, said, positive)
-    errors = targets - said
+class _Regression:
+    """In its dual form, which scikit-learn's KernelRidge has too, but with no way to leave out."""
 
-    inverse = np.linalg.inv(system)
-    left_out = targets - inverse @ errors / inverse.diagonal()  # What the others say of each.
-    suspects = np.argsort(np.where(borrowed, -left_out, np.inf))
-    kept = np.sort(suspects[int(SUSPECT_SHARE * borrowed.sum()) :])
-    duals = np.zeros(len(positive))
-    duals[kept] = np.linalg.solve(system[np.ix_(kept, kept)], errors[kept])
-    return duals
+    def __init__(
+        self,
+        codes: Mapping[str, Codes],
+        lessons: Lessons,
+        description: Description | None,
+        emphasis: Mapping[str, float],
+        of_photos: Collection[str],
+    ) -> None:
+        self._centres, self._centred, scales = {}, {}, {}
+        self._whole = np.ones(len(lessons.positive), bool)
+        for name, values in codes.items():
+            present = np.count_nonzero(values, axis=1) > 0
+            if present[lessons.positive].any():  # Example photos say nothing about motion.
+                units = unit_rows(values)
+                self._centres[name] = centre = units[present].mean(axis=0)
+                units[present] -= centre
+                self._centred[name] = units
+                self._whole &= present
+                scales[name] = emphasis.get(name, 1) / max(1 - float(centre @ centre), 1e-4)
+        total_say = sum(emphasis.get(name, 1) for name in scales)
+        self._scales = {name: scale / total_say for name, scale in scales.items()}
+        self._of_photos = [name for name in scales if name in of_photos] or list(scales)
+        self._products = np.zeros((2, len(self._whole), len(self._whole)))
+        for name, rows in self._centred.items():
+            self._products[: 1 + (name in self._of_photos)] += self._scales[name] * (rows @ rows.T)
 
+        self._prior = {name: np.zeros_like(centre) for name, centre in self._centres.items()}
+        self._said, self._text_line = np.zeros(len(self._whole)), None
+        if description:
+            feature, vector, offset = description
+            cosines = self._centred[feature] @ vector
+            gain = TEXT_GAIN / max(TEXT_GAIN * float(cosines.std()) / MOST_TEXT_SPREAD, 1)
+            self._prior[feature] += gain * vector
+            self._said += gain * cosines
+            self._text_line = GAIN / gain, GAIN * float(self._centres[feature] @ vector) + offset
 
-def _assemble(
-    weights: Mapping[str, Floats],
-    centres: Mapping[str, Floats],
-    shares: Mapping[str, float],
-    intercept: float,
-    base_rate: float,
-) -> Model:
-    """Detectors whose mean logit, weighted by their shares, is the regression's."""
-    detectors = []
-    for name in sorted(weights):
-        share = shares[name] / sum(shares.values())
-        own = weights[name] / share
-        plane = Plane(own, intercept - MIDDLE - float(own @ centres[name]))
-        detector = round_weights(name, plane, centres[name])
-        detectors.append(replace(detector, slope=SLOPE, share=share))
-    return Model(tuple(detectors), "platt", "odds", 0.0, threshold=0.5, base_rate=base_rate)
+    def judge(self, lessons: Lessons) -> Floats:
+        rehearsal = self.fit(lessons)[1]
+        return rehearsal.calibrated(rehearsal.lines(lessons))
+
+    def fit(self, lessons: Lessons) -> tuple[Model, Rehearsal]:
+        duals, parts, intercepts = self._solve(lessons)
+        weights = {
+            name: self._prior[name] + self._scales[name] * (duals.astype(np.float32) @ rows)
+            for name, rows in self._centred.items()
+        }
+        # Shares that follow each part's spread give a photo's few parts the scale of the whole.
+        spreads = {name: (self._centred[name] @ it).std() + 1e-6 for name, it in weights.items()}
+        shares = {name: float(spread / sum(spreads.values())) for name, spread in spreads.items()}
+        detectors = []
+        for name in sorted(weights):
+            own, centre = weights[name] / shares[name], self._centres[name]
+            detector = round_weights(name, Plane(own, float(duals.sum() - own @ centre)), centre)
+            detectors.append(replace(detector, share=shares[name]))
+        model = Model(tuple(detectors), "platt", "odds", 0.0, 0.0, float(lessons.positive.mean()))
+
+        stretch = 1 / sum(shares[name] for name in self._of_photos)
+        logits = (parts + self._said) * [[1], [stretch]] + intercepts
+        others = ~lessons.positive
+        beliefs = (
+            self._belief(logits[0, others & self._whole if others[self._whole].any() else others]),
+            self._belief(logits[1, others], stretch),
+        )
+        if not self._text_line and len(set(lessons.groups[lessons.positive])) == 1:
+            logits[:, lessons.positive] = np.nan  # Without their group, nothing is known of them.
+        return model, Rehearsal(logits, self._whole, beliefs)
+
+    def _solve(self, lessons: Lessons) -> tuple[Floats, Floats, Floats]:
+        """Each window's weight in the correction to what the text says. Then what a regression
+        without its group makes of it: by all features and by a photo's, and as an intercept."""
+        positive, taught = lessons.positive, lessons.taught
+        ridges = np.where(lessons.background, BACKGROUND_RIDGE, RIDGE)
+        ridges[positive] *= np.sqrt(positive.sum() / (taught & ~positive).sum())
+        ridges /= np.maximum(lessons.trust, 1e-9)
+        inverse = np.linalg.inv(self._products[0] + 1 + np.diag(ridges))  # The 1 is an intercept.
+        # Background only keeps the correction small. It is no evidence against the text.
+        duals = inverse @ np.where(lessons.background, 0, positive - self._said)
+        parts, intercepts = np.empty((2, len(duals))), np.empty(len(duals))
+        for group in np.unique(lessons.groups):
+            rows = np.flatnonzero(lessons.groups == group)
+            without = (
+                duals - np.linalg.solve(inverse[np.ix_(rows, rows)], duals[rows]) @ inverse[rows]
+            )
+            parts[:, rows], intercepts[rows] = self._products[:, rows] @ without, without.sum()
+        return duals, parts, intercepts
+
+    def _belief(self, others: Floats, stretch: float = 1) -> Belief:
+        """The spread is that of the lower half, which unlabelled positives do not reach."""
+        lower, ordinary = np.quantile(others, [0.16, 0.5])
+        deviation = max(ordinary - lower, LEAST_DEVIATION)
+        slope = LOGITS_A_DEVIATION / deviation
+        offset = ORDINARY_LOGIT - slope * ordinary
+        if self._text_line:
+            slope, offset = self._text_line[0] / stretch, self._text_line[1]
+        return Belief(slope, offset, ordinary, ordinary - ORDINARY_LOGIT / slope, DOUBT)

@@ -8,13 +8,14 @@ from shotrank.errors import ShotrankError
 MOST_FOLDS = 4
 
 
-def assign_folds(positive: Flags, groups: Integers, seed: int) -> Integers:
-    """Each shot's fold, from 0. Whichever fold is left out, both classes remain."""
+def assign_folds(
+    positive: Flags, groups: Integers, seed: int, taught: Flags | bool = True
+) -> Integers:
+    """Each shot's fold, from 0. Whichever is left out, taught shots of both classes remain."""
     # scikit-learn's StratifiedGroupKFold does not promise that, and takes many times as long.
     names, group_of = np.unique(groups, return_inverse=True)
-    counts = np.stack(
-        [np.bincount(group_of[rows], minlength=len(names)) for rows in (positive, ~positive)], 1
-    )
+    classes = positive & taught, ~positive & taught
+    counts = np.stack([np.bincount(group_of[rows], minlength=len(names)) for rows in classes], 1)
     n_positive, n_negative = np.count_nonzero(counts, axis=0)
     if min(n_positive, n_negative) < 2:
         raise ShotrankError(

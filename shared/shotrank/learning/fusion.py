@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from shotrank.arrays import Flags, Floats, Integers
-from shotrank.learning.calibration import LEAST_SCORE
+from shotrank.learning.calibration import logit
 
 
 @dataclass(frozen=True)
@@ -51,16 +51,11 @@ class Fusion:
     term: Callable[[Floats], Floats] = np.positive
 
 
-def _logit(scores: Floats) -> Floats:
-    logits: Floats = np.log(scores / np.maximum(1 - scores, LEAST_SCORE))
-    return logits
-
-
 FUSIONS = {
     "harmonic": Fusion(lambda said: 1 / said.mean(1 / said.scores), lambda scores: -1 / scores),
     "geometric": Fusion(lambda said: np.exp(said.mean(np.log(said.scores))), np.log),
     "arithmetic": Fusion(lambda said: said.mean(said.scores)),
-    "odds": Fusion(lambda said: 1 / (1 + np.exp(-said.mean(_logit(said.scores)))), _logit),
+    "odds": Fusion(lambda said: 1 / (1 + np.exp(-said.mean(logit(said.scores)))), logit),
     "dynamic-mean": Fusion(lambda said: said.between_extremes(said.mean(said.scores))),
     "dynamic-vote": Fusion(
         lambda said: said.between_extremes(np.floor(said.mean(said.votes) + 0.5))

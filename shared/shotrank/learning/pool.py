@@ -41,6 +41,9 @@ class Pool:
         detectors = tuple(self.detectors[column] for column in columns)
         return type(self)(detectors, self.margins[:, columns], self.positive)
 
+    def of_shots(self, rows: Flags) -> Self:
+        return type(self)(self.detectors, self.margins[rows], self.positive[rows])
+
 
 def fit_pool(
     codes: Mapping[str, Codes],
@@ -48,32 +51,42 @@ def fit_pool(
     groups: Integers,
     seed: int = 0,
     trained_on: Mapping[str, str] = {},
+    trust: Floats | None = None,
+    foils: Mapping[str, Codes] = {},
 ) -> Pool:
     """Fit a detector for each feature that enough shots have, fetching each feature once.
 
     Args:
         trained_on: Maps a feature to another one in `codes` whose detector is to score it.
+        trust: How much each shot counts. One with none is not learned from, but gets its margins.
+        foils: More negatives for some of the features, which every fold learns from.
     """
-    folds = assign_folds(positive, groups, seed)
+    trust = np.ones(len(positive)) if trust is None else trust
+    folds = assign_folds(positive, groups, seed, trust > 0)
     scored_by = defaultdict(list)
     for feature in codes:
         scored_by[trained_on.get(feature, feature)].append(feature)
 
     fitted = {}
     for source, features in scored_by.items():
-        points = Points(codes[source])
-        training_rows = [
-            np.flatnonzero(points.present & (folds != fold)) for fold in range(folds.max() + 1)
-        ]
-        if not all(_has_both_classes(positive[rows]) for rows in training_rows):
+        extra = foils.get(source)
+        points = Points(codes[source] if extra is None else np.vstack([codes[source], extra]))
+        taught = points.present[: len(trust)] & (trust > 0)
+        subsets = [*(taught & (folds != fold) for fold in range(folds.max() + 1)), taught]
+        if not all(_has_both_classes(positive[rows]) for rows in subsets):
             continue
         # Seeding by name makes a detector independent of which others are in the pool.
         rng = np.random.default_rng([seed, zlib.crc32(source.encode())])
-        planes = [points.fit(rows, positive, rng) for rows in training_rows]
-        final = points.fit(np.flatnonzero(points.present), positive, rng)
+        is_foil = points.present[len(trust) :]
+        signs = np.pad(positive, (0, len(is_foil)))
+        trusts = np.pad(trust, (0, len(is_foil)), constant_values=1)
+        *planes, final = (
+            points.fit(np.flatnonzero(np.append(rows, is_foil)), signs, rng, trusts)
+            for rows in subsets
+        )
         for feature in features:
             own = points if feature == source else Points(codes[feature])
-            if _has_both_classes(positive[own.present]):
+            if _has_both_classes(positive[own.present[: len(trust)] & (trust > 0)]):
                 detector = round_weights(feature, final, points.centre)
                 fitted[feature] = detector, _out_of_fold(own, planes, folds)
 

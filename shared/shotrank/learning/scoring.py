@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from shotrank.arrays import Codes, Flags, Floats, Integers
 from shotrank.compiled import kernel
 from shotrank.errors import ShotrankError
-from shotrank.learning.calibration import CALIBRATIONS
+from shotrank.learning.calibration import CALIBRATIONS, logit, sigmoid
 from shotrank.learning.fusion import FUSIONS, Opinions
 from shotrank.learning.model import Detector, Model
 
@@ -27,6 +27,9 @@ FEW_DETECTORS = 8
 
 CACHED_VALUES = 2**15
 """The steps after the products run on this many margins at a time, in the processor's cache."""
+
+LEAST_FUSED = 1e-9
+"""Keeps the logit of a fused score finite."""
 
 
 class Scorer:
@@ -71,6 +74,9 @@ class Panel:
         self._starts = np.cumsum([0] + [len(model.detectors) for model in models[:-1]])
         self._sizes = np.array([len(model.detectors) for model in models])
         self._base_rates = np.array([model.base_rate for model in models])
+        self._has_lines = np.array([model.lines is not None for model in models])
+        lines = [np.ones((2, 2)) if model.lines is None else model.lines for model in models]
+        self._lines = np.transpose(lines, (1, 2, 0))
 
     def calibrate(self, margins: Floats) -> Floats:
         return self._squash(margins * self._slopes + self._offsets)
@@ -89,7 +95,13 @@ class Panel:
         scores = self.calibrate(np.where(missing, 0, margins))
         with np.errstate(invalid="ignore"):
             fused = self._fuse(Opinions(scores, margins > 0, self.weights(missing), self._starts))
-        return np.where(np.isnan(fused), self._base_rates, np.minimum(fused, 1))
+        fused = np.minimum(fused, 1)
+        if self._has_lines.any():
+            lacks_views = np.logical_or.reduceat(missing, self._starts, axis=1)
+            slopes, offsets = np.where(lacks_views, *self._lines[::-1, :, None])
+            chances = sigmoid(logit(np.maximum(fused, LEAST_FUSED)) * slopes + offsets)
+            fused = np.where(self._has_lines, chances, fused)
+        return np.where(np.isnan(fused), self._base_rates, fused)
 
 
 class Bank:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
+from shotrank.store.background import KIND
 from shotrank.store.database import Row, chunks
 from shotrank.store.sources import source_key
 from shotrank.store.tables import jobs, labels, shots, sources, videos
@@ -54,6 +55,8 @@ def cuts(db: sa.Connection, video_id: str) -> list[tuple[int, float]]:
 def shots_to_judge(db: sa.Connection, shot_ids: Sequence[str], n_spare: int) -> list[Row]:
     """Some shots, and the first others in the stable random order, all in order of id."""
     query = sa.select(shots.c.id, shots.c.video_id, shots.c.start_s, shots.c.draw)
+    query = query.add_columns(shots.c.n_windows, KIND.label("kind"))
+    query = query.where(videos.c.id == shots.c.video_id)
     found = {*db.execute(query.order_by(shots.c.draw).limit(n_spare))}
     for some in chunks(shot_ids):
         found.update(db.execute(query.where(shots.c.id.in_(some))))

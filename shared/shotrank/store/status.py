@@ -1,13 +1,13 @@
 """A collection at a glance."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 
 from shotrank.store import jobs as queue
 from shotrank.store import outbox, renewal, workers
 from shotrank.store.database import Now
-from shotrank.store.tables import concepts, jobs, shots, streams, videos
+from shotrank.store.tables import concepts, jobs, models, shots, streams, videos
 from shotrank.store.workers import UnfitWorker
 
 
@@ -24,7 +24,12 @@ class QueueStatus:
 
 @dataclass(frozen=True)
 class Status:
-    """`outdated_videos` are those that `reindex` would give new evidence or cuts."""
+    """The size of a collection, and what in it needs attention.
+
+    Attributes:
+        outdated_videos: Those that `reindex` would give new evidence or cuts.
+        outdated_models: The concepts whose active model is 0.1.0's, which `train` would renew.
+    """
 
     videos: int
     shots: int
@@ -36,6 +41,7 @@ class Status:
     unfit_workers: list[UnfitWorker]
     waiting_alerts: int = 0
     failed_alerts: int = 0
+    outdated_models: list[str] = field(default_factory=list)
 
 
 def of_nothing() -> Status:
@@ -57,7 +63,9 @@ def of_collection(db: sa.Connection) -> Status:
     n_concepts, n_trained = db.execute(trained.where(~concepts.c.removed)).one()
     n_videos, n_shots, hours, outdated = db.execute(footage).one()
     counts = n_videos, n_shots, hours, outdated, n_concepts, n_trained
-    return Status(*counts, queues(db), workers.unfit(db), *outbox.counts(db))
+    is_older = models.c.id == concepts.c.active_model_id, models.c.background.is_(None)
+    older = db.scalars(sa.select(concepts.c.name).where(*is_older).order_by(concepts.c.key)).all()
+    return Status(*counts, queues(db), workers.unfit(db), *outbox.counts(db), list(older))
 
 
 def queues(db: sa.Connection) -> list[QueueStatus]:

@@ -20,14 +20,14 @@ _shot_labels = sa.table(
     "shot_labels", sa.column("concept"), sa.column("shot_id"), sa.column("positive", sa.Boolean)
 )
 _IS_WHOLE = labels.c.start_s.is_(None) & labels.c.end_s.is_(None)
-_LABELS = (
+_SAID = (
     sa.select(*labels.c["id", "video_id", "concept_id", "positive"])
     .add_columns(sa.func.coalesce(labels.c.start_s, 0.0).label("start_s"))
     .add_columns(sa.func.coalesce(labels.c.end_s, 1e18).label("end_s"))
-    .add_columns(sa.case((_IS_WHOLE, labels.c.scope)).label("scope"))
-    .where(labels.c.video_id.in_(sa.bindparam("video_ids", expanding=True)))
+    .add_columns(sa.case((_IS_WHOLE, labels.c.scope)).label("scope"), _IS_WHOLE.label("whole"))
     .order_by(labels.c.correction, labels.c.id)  # The weightiest last.
 )
+_LABELS = _SAID.where(labels.c.video_id.in_(sa.bindparam("video_ids", expanding=True)))
 
 
 def of_concept(
@@ -65,6 +65,25 @@ def marks(db: sa.Connection) -> Sequence[Row]:
     return db.execute(query.where(labels.c.id == coverage.c.label_id).distinct()).all()
 
 
+def labels_by_video(db: sa.Connection, concept_id: int) -> dict[str, list[Row]]:
+    """A concept's labels, and those that deny every concept, the weightiest first."""
+    return dict(_by_video(reversed(db.execute(_SAID.where(_bears_on(concept_id))).all())))
+
+
+def ranges_in_long_shots(db: sa.Connection, concept_id: int) -> list[tuple[Any, ...]]:
+    """The labels that may say more of windows than they do of shots."""
+    is_long = sa.exists().where(shots.c.video_id == labels.c.video_id, shots.c.n_windows > 1)
+    said = _SAID.with_only_columns(*labels.c["video_id", "start_s", "end_s", "positive"])
+    return [tuple(it) for it in db.execute(said.where(_bears_on(concept_id), ~_IS_WHOLE, is_long))]
+
+
+def listed_whole(db: sa.Connection, concept_id: int) -> set[str]:
+    """The videos that are negative for a concept by implication, where no yes says otherwise."""
+    scopes = sa.select(labels.c.scope).where(labels.c.concept_id == concept_id).correlate(None)
+    listed = sa.select(labels.c.video_id).where(_IS_WHOLE, labels.c.scope.in_(scopes))
+    return set(db.scalars(listed))
+
+
 def refresh(db: sa.Connection, video_ids: Iterable[str], concept_id: int | None = None) -> None:
     """Work out anew what is said of some videos' shots, for one concept or for all."""
     for some in chunks(list(set(video_ids))):
@@ -85,6 +104,10 @@ def refresh(db: sa.Connection, video_ids: Iterable[str], concept_id: int | None 
 
 def refresh_all(db: sa.Connection) -> None:
     refresh(db, db.scalars(sa.select(labels.c.video_id).distinct()).all())
+
+
+def _bears_on(concept_id: int) -> sa.ColumnElement[bool]:
+    return (labels.c.concept_id == concept_id) | labels.c.concept_id.is_(None)
 
 
 def _cover(said: Sequence[Row], own_shots: Sequence[Row]) -> Iterator[dict[str, Any]]:

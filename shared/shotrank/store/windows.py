@@ -23,6 +23,10 @@ def window_id(shot_id: str, ordinal: int) -> str:
     return f"{shot_id}+{ordinal}" if ordinal else shot_id
 
 
+def shot_of(window_id: str) -> str:
+    return window_id.partition("+")[0]
+
+
 def places(db: sa.Connection, window_ids: Sequence[str]) -> Iterator[tuple[str, int, int]]:
     """The id, batch and position of those of some windows that are still there."""
     wanted = defaultdict(list)

@@ -16,19 +16,23 @@ from shotrank.features.catalogue import EMPHASIS, LANGUAGE, encoder_of, trained_
 from shotrank.flows import FitConcept, Order, SizeConcept, Train
 from shotrank.jobs.work import Work
 from shotrank.learning import few_labels
+from shotrank.learning.lessons import Lessons
 from shotrank.learning.model import Model
 from shotrank.learning.text import model_from_text
-from shotrank.store import concepts, jobs, versions
+from shotrank.store import background, concepts, jobs, versions
 from shotrank.store.store import Store
 from shotrank.store.videos import draw
+from shotrank.store.windows import shot_of
 from shotrank.training.holdout import check_promotion, try_model
 from shotrank.training.judgements import Examples
 from shotrank.training.method import Method
 from shotrank.training.planning import NOT_THE_CONCEPTS_FAULT, check_examples, load_examples
+from shotrank.training.schedule import GROWTH
+from shotrank.training.stillness import still_codes
 from shotrank.training.thresholds import threshold_for
 
 if TYPE_CHECKING:
-    from shotrank.learning.candidates import Candidates
+    from shotrank.learning.selected import Selector
 
 Child = TypeVar("Child", SizeConcept, FitConcept)
 
@@ -49,7 +53,9 @@ def measure_concept(work: Work[SizeConcept]) -> None:
     from shotrank.learning.quality import best_subset_size
 
     order = work.job.payload
-    size = best_subset_size(_candidates(work.store, order, _still_stored(work.store, order)))
+    size = best_subset_size(
+        _selector(work.store, order, _still_stored(work.store, order)).candidates
+    )
     with work.store.write() as db:
         jobs.complete(db, work.job, replace(order, size=size))
 
@@ -83,7 +89,9 @@ def fit_concept(work: Work[FitConcept]) -> None:
     used = {encoder_of(name).vocabulary for name in model.features}
     vocabulary_ids = {name: key for name, key in order.vocabularies.items() if name in used}
     candidate = keyed(model, vocabulary_ids)
-    seen = [draw(shot_id) for shot_id in examples.shot_ids[~examples.held_out].tolist()]
+    taught = examples.shot_ids[~examples.held_out].tolist()
+    seen = sorted({draw(shot_of(name)) for name in taught})
+    n_background = int(examples.borrowed.sum())
     trial = try_model(store, candidate, examples[examples.held_out])
     row: dict[str, Any] = {
         **order.row,
@@ -91,6 +99,7 @@ def fit_concept(work: Work[FitConcept]) -> None:
         "detectors": model.features,
         "vocabularies": vocabulary_ids,
         "text": order.text or "",
+        "background": n_background if order.footage else None,
         "validation_ap": None if order.few else model.validation_ap,
         "holdout_ap": trial.ap,
     }
@@ -98,7 +107,8 @@ def fit_concept(work: Work[FitConcept]) -> None:
         concept = concepts.get(db, order.concept_id)
         rival = versions.get_model(db, active_id := concept.active_model_id if concept else None)
     if rival and not order.force and Inventory(store).has_model(rival):
-        row["rejection"] = check_promotion(store, candidate, rival, examples, renews=False)
+        renews = order.renews or n_background > (1 + GROWTH) * (rival.background or 0)
+        row["rejection"] = check_promotion(store, candidate, rival, examples, renews=renews)
     with store.write("exclusive") as db:
         if (now := concepts.get(db, order.concept_id)) is None:
             jobs.complete(db, job, replace(order, skipped="It was removed while it trained."))
@@ -111,6 +121,8 @@ def fit_concept(work: Work[FitConcept]) -> None:
             threshold = threshold_for(now, model)
             stored = versions.add_model(db, order.concept_id, threshold=threshold, **row)
             versions.set_threshold(db, stored.id, threshold, trial.tally(threshold))
+            if order.footage:
+                background.note_census(db, order.concept_id, order.footage)
             if not stored.rejection:
                 versions.nominate(db, stored, training_id)
             jobs.complete(db, job, replace(order, model_id=stored.id))
@@ -130,13 +142,23 @@ def _still_stored(store: Store, order: Order) -> Examples:
     return examples[np.isin(examples.shot_ids, list(places_of(store, examples.shot_ids.tolist())))]
 
 
-def _training_set(
-    store: Store, order: Order, examples: Examples
-) -> tuple[Examples, dict[str, Codes]]:
-    training = examples[~examples.held_out]
-    keys = feature_keys(order.features, order.vocabularies)
-    codes = load_codes(store, all_places(store, training.shot_ids.tolist()), keys.values())
-    return training, {name: codes[key] for name, key in keys.items()}
+def _load(store: Store, order: Order, training: Examples) -> tuple[dict[str, Codes], Lessons]:
+    keys, names = feature_keys(order.features, order.vocabularies), training.shot_ids.tolist()
+    codes = load_codes(store, all_places(store, names), keys.values())
+    lessons = Lessons(
+        training.positive,
+        training.group_numbers,
+        training.borrowed,
+        np.unique([shot_of(name) for name in names], return_inverse=True)[1],
+        training.bags,
+        training.kinds,
+        trust=np.ones(len(names)),
+    )
+    return {name: codes[key] for name, key in keys.items()}, lessons
+
+
+def _of_photos(order: Order) -> list[str]:
+    return [name for name in order.features if encoder_of(name).inputs[0] == "keyframe"]
 
 
 def _train_from_few(store: Store, order: Order, examples: Examples) -> Model:
@@ -147,34 +169,25 @@ def _train_from_few(store: Store, order: Order, examples: Examples) -> Model:
         if not examples.has_both_classes:
             return model_from_text(description)
 
-    draws = np.array([draw(shot_id) for shot_id in examples.shot_ids.tolist()])
-    labelled_first = np.lexsort((draws, examples.borrowed))
-    positive = examples.positive[labelled_first]
-    rows = [labelled_first[side][: few_labels.MOST_EXAMPLES] for side in (positive, ~positive)]
-    training, codes = _training_set(store, order, examples[np.union1d(*rows)])
-    return few_labels.train_from_few(
-        codes, training.positive, training.borrowed, description, EMPHASIS
-    )
+    by_draw = np.argsort([draw(name) for name in examples.shot_ids.tolist()])
+    sides = examples.positive, ~examples.positive & ~examples.borrowed
+    rows = [by_draw[side[by_draw]][: few_labels.MOST_EXAMPLES] for side in sides]
+    chosen = examples.borrowed | np.isin(np.arange(len(examples)), np.concatenate(rows))
+    codes, lessons = _load(store, order, examples[chosen])
+    return few_labels.train_from_few(codes, lessons, description, EMPHASIS, _of_photos(order))
 
 
 def _train(store: Store, order: Order, examples: Examples) -> Model:
-    from shotrank.learning.training import refit_model, select_model
-
-    candidates = _candidates(store, order, examples)
     with store.read() as db:
-        earlier = versions.get_model(db, order.refits)
-    if earlier:
-        return refit_model(candidates, Model.from_arrays(read_weights(store, earlier)))
-    return select_model(candidates, candidates.recipe.selection, candidates.recipe.keep)
+        row = versions.get_model(db, order.refits)
+    earlier = Model.from_arrays(read_weights(store, row)) if row else None
+    return _selector(store, order, examples).model(earlier)
 
 
-def _candidates(store: Store, order: Order, examples: Examples) -> "Candidates":
-    from shotrank.learning.candidates import Candidates
-    from shotrank.learning.pool import fit_pool
+def _selector(store: Store, order: Order, examples: Examples) -> "Selector":
+    from shotrank.learning.selected import Material, Selector
 
     recipe = Method(**order.row["method"]).recipe(order.mean_size)
-    training, codes = _training_set(store, order, examples)
-    pool = fit_pool(
-        codes, training.positive, training.group_numbers, recipe.seed, trained_on(codes)
-    )
-    return Candidates(pool, recipe)
+    codes, lessons = _load(store, order, examples[~examples.held_out])
+    stills = still_codes(store, feature_keys(order.features, order.vocabularies))
+    return Selector(Material(codes, _of_photos(order), trained_on(codes), stills), lessons, recipe)

@@ -6,16 +6,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from shotrank.arrays import Flags, Integers
 from shotrank.errors import ShotrankError
+from shotrank.learning.lessons import NO_BAG
 from shotrank.store import concepts, labelled_footage
 from shotrank.store import verdicts as stored
-from shotrank.store.database import Connection
+from shotrank.store.database import Connection, Row
 
 BLOCK_S = 300
 MIN_GROUPS = 3
@@ -30,11 +31,12 @@ _UNJUDGED, _NEGATIVE, _POSITIVE = -1, 0, 1
 
 @dataclass(frozen=True)
 class Examples:
-    """One concept's judged shots, in order of id.
+    """One concept's judged shots, in order of id. A `Syllabus` puts windows for those it trains on.
 
     Attributes:
         groups: Names, equal for shots that must stay on one side of any split or fold.
         borrowed: Unlabelled shots that stand in as negatives, for training only.
+        bags, kinds: As for `Lessons`.
     """
 
     shot_ids: NDArray[np.str_]
@@ -42,6 +44,14 @@ class Examples:
     groups: NDArray[np.str_]
     held_out: Flags
     borrowed: Flags
+    bags: Integers
+    kinds: Integers
+
+    @classmethod
+    def of_shots(cls, **arrays: Any) -> Self:
+        """With no bags, and of one kind, unless the arrays say otherwise."""
+        count = len(arrays["shot_ids"])
+        return cls(**{"bags": np.full(count, NO_BAG), "kinds": np.zeros(count, int)} | arrays)
 
     def __getitem__(self, rows: Flags | Integers) -> Self:
         return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
@@ -63,16 +73,17 @@ class Examples:
         columns = (own.shot_ids, own.positive, own.groups, own.held_out)
         return hashlib.sha256(repr([each.tolist() for each in columns]).encode()).hexdigest()[:24]
 
-    def check_trainable(self) -> None:
-        training = self[~self.held_out]
-        positives = len(set(training.groups[training.positive]))
-        if positives < MIN_GROUPS:
+    def check_positives(self) -> None:
+        if (positives := len(set(self.groups[self.positive & ~self.held_out]))) < MIN_GROUPS:
             raise ShotrankError(
                 f"It needs positive labels in {MIN_GROUPS} groups outside the test split, and has "
                 f"them in {positives}. A group is a video, five minutes of one, or what the "
                 "`group` column says."
             )
-        if len(set(training.groups[~training.positive])) < 2:
+
+    def check_trainable(self) -> None:
+        self.check_positives()
+        if len(set(self.groups[~self.positive & ~self.held_out])) < 2:
             raise ShotrankError(
                 "It needs negative labels in 2 groups outside the test split, "
                 "or more unlabelled footage to borrow negatives from."
@@ -83,6 +94,7 @@ class _Grouping(NamedTuple):
     """For each shot: its group's name, and on which side of the split that group falls."""
 
     names: NDArray[np.str_]
+    places: NDArray[np.str_]  # The video or block, which names a group that has no other name.
     test: Flags
     by_lot: Flags  # In the stable fifth that is held out where the labels name no split.
 
@@ -105,9 +117,14 @@ class Judgements:
         self.shot_ids = np.array([shot.id for shot in self._shots], str)
         self._by_draw = np.argsort([shot.draw for shot in self._shots])
         self._labelled = np.array([shot.id in labelled for shot in self._shots], bool)
+        split = [mark.shot_id for mark in self._marks if mark.split in ("train", "test")]
+        self._is_split = np.isin(self.shot_ids, split)
 
-    def examples(self, concept_id: int, *, borrow: bool = False) -> Examples:
-        """Negatives are borrowed if there are too few, or if `borrow` asks for it."""
+    def shot(self, shot_id: str) -> Row:
+        return self._shots[self._row_of[shot_id]]
+
+    def examples(self, concept_id: int) -> Examples:
+        """By shot. Negatives are borrowed if there are too few."""
         verdicts = self._verdicts(concept_id)
         positive = verdicts == _POSITIVE
         grouping, held_out = self._split(concept_id)
@@ -116,13 +133,33 @@ class Judgements:
         borrowed = np.zeros_like(positive)
         negative = (verdicts == _NEGATIVE) & ~held_out
         short = negative.sum() < MIN_NEGATIVES or len(set(grouping.names[negative])) < MIN_GROUPS
-        if short or borrow:
+        if short:
             free = (verdicts == _UNJUDGED) & ~unspared
             if len(set(grouping.names[negative | free])) < 2:
                 free = (verdicts == _UNJUDGED) & ~held_out
             borrowed[self._by_draw[free[self._by_draw]][:BORROWED_NEGATIVES]] = True
-        everything = Examples(self.shot_ids, positive, grouping.names, held_out, borrowed)
-        return everything[(verdicts != _UNJUDGED) | borrowed]
+        return self._examples(verdicts, grouping.names, held_out, borrowed)
+
+    def with_background(self, concept_id: int) -> Examples:
+        """The judged shots, and as borrowed ones all others that may be trained on."""
+        verdicts = self._verdicts(concept_id)
+        grouping, held_out = self._split(concept_id)
+        judged, places = verdicts != _UNJUDGED, grouping.places
+        measured = judged & held_out
+        beside = np.isin(grouping.names, grouping.names[measured]) | np.isin(
+            places, places[measured]
+        )
+        free = ~judged & ~grouping.test & ~beside
+        # Shots that may yet be drawn to measure it are spared, unless the labels name the split.
+        spared = grouping.by_lot & self._by_block.by_lot & ~np.isin(places, places[judged])
+        others = set(grouping.names[(free & ~spared) | (verdicts == _NEGATIVE) & ~held_out])
+        if len(others) >= 2 and not (judged & self._is_split).any():
+            free &= ~spared
+        # A shot beside a labelled one shares its scene, and so its fold.
+        name_at = dict(zip(places[judged], grouping.names[judged], strict=True))
+        near = [name_at.get(*each) for each in zip(places, grouping.names, strict=True)]
+        names = np.where(self._labelled, grouping.names, np.array(near, str))
+        return self._examples(verdicts, names, measured, free)
 
     def sample(self, held_out: Iterable[str]) -> list[str]:
         """Shots that vocabularies may learn from: labelled ones first, in a stable random order."""
@@ -149,6 +186,13 @@ class Judgements:
         chosen = (both if both.any() else by_block == held_out) & ~judged
         chosen &= ~np.isin(grouping.names, grouping.names[other_side])
         return [str(shot_id) for shot_id in self.shot_ids[self._by_draw[chosen[self._by_draw]]]]
+
+    def _examples(
+        self, verdicts: Integers, groups: NDArray[np.str_], held_out: Flags, borrowed: Flags
+    ) -> Examples:
+        known = {"positive": verdicts == _POSITIVE, "held_out": held_out, "borrowed": borrowed}
+        everything = Examples.of_shots(shot_ids=self.shot_ids, groups=groups, **known)
+        return everything[(verdicts != _UNJUDGED) | borrowed]
 
     def _split(self, concept_id: int) -> tuple[_Grouping, Flags]:
         """The concept's groups, and the shots that it does not train on."""
@@ -198,7 +242,9 @@ class Judgements:
         # Footage beside test footage must not be borrowed, whatever the labels call the group.
         test |= ~self._labelled & np.isin(defaults, np.array(defaults, str)[splits["test"]])
         drawn = np.array([is_held_out_by_lot(name) for name in names], bool)
-        return _Grouping(names, test, drawn & ~np.isin(names, names[splits["train"]]))
+        return _Grouping(
+            names, np.array(defaults, str), test, drawn & ~np.isin(names, names[splits["train"]])
+        )
 
 
 def block_name(video_id: str, start_s: float) -> str:

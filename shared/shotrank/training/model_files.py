@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
 
 from shotrank.arrays import Arrays
 from shotrank.errors import ShotrankError
@@ -23,7 +23,8 @@ from shotrank.store.store import Store
 from shotrank.training.method import Method
 from shotrank.training.vocabularies import vocabulary_row
 
-FORMAT = 1
+FORMAT = 2
+"""The first had no calibration of the fused score, which its readers would leave out."""
 
 # Each is at least twice what the largest detector set needs.
 MAX_BYTES = 64 * 2**20
@@ -38,23 +39,36 @@ class _Format(BaseModel):
     format: int
 
 
-class _Header(_Format):
+class Header(_Format):
+    """`precision` and `threshold` are what its user had asked of the concept, if anything."""
+
     concept: str
     method: Method
     text: str | None = None
+    background: NonNegativeInt | None = Field(default=None, lt=2**31)
+    precision: float | None = Field(default=None, gt=0, le=1)
+    threshold: float | None = Field(default=None, ge=0, le=1)
 
 
-def write_model(store: Store, concept: str, model: Row, path: Path) -> None:
+def write_model(store: Store, concept: Row, model: Row, path: Path) -> None:
     parts = {name: read_vocabulary(store, key) for name, key in model.vocabularies.items()}
     parts[_MODEL] = read_weights(store, model)
-    header = _Header(format=FORMAT, concept=concept, method=model.method, text=model.text)
+    header = Header(
+        format=FORMAT,
+        concept=concept.name,
+        method=model.method,
+        text=model.text,
+        background=model.background,
+        precision=concept.asked_precision,
+        threshold=concept.asked_threshold,
+    )
     arrays = {f"{part}/{name}": own[name] for part, own in parts.items() for name in own}
     with path.open("wb") as file:
         np.savez_compressed(file, allow_pickle=False, header=header.model_dump_json(), **arrays)
 
 
-def read_model(store: Store, path: Path) -> tuple[str, dict[str, Any]]:
-    """Check a model file and store its arrays. Returns its concept, and its row in `models`."""
+def read_model(store: Store, path: Path) -> tuple[Header, dict[str, Any]]:
+    """Check a model file and store its arrays. Returns its header, and its row in `models`."""
     parts = _unpack(path)
     header = _read_header(path, parts[""])
     model = Model.from_arrays(parts[_MODEL])
@@ -71,12 +85,13 @@ def read_model(store: Store, path: Path) -> tuple[str, dict[str, Any]]:
     with store.write() as db:
         for row in rows:
             vocabularies.add(db, row)
-    return header.concept, {
+    return header, {
         "blob": store.blobs.put_arrays(parts[_MODEL]),
         "detectors": model.features,
         "vocabularies": {row["name"]: row["id"] for row in rows},
         "method": header.method.as_json(),
         "text": text,
+        "background": header.background,
         "validation_ap": model.validation_ap,
         "threshold": model.threshold,
     }
@@ -118,7 +133,7 @@ def _open_archive(data: bytes) -> zipfile.ZipFile:
     return archive
 
 
-def _read_header(path: Path, arrays: Arrays) -> _Header:
+def _read_header(path: Path, arrays: Arrays) -> Header:
     array = arrays.get("header")
     if array is None or array.shape or array.dtype.kind != "U":
         raise _not_a_model(path, "it has no header")
@@ -127,7 +142,7 @@ def _read_header(path: Path, arrays: Arrays) -> _Header:
     try:
         if _Format.model_validate_json(array.item()).format > FORMAT:
             raise ShotrankError(f"{path} was written by a newer shotrank. Upgrade to import it.")
-        return _Header.model_validate_json(array.item())
+        return Header.model_validate_json(array.item())
     except ValidationError as error:
         fault = error.errors()[0]
         where = ".".join(map(str, ("header", *fault["loc"])))

@@ -1,9 +1,9 @@
 """The first stages of training: which concepts to train, their vocabularies and features."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from functools import cached_property
 
 from shotrank.errors import (
     ShotrankError,
@@ -23,12 +23,14 @@ from shotrank.evidence.losses import Inventory
 from shotrank.features.catalogue import LANGUAGE, encoder_of, trained_on
 from shotrank.flows import FillFeatures, Plan, Promote, Provenance, Train
 from shotrank.jobs.work import Work
-from shotrank.learning.few_labels import ENOUGH_GROUPS, ENOUGH_TO_DROP_TEXT
-from shotrank.store import concepts, jobs, labels, versions, vocabularies
+from shotrank.learning.few_labels import ENOUGH_GROUPS, ENOUGH_TO_DROP_TEXT, MOST_EXAMPLES
+from shotrank.store import background, concepts, jobs, labels, versions, vocabularies, windows
 from shotrank.store.database import Connection, Row, chunks
 from shotrank.store.store import Store
-from shotrank.training.judgements import Examples, Judgements
+from shotrank.training import schedule
+from shotrank.training.judgements import MIN_NEGATIVES, Examples, Judgements
 from shotrank.training.method import Method
+from shotrank.training.syllabus import Syllabus
 from shotrank.training.vocabularies import sample_to_learn_from, vocabulary_job
 
 SHOTS_PER_JOB = 64
@@ -59,6 +61,7 @@ def plan(work: Work[Train]) -> None:
         every_concept = concepts.every(db)
 
     plans, skipped, held_out, inventory = [], {}, set(), Inventory(store)
+    planner = _Planner(store, training, inventory)
     positives: dict[str, list[str]] = defaultdict(list)
     for concept in every_concept:
         examples = judgements.examples(concept.id)
@@ -67,7 +70,7 @@ def plan(work: Work[Train]) -> None:
             positives[shot_id].append(concept.name)
         if concept.id in (training.concept_ids or [concept.id]):
             try:
-                if due := _plan_concept(store, training, concept, judgements, inventory):
+                if due := planner.plan(concept, examples):
                     plans.append(due)
             except NOT_THE_CONCEPTS_FAULT:
                 raise
@@ -90,14 +93,18 @@ def plan(work: Work[Train]) -> None:
 
 
 def prepare(work: Work[Train]) -> None:
-    """Have the whole pool computed for the judged shots, once for all concepts that share them."""
+    """Have the whole pool computed for the examples, once for all concepts that share them."""
     store, job = work.store, work.job
     with store.read() as db:
         vocabulary_ids = vocabularies.current(db)
     shots_of_pool: dict[frozenset[str], set[str]] = defaultdict(set)
     for each in job.payload.plans:
         pool = frozenset(feature_keys(each.features, vocabulary_ids).values())
-        shots_of_pool[pool].update(load_examples(store, each).shot_ids.tolist())
+        examples = load_examples(store, each)
+        with store.read() as db:
+            measured = windows.of_shots(db, examples.shot_ids[examples.held_out].tolist())
+        shots_of_pool[pool].update(windows.window_id(it.shot_id, it.ordinal) for it in measured)
+        shots_of_pool[pool].update(examples.shot_ids.tolist())
     pools_of_shot: dict[str, list[frozenset[str]]] = defaultdict(list)
     for pool, shot_ids in shots_of_pool.items():
         for shot_id in shot_ids:
@@ -126,7 +133,7 @@ def backfill_features(work: Work[FillFeatures]) -> None:
 
 
 def load_examples(store: Store, concept_plan: Plan) -> Examples:
-    return Examples(**store.blobs.get_arrays(concept_plan.examples))
+    return Examples.of_shots(**store.blobs.get_arrays(concept_plan.examples))
 
 
 def check_examples(examples: Examples, started: bool, text: str | None) -> None:
@@ -139,82 +146,85 @@ def check_examples(examples: Examples, started: bool, text: str | None) -> None:
         )
 
 
-def _is_due(store: Store, training: Train, concept: Row, examples: Examples) -> bool:
-    """Whether a scheduled run has anything new for a concept."""
-    with store.read() as db:
-        newest = versions.newest(db, concept.id)
-        active = versions.get_model(db, concept.active_model_id)
-    # A job that is retried still has its earlier plans, whose models it may not have promoted.
-    if newest is None or any(each.concept_id == concept.id for each in training.plans):
-        return True
-    known = (newest.labels_digest if training.mode == "retrain" else newest.selected_digest) or ""
-    # A text that a rollback brought back is not a new one.
-    text_is_active = active is not None and active.text == (concept.text or "")
-    same_labels = text_is_active and known.startswith(examples.digest())
-    return not (same_labels or known == _digest(examples, concept.text))
+class _Planner:
+    def __init__(self, store: Store, training: Train, inventory: Inventory) -> None:
+        self._store, self._training, self._inventory = store, training, inventory
+        with store.read() as db:  # Before any sample is drawn, so that no footage is overlooked.
+            self._census = background.census(db)
+
+    def plan(self, concept: Row, judged: Examples) -> Plan | None:
+        """The concept's plan, if it is due. Raises if it cannot be trained."""
+        training = self._training
+        is_experiment = bool(training.features)  # Experiments use labels alone, and by shot.
+        text, started = (None, False) if is_experiment else (concept.text, bool(concept.started))
+        if not started:
+            judged.check_positives()
+        with self._store.read() as db:
+            active = versions.get_model(db, concept.active_model_id)
+            digest = schedule.labels_digest(db, concept, judged)
+            since_selection = training.mode == "reselect"
+            is_due = schedule.has_new_labels(db, concept, digest, since_selection=since_selection)
+            renews = schedule.has_new_footage(db, concept, judged, self._census)
+        is_lost = active is not None and not self._inventory.has_model(active)
+        # A job that is retried still has its earlier plans, whose models it may not have promoted.
+        is_retried = any(each.concept_id == concept.id for each in training.plans)
+        if not (training.mode == "manual" or is_due or renews or is_lost or is_retried):
+            return None
+
+        examples = judged if is_experiment else self._syllabus.examples(concept.id)
+        check_examples(examples, started, text)
+        first = {"detectors": "neural" if text else self._store.settings.detectors}
+        method = Method.changed(active.method if active else first, training.options)
+        features, refits = training.features or method.features, None
+        digest = schedule.with_text(digest, text)
+        row = Provenance(
+            method=method.as_json(),
+            labels_digest=digest,
+            selected_digest=digest,
+            selected_shots=int((~judged.borrowed).sum()),
+        )
+        if few := not is_experiment and _has_few_labels(examples, method, started, text):
+            examples, row["selected_shots"] = self._syllabus.examples(concept.id, MOST_EXAMPLES), 0
+            if text and examples[~examples.held_out].has_both_classes:
+                features = sorted({LANGUAGE, *features})
+            elif text:  # It is all there is to go by.
+                features, examples = [LANGUAGE], examples[examples.held_out]
+        elif (
+            training.mode == "retrain"
+            and active
+            and not is_lost
+            and _may_refit(active, row, features, examples)
+        ):
+            features = sorted({*active.detectors, *trained_on(active.detectors).values()})
+            refits = active.id
+            row["selected_digest"] = active.selected_digest
+            row["selected_shots"] = active.selected_shots
+        for name in features:
+            encoder_of(name).require()
+        return Plan(
+            concept_id=concept.id,
+            concept=concept.name,
+            examples=self._store.blobs.put_arrays(asdict(examples)),
+            features=features,
+            few=few,
+            text=text,
+            refits=refits,
+            row=row,
+            footage=self._census,
+            renews=renews,
+        )
+
+    @cached_property
+    def _syllabus(self) -> Syllabus:
+        wanted = self._training.concept_ids
+        with self._store.read() as db:
+            return Syllabus(db, [it for it in concepts.every(db) if it.id in (wanted or [it.id])])
 
 
-def _digest(examples: Examples, text: str | None) -> str:
-    return examples.digest() + (hashlib.sha256(text.encode()).hexdigest()[:8] if text else "")
-
-
-def _plan_concept(
-    store: Store, training: Train, concept: Row, judgements: Judgements, inventory: Inventory
-) -> Plan | None:
-    """The concept's plan, if it is due. Raises if it cannot be trained."""
-    is_experiment = bool(training.features)  # Experiments use labels alone.
-    text, started = (None, False) if is_experiment else (concept.text, bool(concept.started))
-    check_examples(examples := judgements.examples(concept.id), started, text)
-    with store.read() as db:
-        active = versions.get_model(db, concept.active_model_id)
-    is_lost = active is not None and not inventory.has_model(active)
-    if (
-        training.mode != "manual"
-        and not is_lost
-        and not _is_due(store, training, concept, examples)
-    ):
-        return None
-
-    first = {"detectors": "neural" if text else store.settings.detectors}
-    method = Method.changed(active.method if active else first, training.options)
-    features, refits = training.features or method.features, None
-    digest, n_shots = _digest(examples, text), int((~examples.borrowed).sum())
-    row = Provenance(
-        method=method.as_json(),
-        labels_digest=digest,
-        selected_digest=digest,
-        selected_shots=n_shots,
-    )
-    if few := not is_experiment and _has_few_labels(examples, method, started, text):
-        # Unlabelled shots show what is ordinary, which a few chosen negatives cannot.
-        examples, row["selected_shots"] = judgements.examples(concept.id, borrow=True), 0
-        if text and examples[~examples.held_out].has_both_classes:
-            features = sorted({LANGUAGE, *features})
-        elif text:  # It is all there is to go by.
-            features, examples = [LANGUAGE], examples[examples.held_out]
-    elif (
-        training.mode == "retrain" and active and not is_lost and _may_refit(active, row, features)
-    ):
-        features = sorted({*active.detectors, *trained_on(active.detectors).values()})
-        refits = active.id
-        row["selected_digest"] = active.selected_digest
-        row["selected_shots"] = active.selected_shots
-    for name in features:
-        encoder_of(name).require()
-    return Plan(
-        concept_id=concept.id,
-        concept=concept.name,
-        examples=store.blobs.put_arrays(asdict(examples)),
-        features=features,
-        few=few,
-        text=text,
-        refits=refits,
-        row=row,
-    )
-
-
-def _may_refit(active: Row, row: Provenance, features: Sequence[str]) -> bool:
-    """Keeping the detectors spares a backfill, until the labels have outgrown their selection."""
+def _may_refit(active: Row, row: Provenance, features: Sequence[str], examples: Examples) -> bool:
+    """Keeping the detectors spares a backfill, until the examples have outgrown their selection."""
+    if active.background is None or examples.borrowed.sum() > 2 * active.background + MIN_NEGATIVES:
+        return False
     outgrown = (row["selected_shots"] or 0) >= 2 * (active.selected_shots or 0)
     return not outgrown and len(active.detectors) < len(features)
 
@@ -225,8 +235,11 @@ def _has_few_labels(examples: Examples, method: Method, started: bool, text: str
         examples.check_trainable()
     except ShotrankError:
         return True
-    groups = examples.groups[examples.positive & ~examples.held_out]
-    few = len(set(groups)) < ENOUGH_GROUPS or (bool(text) and len(groups) < ENOUGH_TO_DROP_TEXT)
+    positives = examples[examples.positive & ~examples.held_out]
+    n_shots = len(set(map(windows.shot_of, positives.shot_ids.tolist())))
+    few = len(set(positives.groups)) < ENOUGH_GROUPS or (
+        bool(text) and n_shots < ENOUGH_TO_DROP_TEXT
+    )
     left_to_us = not (method.selection or method.fusion or method.keep)
     return few and left_to_us and (started or LANGUAGE in method.features)
 

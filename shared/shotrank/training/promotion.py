@@ -9,7 +9,7 @@ from shotrank.evidence.scoring import load_scorer, score_batches
 from shotrank.features.catalogue import OUTDATED, encoder_of
 from shotrank.flows import FillScores, Flow, Ingest, Promote, Train
 from shotrank.jobs.work import Work
-from shotrank.store import batches, jobs, rankings, versions
+from shotrank.store import background, batches, jobs, rankings, versions
 from shotrank.store.database import chunks
 from shotrank.store.store import Store
 from shotrank.training import thresholds
@@ -57,15 +57,18 @@ def promote(work: Work[Train | Promote]) -> None:
     """Switch each concept in a transaction of its own, so that ingest waits only briefly."""
     store, job = work.store, work.job
     chosen = job.payload if isinstance(job.payload, Promote) else None
+    with store.read() as db:
+        footage = chosen and background.census(db)
     for model_id in job.payload.rescored:
         with store.write("exclusive") as db:
             jobs.renew(db, job, store.settings.lease_s)
             switched = versions.switch(
                 db, model_id, job.id, rollback=bool(chosen and chosen.rollback)
             )
-            if switched and chosen:  # A training leaves a newer text alone.
-                versions.restore_text(db, model_id)
             model = versions.get_model(db, model_id)
+            if switched and model and footage:  # The schedule is to keep to a user's choice.
+                versions.restore_text(db, model_id)
+                background.note_census(db, model.concept_id, footage)
             is_active = model and model.retired_at is None  # Perhaps since an earlier attempt.
             active = thresholds.follow(store, db, model.concept_id) if model and is_active else None
         if active and active.holdout_hits is None:

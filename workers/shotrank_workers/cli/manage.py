@@ -52,6 +52,11 @@ def status(form: FormatOption = Format.TABLE) -> None:
         note(f"{counts}. See `shotrank alerts failures`.")
     if now.outdated_videos:
         note(f"{now.outdated_videos:,} videos have outdated evidence. Run `shotrank reindex`.")
+    if now.outdated_models:
+        note(
+            f"Outdated models, whose scores are not chances: {', '.join(now.outdated_models)}. "
+            "Run `shotrank train`, or leave it to the schedule."
+        )
 
 
 @app.command()

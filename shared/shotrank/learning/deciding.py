@@ -1,0 +1,78 @@
+"""The last step of every learner: make its scores chances, and find where to say yes."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from shotrank.arrays import Flags, Floats
+from shotrank.learning.calibration import Belief, fit_line, sigmoid
+from shotrank.learning.lessons import Lessons, best_of
+from shotrank.learning.measures import Curve, average_precision
+from shotrank.learning.model import N_CUTS, Model
+
+LEAST_THRESHOLD = 0.25
+CALIBRATION_SHOTS = 5
+"""In estimating a precision, what the chances say counts as much as this many labels."""
+
+
+@dataclass(frozen=True, eq=False)
+class Rehearsal:
+    """The logits of a model's fused scores, on windows of groups that it had not seen.
+
+    Attributes:
+        logits: Shape (2, n_windows): with every view, and with only those that a photo has.
+        whole: Whether the window has every view.
+        beliefs: What each of the two lines is expected to be, before any label is looked at.
+    """
+
+    logits: Floats
+    whole: Flags
+    beliefs: tuple[Belief, Belief]
+
+    def lines(self, lessons: Lessons) -> Floats:
+        """Every window is taken for a photo too, since few concepts have positives of both."""
+        heard = lessons.taught & ~np.isnan(self.logits)
+        heard[0] &= self.whole
+        each = zip(self.logits, heard, self.beliefs, strict=True)
+        return np.array([fit_line(own[rows], lessons.positive[rows], it) for own, rows, it in each])
+
+    def calibrated(self, lines: Floats) -> Floats:
+        """The logit of each window's chance. One that could not be rehearsed has even odds."""
+        as_whole, as_photo = self.logits * lines[:, :1] + lines[:, 1:]
+        logits: Floats = np.nan_to_num(np.where(self.whole, as_whole, as_photo))
+        return logits
+
+
+def decide(model: Model, rehearsal: Rehearsal, lessons: Lessons) -> Model:
+    lines = rehearsal.lines(lessons)
+    rows = lessons.taught & ~np.isnan(rehearsal.logits[0])
+    shots = lessons.shots[rows]
+    firsts = np.unique(shots, return_index=True)[1]
+    chances = best_of(sigmoid(rehearsal.calibrated(lines)[rows]), shots)[firsts]
+    positive = best_of(lessons.positive[rows] * 1.0, shots)[firsts] > 0
+    if not positive.any():
+        return replace(model, lines=lines, threshold=0.4)
+    return replace(
+        model,
+        lines=lines,
+        validation_ap=average_precision(positive, chances),
+        threshold=_best_threshold(chances),
+        cuts=_cuts(positive, chances),
+    )
+
+
+def _best_threshold(chances: Floats) -> float:
+    """Where scores are chances, the cut with the best F1 is half of that F1."""
+    hits = np.cumsum(np.sort(chances)[::-1])
+    return max(float(np.max(hits / (np.arange(1, len(hits) + 1) + hits[-1]))), LEAST_THRESHOLD)
+
+
+def _cuts(positive: Flags, chances: Floats) -> Floats:
+    """For each precision, the least threshold from which on it is reached."""
+    curve = Curve(positive, chances)
+    expected = np.cumsum(curve.levels * np.diff(curve.listed, prepend=0)) / curve.listed
+    reached = (curve.found + CALIBRATION_SHOTS * expected) / (curve.listed + CALIBRATION_SHOTS)
+    best_beyond = np.maximum.accumulate(reached[::-1])
+    wanted = np.linspace(0, 1, N_CUTS)
+    cuts: Floats = np.interp(wanted, [0, *best_beyond, 1], [0, *curve.levels[::-1], 1])
+    return cuts

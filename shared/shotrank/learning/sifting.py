@@ -1,0 +1,100 @@
+"""Settle what labels leave open: where in a take its yes lies, and what background is positive.
+
+A learner is asked, a few times over, what it makes of each window when it has not seen its group.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from shotrank.arrays import Codes, Flags, Floats, Integers
+from shotrank.learning.lessons import NO_BAG, Lessons, best_of
+from shotrank.learning.scoring import unit_rows
+
+Judge = Callable[[Lessons], Floats]
+"""The out-of-fold logit of every window, taught or not."""
+
+SUSPICIONS = (0.1, 0.2)
+"""The chance at which background is left out, in each round. At first, in doubt it is."""
+
+NEAR, FAR = 0.25, 0.5
+"""A window that is near its bag's best is positive, and one that is far from it negative. These are
+shares of the way from the positives' mean logit to the negatives'."""
+
+GUESSED_TRUST = 0.5
+"""How much a negative counts that no label vouches for."""
+
+HOME_SHARE, FOREIGN_SHARE, PRIOR_WINDOWS = 0.2, 0.01, 5
+"""The share of positives expected in a kind of footage that has labelled ones, and in another; and
+how many windows that expectation is worth."""
+
+LEAST_NEGATIVE_GROUPS = 2
+MOST_NEGATIVES = 2000
+"""More labelled negatives than this would only slow the rounds."""
+
+
+def sift(lessons: Lessons, judge: Judge, codes: Mapping[str, Codes]) -> Lessons:
+    """The lessons as they are to be taught."""
+    vague, negative = lessons.bags != NO_BAG, ~lessons.positive & ~lessons.background
+    if not (vague | lessons.background).any():
+        return lessons
+    stride = max(int(negative.sum()) // MOST_NEGATIVES, 1)
+    surplus = negative & (np.cumsum(negative) % stride > 0)
+    # Were all of a take believed, its scene would be learned, and would bear that belief out.
+    unsure = vague & ~_oddest(lessons.bags, codes)
+    believed = replace(lessons, positive=lessons.positive & ~unsure, trust=lessons.trust * ~unsure)
+    is_mostly_vague = len(set(lessons.bags[vague])) > int(np.sum(lessons.positive & ~vague))
+    for suspicion in SUSPICIONS[:1] * is_mostly_vague + SUSPICIONS:
+        asked = replace(believed, trust=believed.trust * ~surplus)
+        logits = judge(asked)
+        best = np.where(vague, best_of(logits, lessons.bags), logits)
+        way = max(best[asked.positive].mean() - logits[~asked.positive & asked.taught].mean(), 1e-6)
+        positive = lessons.positive & (best - logits <= NEAR * way)
+        unsure = lessons.positive & ~positive & (best - logits < FAR * way)
+        unsure |= _suspects(lessons, logits, asked.positive[asked.taught].mean(), suspicion)
+        believed = replace(lessons, positive=positive, trust=lessons.trust * ~unsure)
+    guessed = ~negative & ~believed.positive
+    return replace(believed, trust=believed.trust * np.where(guessed, GUESSED_TRUST, 1))
+
+
+def _oddest(bags: Integers, codes: Mapping[str, Codes]) -> Flags:
+    """The window of each bag that is least like the rest of it."""
+    oddest = np.zeros(len(bags), bool)
+    for bag in np.unique(bags[bags != NO_BAG]):
+        rows = np.flatnonzero(bags == bag)
+        units = (unit_rows(values[rows]) for values in codes.values())
+        oddest[rows[np.argmin(sum(own @ own.mean(axis=0) for own in units))]] = True
+    return oddest
+
+
+def _suspects(lessons: Lessons, logits: Floats, taught_share: float, suspicion: float) -> Flags:
+    """The background shots that may well show the concept."""
+    ratios = np.exp(logits.clip(-20, 20)) * (1 - taught_share) / taught_share
+    chances: Floats = np.zeros(len(logits))
+    for kind in np.unique(lessons.kinds[lessons.background]):
+        own = lessons.kinds == kind
+        expected = HOME_SHARE if lessons.positive[own].any() else FOREIGN_SHARE
+        chances[own & lessons.background] = _chances(ratios[own & lessons.background], expected)
+    chances = best_of(chances, lessons.shots)
+    suspects = lessons.background & (chances > suspicion)
+
+    # There must be something left to tell the positives from.
+    sure = set(lessons.groups[~lessons.positive & ~suspects])
+    for row in np.flatnonzero(suspects)[np.argsort(chances[suspects], kind="stable")]:
+        if len(sure) < LEAST_NEGATIVE_GROUPS:
+            sure.add(lessons.groups[row])
+            suspects[row] = False
+    return suspects
+
+
+def _chances(ratios: Floats, expected: float) -> Floats:
+    """From likelihood ratios, at the share of positives that explains them best (found by EM).
+
+    One odd shot in a broadcast is then a mistake to learn from, where among many it is a find.
+    """
+    share = 0.1
+    for _ in range(30):
+        chances: Floats = share * ratios / (share * ratios + 1 - share)
+        share = (chances.sum() + expected * PRIOR_WINDOWS) / (len(ratios) + PRIOR_WINDOWS)
+    return chances
