@@ -65,7 +65,7 @@ def header(**changes):
         ("header", lambda _: np.array("[" * 10**6), "header is too long"),
         ("header", header(method={"detectors": "default", "keep": 1.5}), "header.method.keep"),
         ("header", header(method={"detectors": "other"}), "Unknown detector set"),
-        ("header", header(format=2, method=None), "newer shotrank"),
+        ("header", header(format=99, method=None), "newer shotrank"),
         ("header", header(text="\0"), "describes nothing"),
     ],
 )
