@@ -68,7 +68,8 @@ def windows_of(
             is_wanted = part[0] <= span.start_s < part[1]
         if is_wanted:
             frames = [frame for tick in seen for frame in tick.kept]
-            yield Window(span, Sample(frames, seen[-1].end_s).views(kinds))
+            is_whole = span.starts_take and seen[-1].ends_take
+            yield Window(span, Sample(frames, seen[-1].end_s, is_whole=is_whole).views(kinds))
         if span.end_s >= part[1] and (span.ends_shot or not is_wanted):
             return
 

@@ -21,7 +21,8 @@ EXTRA_KEYFRAME_SCALE = 0.75
 class Sample:
     """The pictures that a window sees."""
 
-    def __init__(self, frames: Sequence[Frame], end_s: float) -> None:
+    def __init__(self, frames: Sequence[Frame], end_s: float, *, is_whole: bool = True) -> None:
+        self._is_whole = is_whole
         self._pictures = [frame.picture for frame in frames]
         self._times_s = [frame.start_s for frame in frames]
         self._duration_s = end_s - frames[0].start_s
@@ -31,7 +32,9 @@ class Sample:
         return {name: view for views in made for name, view in views.items()}
 
     def keyframes(self) -> dict[str, Image]:
-        early, keyframe, late = (picture.rgb() for picture in self._spread(3))
+        # Part of a take keeps to its middle: at its edges, what happens is only entering the view.
+        pictures = self._spread(3) if self._is_whole else self._spread(7)[2:5]
+        early, keyframe, late = (picture.rgb() for picture in pictures)
         height, width, _ = keyframe.shape
         size = round(width * EXTRA_KEYFRAME_SCALE), round(height * EXTRA_KEYFRAME_SCALE)
         return {"keyframe": keyframe, "early": resize(early, *size), "late": resize(late, *size)}
