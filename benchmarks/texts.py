@@ -35,6 +35,8 @@ from shotrank.research.reliability import calibration_error, reliability
 from shotrank.search.examples import views_of_file
 
 FOLDS = 4
+NAMES = "The names of `photos`"
+"""These texts are scored, but never fitted on."""
 CLIPS_A_CONCEPT = 12
 
 SPELLED = {"diningtable": "dining table", "pottedplant": "potted plant", "tvmonitor": "tv monitor"}
@@ -153,7 +155,7 @@ def questions(pinned, cache: Path) -> dict[str, list[Question]]:
 
     objects, exercises = (sorted(set().union(*own.values())) for own in (photos, clips))
     return {
-        "The names of `photos`": ask({named(name): name for name in objects}, photos),
+        NAMES: ask({named(name): name for name in objects}, photos),
         "Broader words and synonyms": ask(OTHER_WORDS, photos),
         "Phrases": ask(PHRASES, photos),
         "Exercises, among clips and photos": ask(
@@ -175,7 +177,8 @@ def fit(arguments, folder: Path) -> None:
             inputs[text] = np.column_stack([units @ vector, np.tile(values, (len(units), 1))])
             weights[text] = np.full(len(truth), 1e4 / len(own) / len(truth))  # Kinds weigh alike.
 
-    def regress(some: list[Question]) -> LogisticRegression:
+    def regress(among: list[Question]) -> LogisticRegression:
+        some = [it for it in among if it.text not in {name.text for name in kinds[NAMES]}]
         columns = zip(*((inputs[it.text], it.truth, weights[it.text]) for it in some), strict=True)
         return LogisticRegression(C=1e6, solver="newton-cholesky").fit(
             *map(np.concatenate, columns)

@@ -18,10 +18,10 @@ from shotrank.learning.model import Model
 from shotrank.learning.pool import round_weights
 from shotrank.learning.svm import Plane
 
-GAIN = 37.3
+GAIN = 36.9
 """Logits for a unit of cosine."""
 
-BASE, BY_TRAIT = -8.53, np.array([24.0, 68.3, 0.38])
+BASE, BY_TRAIT = -8.88, np.array([23.4, 77.4, 0.32])
 """A text's offset, from its `traits`. `benchmarks/texts.py` fits these and the gain."""
 
 _LEAST_TRAITS, _GREATEST_TRAITS = (-0.05, 0, 0), (0.15, 0.07, 2.3)
