@@ -100,6 +100,17 @@ def test_a_stretch_has_its_own_verdict_within_its_shot(connect, any_collection):
     assert [concept.name for concept in any_collection.concepts.list()] == ["cat"]
 
 
+def test_an_implied_no_holds_for_every_stretch(collection):
+    shelf = Shelf(collection)
+    for name in "ab":
+        shelf.add(name)
+    shelf.label(("a", "cat", True), ("b", "dog", True), exhaustive=True)
+
+    said = collection.browse.verdicts("cat", ["a0@5-8", "b0@5-8", "gone@5-8"])
+
+    assert said == {"a0": True, "a0@5-8": True, "b0": False, "b0@5-8": False}
+
+
 def test_a_threshold_is_tried_set_and_put_back(client, trained):
     ranking, default = trained.top("snow", 100), trained.concepts.get("snow").threshold
     score = ranking[4].score

@@ -101,18 +101,25 @@ class Browse:
         `SHOT@12.5-15` asks about the shot and, under that name, about those seconds of its video:
         a stretch can be wrong, or unjudged, in a shot that is right elsewhere.
         """
-        asked = {name: name.partition("@")[::2] for name in shot_ids}
+        asked = [name.partition("@") for name in shot_ids]
         with self._store.read() as db:
             found = concepts.find(db, concept)
-            whole = verdicts.of_concept(db, found.name, [shot for shot, _ in asked.values()])
-            parted = public.shots_named(db, [shot for shot, times in asked.values() if times])
-            videos = {shot.shot_id: shot.video_id for shot in parted}
-            stretches = [
-                _Stretch(name, videos[shot], *map(float, times.split("-")))
-                for name, (shot, times) in asked.items()
-                if times and shot in videos
+            said = verdicts.of_concept(db, found.name, [shot_id for shot_id, _, _ in asked])
+            times = {"".join(parts): parts[::2] for parts in asked if parts[-1]}
+            named = public.shots_named(db, [shot_id for shot_id, _ in times.values()])
+            shots = {it.shot_id: it for it in named}
+            spans = [_Stretch(it.shot_id, it.video_id, it.start_s, it.end_s) for it in named]
+            spans += [
+                _Stretch(name, shots[shot_id].video_id, *map(float, span.split("-")))
+                for name, (shot_id, span) in times.items()
+                if shot_id in shots
             ]
-            return whole | (verdicts.of_stretches(db, found.id, stretches) if stretches else {})
+            own = verdicts.of_stretches(db, found.id, spans) if spans else {}
+        # A verdict that no label on the shot accounts for is implied, and holds for all of it.
+        implied = {
+            name: said[it] for name, (it, _) in times.items() if it in said and it not in own
+        }
+        return said | implied | {name: own[name] for name in times if name in own}
 
     def range_labels(self, video_id: str) -> list[RangeLabel]:
         """The labels on parts of a video, the weightiest last."""

@@ -131,7 +131,9 @@ function failuresPanel(failures) {
   const retry = (path) => () => api.post(`${path}/retry`).then(changed);
   const row = ({ id, type, data, created_at, webhook, error, attempts, state }) => [
     [
-      [data.concept ?? type, data.source && fileName(data.source)].filter(Boolean).join(", "),
+      [data.concept ?? EVENTS[type.split(".").at(-1)] ?? type, data.source && fileName(data.source)]
+        .filter(Boolean)
+        .join(", "),
       h("p.muted", `${moment(created_at)}, to ${webhook}`),
     ],
     [
