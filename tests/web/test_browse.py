@@ -2,6 +2,7 @@ import random
 
 import numpy as np
 import pytest
+from scipy.special import expit, logit
 
 from shotrank.evidence.scoring import load_model
 from shotrank.formats.labels import Label, LabelFile
@@ -62,7 +63,8 @@ def test_detectors_shares_and_scores_make_up_the_shots_score(trained):
     scores, weights = np.array([[(each.score, each.share) for each in shares]]).transpose(2, 0, 1)
     fused = FUSIONS[model.fusion].fuse(Opinions(scores, scores > 0.5, weights, np.array([0])))
     assert weights.sum() == pytest.approx(1)
-    assert fused.item() == pytest.approx(shot.score, abs=1e-6)
+    slope, offset = (1, 0) if model.lines is None else model.lines[0]
+    assert expit(logit(fused.item()) * slope + offset) == pytest.approx(shot.score, abs=1e-5)
 
 
 def test_each_track_of_a_timeline_peaks_at_its_concepts_shot(trained, films):

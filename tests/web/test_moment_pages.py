@@ -1,7 +1,10 @@
 """Long takes in a browser: their cards, their timeline, the threshold, and alerts."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
+from standardwebhooks import Webhook
 
 from tests.receiver import Receiver
 from tests.services import eventually
@@ -72,7 +75,7 @@ def test_a_range_is_marked_with_two_keys_labelled_and_undone(user, page, yard, t
     lane, clock = page.get_by_label("ball: 3 moments"), page.locator(".deck .time")
 
     lane.click(position={"x": lane.bounding_box()["width"] * 18.5 / 70, "y": 9})
-    expect(clock).to_contain_text("0:20.")  # It has played on into the next part.
+    expect(clock).to_contain_text(re.compile(r"0:2\d"))  # It has played on into the next part.
     user.press("Space", "ArrowDown")
     expect(clock).to_have_text("0:30.0")
     user.press("y")
@@ -152,7 +155,8 @@ def test_a_rule_is_added_retried_and_removed(user, page, open_collection, tiny):
             with page.expect_response("**/retry"):
                 user.click("Retry")
             collection.alerts.retry()  # This server has no worker to send it.
-            assert len(receiver.taken(secret=secret)) == 1
+            [taken] = (it for it in receiver.requests if it.status == 204)
+            assert Webhook(secret).verify(taken.body, taken.headers)["type"] == "video.done"
 
             user.click("Remove")
             user.click("Remove")

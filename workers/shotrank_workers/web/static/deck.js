@@ -18,7 +18,7 @@ export class Deck {
     Object.assign(this, { grid, timeline, query, signal });
     this.player = new Player(detail.shot, timeline.whole, detail);
     const { video } = this.player;
-    for (const type of ["timeupdate", "play", "pause", "volumechange"])
+    for (const type of ["timeupdate", "ended", "volumechange"])
       video.addEventListener(type, () => this.update());
     video.onclick = () => this.toggle();
     // The focus is taken back, or Space would press the last button again.
@@ -96,7 +96,8 @@ export class Deck {
   }
 
   toggle() {
-    this.player.run(this.player.video.paused);
+    this.player.run(!this.player.isPlaying);
+    this.update();
   }
 
   /** Set one end of the range at the playhead. The other goes if it would be on the wrong side. */
@@ -135,7 +136,7 @@ export class Deck {
     const all = this.timeline.tracks.flatMap(({ moments }) => moments);
     const own = all.filter(({ concept }) => concept === this.grid.concept);
     // As on any player, going back from just after a start passes over it.
-    const slack = direction < 0 && !this.player.video.paused ? STEP_S : SLACK_S;
+    const slack = direction < 0 && this.player.isPlaying ? STEP_S : SLACK_S;
     const ahead = ({ start_s }) => direction * (start_s - this.player.time);
     const [next] = (own.length ? own : all)
       .filter((moment) => ahead(moment) > slack)
@@ -154,7 +155,7 @@ export class Deck {
     const isMarked = (marks.start_s ?? marks.end_s) != null;
     const words = {
       time: clock(time, 1),
-      verb: player.video.paused ? "Play" : "Pause",
+      verb: player.isPlaying ? "Pause" : "Play",
       sound: player.video.muted ? "Unmute" : "Mute",
       purpose: grid.purpose,
       range: isMarked ? `${end(marks.start_s)}–${end(marks.end_s)}` : "",

@@ -10,6 +10,9 @@ let muted = true;
 
 /** Sends "part" when it turns to another. Times are seconds of the video. */
 export class Player extends EventTarget {
+  /** What was asked for. The element itself is paused for a while between two parts. */
+  isPlaying = false;
+
   /**
    * @param stretch `{start_s, end_s}`, or nothing for the whole shot.
    * @param detail What `shots/ID` says of that stretch.
@@ -30,7 +33,8 @@ export class Player extends EventTarget {
     video.onloadstart = () => showFault();
     video.ontimeupdate = () => video.duration - video.currentTime < WARM_UP_S && this.warmNext();
     video.onended = () => {
-      if (loop || this.part + 1 < detail.parts) this.turnTo((this.part + 1) % detail.parts);
+      if (!loop && this.part + 1 === detail.parts) return this.run(false);
+      this.turnTo((this.part + 1) % detail.parts, this.isPlaying);
     };
     video.onerror = async () => {
       const cause = await api.refusalOf(this.path, this.query(this.part));
@@ -52,12 +56,12 @@ export class Player extends EventTarget {
 
   turnTo(part, play = true) {
     this.part = part;
-    this.video.autoplay = play;
     this.video.src = withQuery(`api/${this.path}`, this.query(part));
+    this.run(play);
     this.dispatchEvent(new Event("part"));
   }
 
-  seek(time, play = !this.video.paused) {
+  seek(time, play = this.isPlaying) {
     const since = Math.min(Math.max(time, this.span.start_s), this.span.end_s) - this.span.start_s;
     const part = Math.min(Math.floor(since / this.detail.part_s), this.detail.parts - 1);
     if (part !== this.part || this.video.error) this.turnTo(part, play);
@@ -66,6 +70,7 @@ export class Player extends EventTarget {
   }
 
   run(play) {
+    this.isPlaying = play;
     // A refusal to play is either an error, which is shown, or a seek that came in between.
     if (play) this.video.play().catch(() => {});
     else this.video.pause();
