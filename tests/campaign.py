@@ -225,6 +225,12 @@ class Fleet(ExitStack):
                 db.execute(sa.text("UPDATE schedules SET ran_at = 0"))
         eventually(lambda: self.count(planned), timeout_s=600)
 
+    def end_retraining(self):
+        """The schedule takes up new footage too, and would learn from as much as had arrived."""
+        for beat in self.beats:
+            beat.settings["retrain_cron"] = "off"
+            self._kill_and_start(beat)
+
     def outcome(self):
         """Wait for the last alerts, and compare them with what was published."""
         eventually(lambda: not self.count("alerts"), timeout_s=600, ignoring=OUTAGES)
@@ -274,6 +280,7 @@ def disturbed(footage, home, n_faults, seed, hurry=False):
         fleet.await_idle()
         fleet.collection.labels.import_file(footage.labels[1])
         fleet.await_retraining(hurry)
+        fleet.end_retraining()
         strike_while_ingesting(footage.videos[1], third)
         fleet.await_idle()
         assert fleet.collection.jobs.list("failed") == []

@@ -249,7 +249,7 @@ class Service:
 
     def __init__(self, log, *arguments, cwd=None, variables=(), **settings):
         self._cwd, self._variables = cwd, dict(variables)
-        self.log, self._command, self._settings = Path(log), command_line(*arguments), settings
+        self.log, self._command, self.settings = Path(log), command_line(*arguments), settings
 
     def __enter__(self):
         self.start()
@@ -264,7 +264,7 @@ class Service:
             self.process = subprocess.Popen(
                 self._command,
                 cwd=self._cwd,
-                env=environment(**self._settings) | self._variables,
+                env=environment(**self.settings) | self._variables,
                 stdout=log,
                 stderr=log,
             )
