@@ -11,6 +11,8 @@ BENCHMARKS = [
     "few_labels test",
     "texts test",
     "texts crossing",
+    "moments test",
+    "decisions test",
     "boundaries",
     "segment",
     "chain",

@@ -9,6 +9,7 @@ from shotrank.learning.calibration import Belief, fit_line, sigmoid
 from shotrank.learning.lessons import Lessons, best_of
 from shotrank.learning.measures import Curve, average_precision
 from shotrank.learning.model import N_CUTS, Model
+from shotrank.learning.text import THRESHOLD
 
 LEAST_THRESHOLD = 0.25
 CALIBRATION_SHOTS = 5
@@ -23,15 +24,18 @@ class Rehearsal:
         logits: Shape (2, n_windows): with every view, and with only those that a photo has.
         whole: Whether the window has every view.
         beliefs: What each of the two lines is expected to be, before any label is looked at.
+        by_labels_alone: Beside a few positives, those hidden in the background would outweigh them.
     """
 
     logits: Floats
     whole: Flags
     beliefs: tuple[Belief, Belief]
+    by_labels_alone: bool = False
 
     def lines(self, lessons: Lessons) -> Floats:
         """Every window is taken for a photo too, since few concepts have positives of both."""
         heard = lessons.taught & ~np.isnan(self.logits)
+        heard &= ~(lessons.background & self.by_labels_alone)
         heard[0] &= self.whole
         each = zip(self.logits, heard, self.beliefs, strict=True)
         return np.array([fit_line(own[rows], lessons.positive[rows], it) for own, rows, it in each])
@@ -51,7 +55,7 @@ def decide(model: Model, rehearsal: Rehearsal, lessons: Lessons) -> Model:
     chances = best_of(sigmoid(rehearsal.calibrated(lines)[rows]), shots)[firsts]
     positive = best_of(lessons.positive[rows] * 1.0, shots)[firsts] > 0
     if not positive.any():
-        return replace(model, lines=lines, threshold=0.4)
+        return replace(model, lines=lines, threshold=THRESHOLD)
     return replace(
         model,
         lines=lines,

@@ -30,7 +30,11 @@ ENOUGH_TO_DROP_TEXT = 100
 MOST_EXAMPLES = 600
 """Of the positives, the negatives and the background. The cost grows with their sum's square."""
 
-RIDGE, BACKGROUND_RIDGE = 0.2, 1.0
+RIDGE, BACKGROUND_RIDGE = 0.2, 0.5
+JUDGING_TRUST = 0.05
+
+SUSPICIONS = (0.5, 0.7)
+"""A regression bears a wrong negative better than the loss of those that are nearly positive."""
 
 TEXT_GAIN = 4.0
 """What a description says of a shot is this times their cosine, less the mean of that."""
@@ -38,7 +42,7 @@ TEXT_GAIN = 4.0
 MOST_TEXT_SPREAD = 0.2
 """A text that varies more over the shots is toned down, so that labels can overrule it."""
 
-ORDINARY_LOGIT, LOGITS_A_DEVIATION, DOUBT = -4.5, 1.0, 1.0
+ORDINARY_LOGIT, LOGITS_A_DEVIATION, DOUBT = -3.7, 1.0, 1.5
 """What is expected without a text: the logit of an ordinary shot, its rise with each standard
 deviation by which a shot stands out, and how far off that may well be."""
 
@@ -60,7 +64,7 @@ def train_from_few(
     """
     regression = _Regression(codes, lessons, description, emphasis, of_photos)
     lessons = lessons.with_families(codes[name] for name in of_photos)
-    lessons = sift(lessons, regression.judge, codes)
+    lessons = sift(lessons, regression.judge, codes, SUSPICIONS)
     model, rehearsal = regression.fit(lessons)
     return decide(model, rehearsal, lessons)
 
@@ -105,7 +109,9 @@ class _Regression:
             self._text_line = GAIN / gain, GAIN * float(self._centres[feature] @ vector) + offset
 
     def judge(self, lessons: Lessons) -> Floats:
-        rehearsal = self.fit(lessons)[1]
+        """Hidden positives may outnumber the labelled ones, and would then cancel them."""
+        trust = lessons.trust * np.where(lessons.background, JUDGING_TRUST, 1)
+        rehearsal = self.fit(replace(lessons, trust=trust))[1]
         return rehearsal.calibrated(rehearsal.lines(lessons))
 
     def fit(self, lessons: Lessons) -> tuple[Model, Rehearsal]:
@@ -133,7 +139,7 @@ class _Regression:
         )
         if not self._text_line and len(set(lessons.groups[lessons.positive])) == 1:
             logits[:, lessons.positive] = np.nan  # Without their group, nothing is known of them.
-        return model, Rehearsal(logits, self._whole, beliefs)
+        return model, Rehearsal(logits, self._whole, beliefs, by_labels_alone=True)
 
     def _solve(self, lessons: Lessons) -> tuple[Floats, Floats, Floats]:
         """Each window's weight in the correction to what the text says. Then what a regression
@@ -155,9 +161,10 @@ class _Regression:
         return duals, parts, intercepts
 
     def _belief(self, others: Floats, stretch: float = 1) -> Belief:
-        """The spread is that of the lower half, which unlabelled positives do not reach."""
-        lower, ordinary = np.quantile(others, [0.16, 0.5])
-        deviation = max(ordinary - lower, LEAST_DEVIATION)
+        """A bell curve is fitted to the lowest scores, which unlabelled positives do not reach."""
+        lowest, low = np.quantile(others, [0.097, 0.309])  # At -1.3 and -0.5 deviations.
+        deviation = max((low - lowest) / 0.8, LEAST_DEVIATION)
+        ordinary = low + 0.5 * deviation
         slope = LOGITS_A_DEVIATION / deviation
         offset = ORDINARY_LOGIT - slope * ordinary
         if self._text_line:

@@ -14,6 +14,9 @@ from shotrank.learning.folds import assign_folds
 from shotrank.learning.model import WEIGHT_BUDGET, Detector
 from shotrank.learning.svm import Plane, Points
 
+FOIL_TRUST = 5
+"""There are few foils, and each stands for much footage."""
+
 
 @dataclass(frozen=True, eq=False)
 class Pool:
@@ -79,7 +82,7 @@ def fit_pool(
         rng = np.random.default_rng([seed, zlib.crc32(source.encode())])
         is_foil = points.present[len(trust) :]
         signs = np.pad(positive, (0, len(is_foil)))
-        trusts = np.pad(trust, (0, len(is_foil)), constant_values=1)
+        trusts = np.pad(trust, (0, len(is_foil)), constant_values=FOIL_TRUST)
         *planes, final = (
             points.fit(np.flatnonzero(np.append(rows, is_foil)), signs, rng, trusts)
             for rows in subsets

@@ -17,6 +17,9 @@ from shotrank.learning.scoring import LEAST_FUSED, Panel
 from shotrank.learning.sifting import sift
 from shotrank.learning.training import refit_model, select_model
 
+SUSPICIONS = (0.1, 0.2)
+"""An SVM learns each negative by heart, so in doubt it is not given one."""
+
 _UNCHANGED = Belief(1.0, 0.0, low=-2.0, high=1.0, spread=4.0)
 
 
@@ -41,7 +44,7 @@ class Selector:
     def __init__(self, material: Material, lessons: Lessons, recipe: Recipe) -> None:
         self._material, self._recipe = material, recipe
         looks = (material.codes[name] for name in material.of_photos)
-        self.lessons = sift(lessons.with_families(looks), self._judge, material.codes)
+        self.lessons = sift(lessons.with_families(looks), self._judge, material.codes, SUSPICIONS)
         self._pool = self._fit(self.lessons)
         self.candidates = Candidates(self._pool.of_shots(self.lessons.taught), recipe)
 

@@ -9,14 +9,12 @@ from dataclasses import replace
 import numpy as np
 
 from shotrank.arrays import Codes, Flags, Floats, Integers
+from shotrank.learning.calibration import sigmoid
 from shotrank.learning.lessons import NO_BAG, Lessons, best_of
 from shotrank.learning.scoring import unit_rows
 
 Judge = Callable[[Lessons], Floats]
 """The out-of-fold logit of every window, taught or not."""
-
-SUSPICIONS = (0.1, 0.2)
-"""The chance at which background is left out, in each round. At first, in doubt it is."""
 
 NEAR, FAR = 0.25, 0.5
 """A window that is near its bag's best is positive, and one that is far from it negative. These are
@@ -25,17 +23,26 @@ shares of the way from the positives' mean logit to the negatives'."""
 GUESSED_TRUST = 0.5
 """How much a negative counts that no label vouches for."""
 
-HOME_SHARE, FOREIGN_SHARE, PRIOR_WINDOWS = 0.2, 0.01, 5
-"""The share of positives expected in a kind of footage that has labelled ones, and in another; and
-how many windows that expectation is worth."""
+HOME_SHARE, HOME_WINDOWS = 0.15, 50
+"""In a kind of footage that has labelled positives, this share of the background is taken to be
+positive, though no more than so many windows on that ground alone."""
+
+FOREIGN_ODDS = 0.25
+"""In any other kind, odds count for this much of themselves: the model has not met the like."""
 
 LEAST_NEGATIVE_GROUPS = 2
 MOST_NEGATIVES = 2000
 """More labelled negatives than this would only slow the rounds."""
 
 
-def sift(lessons: Lessons, judge: Judge, codes: Mapping[str, Codes]) -> Lessons:
-    """The lessons as they are to be taught."""
+def sift(
+    lessons: Lessons, judge: Judge, codes: Mapping[str, Codes], suspicions: tuple[float, ...]
+) -> Lessons:
+    """The lessons as they are to be taught.
+
+    Args:
+        suspicions: For each round, the chance above which background is left out.
+    """
     vague, negative = lessons.bags != NO_BAG, ~lessons.positive & ~lessons.background
     if not (vague | lessons.background).any():
         return lessons
@@ -45,14 +52,20 @@ def sift(lessons: Lessons, judge: Judge, codes: Mapping[str, Codes]) -> Lessons:
     unsure = vague & ~_oddest(lessons.bags, codes)
     believed = replace(lessons, positive=lessons.positive & ~unsure, trust=lessons.trust * ~unsure)
     is_mostly_vague = len(set(lessons.bags[vague])) > int(np.sum(lessons.positive & ~vague))
-    for suspicion in SUSPICIONS[:1] * is_mostly_vague + SUSPICIONS:
+    for suspicion in suspicions[:1] * is_mostly_vague + suspicions:
         asked = replace(believed, trust=believed.trust * ~surplus)
         logits = judge(asked)
         best = np.where(vague, best_of(logits, lessons.bags), logits)
         way = max(best[asked.positive].mean() - logits[~asked.positive & asked.taught].mean(), 1e-6)
-        positive = lessons.positive & (best - logits <= NEAR * way)
-        unsure = lessons.positive & ~positive & (best - logits < FAR * way)
-        unsure |= _suspects(lessons, logits, asked.positive[asked.taught].mean(), suspicion)
+        gaps = (best - logits) / way
+        others = gaps[vague & (gaps > 0)]
+        # Where most of a take shows it, the rest are more likely hard cases than something else.
+        near, far = (
+            ((NEAR + FAR) / 2, np.inf) if np.sum(others <= NEAR) > len(others) / 2 else (NEAR, FAR)
+        )
+        positive = lessons.positive & (gaps <= near)
+        unsure = lessons.positive & ~positive & (gaps < far)
+        unsure |= _suspects(lessons, logits, sigmoid(logits[asked.taught]).mean(), suspicion)
         believed = replace(lessons, positive=positive, trust=lessons.trust * ~unsure)
     guessed = ~negative & ~believed.positive
     return replace(believed, trust=believed.trust * np.where(guessed, GUESSED_TRUST, 1))
@@ -74,8 +87,10 @@ def _suspects(lessons: Lessons, logits: Floats, taught_share: float, suspicion: 
     chances: Floats = np.zeros(len(logits))
     for kind in np.unique(lessons.kinds[lessons.background]):
         own = lessons.kinds == kind
-        expected = HOME_SHARE if lessons.positive[own].any() else FOREIGN_SHARE
-        chances[own & lessons.background] = _chances(ratios[own & lessons.background], expected)
+        rows, is_home = own & lessons.background, lessons.positive[own].any()
+        least = min(HOME_SHARE, HOME_WINDOWS / rows.sum()) if is_home else 0
+        found, weight = _chances(ratios[rows], least), 1 if is_home else FOREIGN_ODDS
+        chances[rows] = weight * found / (weight * found + 1 - found)
     chances = best_of(chances, lessons.shots)
     suspects = lessons.background & (chances > suspicion)
 
@@ -88,7 +103,7 @@ def _suspects(lessons: Lessons, logits: Floats, taught_share: float, suspicion: 
     return suspects
 
 
-def _chances(ratios: Floats, expected: float) -> Floats:
+def _chances(ratios: Floats, least_share: float) -> Floats:
     """From likelihood ratios, at the share of positives that explains them best (found by EM).
 
     One odd shot in a broadcast is then a mistake to learn from, where among many it is a find.
@@ -96,5 +111,9 @@ def _chances(ratios: Floats, expected: float) -> Floats:
     share = 0.1
     for _ in range(30):
         chances: Floats = share * ratios / (share * ratios + 1 - share)
-        share = (chances.sum() + expected * PRIOR_WINDOWS) / (len(ratios) + PRIOR_WINDOWS)
+        share = max(
+            (chances.sum() + 0.05) / (len(ratios) + 5), least_share
+        )  # Few windows prove little.
+    # Where ratios say little, all would be in doubt, and nothing left to learn from.
+    chances[np.argsort(-chances, kind="stable")[int(2 * chances.sum()) + 1 :]] = 0
     return chances

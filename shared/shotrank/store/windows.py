@@ -57,5 +57,11 @@ def at_places(db: sa.Connection, places: Sequence[tuple[int, int]]) -> list[Row]
     return found
 
 
+def middles(db: sa.Connection, shot_ids: Sequence[str]) -> list[str]:
+    """The id of each shot's middle window."""
+    last = {window.shot_id: window.ordinal for window in of_shots(db, shot_ids)}
+    return [window_id(shot_id, last.get(shot_id, 0) // 2) for shot_id in shot_ids]
+
+
 def of_video(db: sa.Connection, video_id: str) -> Sequence[Row]:
     return db.execute(sa.select(windows).filter_by(video_id=video_id).order_by("start_s")).all()

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
 
+import numpy as np
+
 from shotrank.errors import (
     ShotrankError,
     SourceUnavailableError,
@@ -171,7 +173,7 @@ class _Planner:
         if not (training.mode == "manual" or is_due or renews or is_lost or is_retried):
             return None
 
-        examples = judged if is_experiment else self._syllabus.examples(concept.id)
+        examples = self._middles(judged) if is_experiment else self._syllabus.examples(concept.id)
         check_examples(examples, started, text)
         first = {"detectors": "neural" if text else self._store.settings.detectors}
         method = Method.changed(active.method if active else first, training.options)
@@ -213,6 +215,12 @@ class _Planner:
             footage=self._census,
             renews=renews,
         )
+
+    def _middles(self, judged: Examples) -> Examples:
+        """The papers see each shot once, around its middle."""
+        with self._store.read() as db:
+            ids = windows.middles(db, judged.shot_ids.tolist())
+        return replace(judged, shot_ids=np.array(ids, str))
 
     @cached_property
     def _syllabus(self) -> Syllabus:

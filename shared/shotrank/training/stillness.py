@@ -9,18 +9,18 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from shotrank.arrays import Codes
+from shotrank.arrays import Codes, Image
 from shotrank.evidence.batches import StoredViews
 from shotrank.evidence.codes import compute_codes
 from shotrank.features.catalogue import encoder_of
 from shotrank.media.shots import Span, Window
 from shotrank.store.store import Store
 
-VIEWS = {"energy", "flow"}
-"""Those that show motion alone, and so are much the same for any still scene."""
+VIEWS = {"energy", "flow", "mh", "mv"}
+"""Those that follow what moves, and so are much the same for any still scene."""
 
 _NOISE_LEVELS = (0, 0.2, 0.35, 0.5, 1, 2)
-_SCENE_DETAILS = (4, 12, 40, 120)
+_N_WINDOWS = 36
 _SECONDS, _SHAPE = 2, (9, 120, 160, 1)
 
 
@@ -37,15 +37,22 @@ def _codes(store: Store, key: str) -> Codes:
 
 @cache
 def still_views() -> list[StoredViews]:
-    from shotrank.media.images import resize
     from shotrank.media.motion import motion_views
 
     rng, found = np.random.default_rng(0), []
-    for detail in _SCENE_DETAILS:
-        for level in _NOISE_LEVELS:
-            scene = resize(rng.integers(40, 216, (detail, detail, 3), np.uint8), *_SHAPE[2:0:-1])
-            frames = np.rint(scene + level * rng.standard_normal(_SHAPE, np.float32))
-            views = motion_views(frames.astype(np.uint8), _SECONDS)
-            span = Span.of((len(frames), 0, _SECONDS))
-            found.append(StoredViews.of(Window(span, {name: views[name] for name in VIEWS})))
+    for level in np.resize(_NOISE_LEVELS, _N_WINDOWS):
+        frames = np.rint(_scene(rng) + level * rng.standard_normal(_SHAPE, np.float32))
+        views = motion_views(frames.astype(np.uint8), _SECONDS)
+        found.append(StoredViews.of(Window(Span.of((len(frames), 0, _SECONDS)), views)))
     return found
+
+
+def _scene(rng: np.random.Generator) -> Image:
+    """Ever smaller boxes on top of each other, which have the edges and flats of a real scene."""
+    size = np.array(_SHAPE[1:3])
+    scene = np.full((*size, 3), 128, np.uint8)
+    for count in range(1, rng.integers(10, 300)):
+        centre, reach = rng.random(2) * size, rng.random(2) * size[0] / count**0.5 + 1
+        (top, left), (bottom, right) = np.array([centre - reach, centre + reach], int).clip(0)
+        scene[top:bottom, left:right] = rng.integers(30, 226, 3)
+    return scene
