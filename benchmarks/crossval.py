@@ -3,7 +3,7 @@
     python -m benchmarks.crossval workout A13 A25 default
 
 Vocabularies are learned once from all `train` rows; detectors, calibration and selection are
-learned again in each fold. `test` rows are never read.
+learned again in each fold. `test` rows are never read. A fold of `dark` leaves whole scenes out.
 """
 
 import argparse
@@ -28,6 +28,9 @@ from shotrank.settings import Settings
 
 FOLDS = 5
 
+# Groups of different concepts share scenes. Each half has every concept, and no scene of the other.
+DARK_HALF = {"Jump_11", "Run_11", "Walk_14", "Sit_2", "Stand_2", "Stand_9", "Turn_7"}
+
 
 def training_rows(data_set: str) -> tuple[list[Path], list[frozenset[str]], np.ndarray]:
     """Each `train` file's path, concepts and group number."""
@@ -40,6 +43,14 @@ def training_rows(data_set: str) -> tuple[list[Path], list[frozenset[str]], np.n
                 groups[path] = row.get("group", row["path"])
     numbers = np.unique([*groups.values()], return_inverse=True)[1]
     return [*concepts], [*map(frozenset, concepts.values())], numbers
+
+
+def held_out(data_set: str, paths: list[Path], groups: np.ndarray) -> list[np.ndarray]:
+    """For each fold, which rows it leaves out."""
+    if data_set == "dark":
+        half = np.array([path.stem.rpartition("_")[0] in DARK_HALF for path in paths])
+        return [half, ~half]
+    return [groups % FOLDS == fold for fold in range(FOLDS)]
 
 
 def stored_views(path: Path) -> dict[str, np.ndarray]:
@@ -79,7 +90,7 @@ def cross_validate(codes, concepts, groups, recipes) -> np.ndarray:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("data_set", choices=["workout", "photos"])
+    parser.add_argument("data_set", choices=["workout", "dark", "photos"])
     parser.add_argument("sets", nargs="+")
     arguments = parser.parse_args()
     paths, concepts, groups = training_rows(arguments.data_set)

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-VIEWS = ("keyframe", "early", "late", "ch", "cv", "mh", "mv", "energy", "flow")
+VIEWS = ("keyframe", "early", "late", "ch", "cv", "mh", "mv", "energy", "flow", "subject")
 
 
 def texture(seed, height_px=48, width_px=64, grain_px=2.0):

@@ -3,6 +3,7 @@
 import sqlite3
 import sys
 from contextlib import closing
+from itertools import product
 
 import av
 import psycopg
@@ -106,19 +107,17 @@ def test_pictures_recordings_and_the_search_index_open(upgraded, built, extras):
             assert next(video.decode(video=0)).width
 
 
-def test_one_kind_of_evidence_is_renewed_beside_the_stored_ones(upgraded, extras):
+def test_videos_gain_new_evidence_beside_the_stored_and_photos_need_none(upgraded, extras):
     shot_id = upgraded.videos.shots(extras / "mixed.mp4")[1].shot_id
     views = {name: upgraded.videos.view(shot_id, name) for name in upgraded.browse.views(shot_id)}
-    assert upgraded.status().outdated_videos == 0
-
-    with upgraded.store.write() as db:
-        older = "replace(kinds, 'tomographs@1', 'tomographs@0')"
-        db.exec_driver_sql(f"UPDATE batches SET kinds = {older} WHERE video_id = '{shot_id[:24]}'")
     scores = upgraded.videos.scores(shot_id)
-    [job_id] = upgraded.reindex(wait=False).job_ids
-    for stage in Refill.stages:
+    [(n_films,)] = query(upgraded, "SELECT count(*) FROM videos WHERE duration_s > 0")
+    assert upgraded.status().outdated_videos == n_films - 1  # A live one cannot be decoded again.
+
+    for job_id, stage in product(upgraded.reindex(wait=False).job_ids, Refill.stages):
         assert Runner(upgraded.store).run_stage(job_id, stage)
 
+    assert upgraded.browse.views(shot_id) == [*views, "subject"]
     assert {name: upgraded.videos.view(shot_id, name) for name in views} == views
     assert upgraded.videos.scores(shot_id) == scores
     assert upgraded.status().outdated_videos == 0

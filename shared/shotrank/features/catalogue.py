@@ -11,6 +11,7 @@ from shotrank.features import plugins
 from shotrank.features.encoder import DetectorSet, Encoder
 from shotrank.features.hsv import HSV_BINS, HsvEncoder
 from shotrank.features.local import BANDS, LocalEncoder
+from shotrank.features.movement import PosesEncoder, RhythmEncoder, TracksEncoder
 from shotrank.features.neural import NetworkEncoder
 
 OUTDATED = "An encoder has changed"
@@ -112,7 +113,7 @@ def _fisher(
 
 # Tomographs and flow keep left and right apart, since a direction can be the concept. Position
 # along their time axis has no weight: when a thing happens says little.
-_DEFAULT = (
+_FISHERS = (
     _fisher("keyframe", "sift", "fine", 128, 48, layout=(1, 0.5), mirrored=True),
     _fisher("keyframe", "csift", "coarse", 64, 48, mirrored=True),
     _fisher("keyframe", "colour", "spots", 128, 16, layout=(1, 0.5), mirrored=True),
@@ -124,6 +125,13 @@ _DEFAULT = (
     _fisher("energy", "change", "fine", mirrored=True),
     _fisher("flow", "motion", "fine", layout=(1, 0)),
     _fisher("flow", "motion", "blocks", layout=(1, 0)),
+)
+# `mv` and `ch` tell detectors all that `cv` and `mh` do. Search and stored models still use those.
+_DEFAULT = (
+    *(encoder for encoder in _FISHERS if encoder.inputs[0] not in ("cv", "mh")),
+    TracksEncoder("subject-tracks"),
+    PosesEncoder("subject-poses"),
+    RhythmEncoder("subject-rhythm"),
 )
 _NETWORKS = (
     NetworkEncoder(
@@ -137,6 +145,9 @@ _NETWORKS = (
 )
 
 DEFAULT_FEATURES = DetectorSet(_DEFAULT).features
+LIKENESS = DetectorSet(_FISHERS).features
+"""What search by example compares without a network. Every stored video has their views."""
+
 LANGUAGE, VISION = DetectorSet(_NETWORKS).features
 
 EMPHASIS = {LANGUAGE: 2.0}
@@ -149,7 +160,8 @@ DETECTOR_SETS = {
     **_published_sets(paper=True),
 }
 
-BUILT_IN = tuple(dict.fromkeys(it for own in DETECTOR_SETS.values() for it in own.encoders))
+_IN_SETS = (encoder for own in DETECTOR_SETS.values() for encoder in own.encoders)
+BUILT_IN = tuple(dict.fromkeys([*_FISHERS, *_IN_SETS]))
 
 
 @cache

@@ -66,6 +66,7 @@ KINDS = [
     Kind("keyframes", 1, ("keyframe", "early", "late"), JPEG, lambda it: it.keyframes()),
     Kind("tomographs", 1, ("ch", "cv"), JPEG, lambda it: it.tomographs()),
     Kind("motion", 1, ("mh", "mv", "energy", "flow"), JPEG, lambda it: it.motion()),
+    Kind("subject", 1, ("subject",), JPEG, lambda it: it.subject()),
 ]
 
 

@@ -1,6 +1,7 @@
 """Optical flow between frames, with the camera's own motion taken out."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -17,6 +18,9 @@ MIN_SIDE_PX = 32
 STILL_PX = 0.1
 """Flow this small is noise."""
 
+GRID = (5, 7)
+"""The rows and columns of points that `camera_moves` follows."""
+
 
 def own_motion(pairs: Sequence[Sequence[Image]]) -> tuple[Floats, Floats]:
     """Measure what moves by itself between each frame and its successor.
@@ -28,27 +32,49 @@ def own_motion(pairs: Sequence[Sequence[Image]]) -> tuple[Floats, Floats]:
     shape = pairs[0][0].shape[:2]
     height, width = (max(2 * round(side * WORK_PX / max(shape) / 2), MIN_SIDE_PX) for side in shape)
     greys = [[_grey(frame, width, height) for frame in pair] for pair in pairs]
-    flows = np.array(_flows(greys))
+    flows = np.array(dense_flows(greys, finest_scale=1))
     xs, ys = np.meshgrid(np.arange(0.5, width, 2), np.arange(0.5, height, 2))
     places = np.stack([xs, ys, np.ones_like(xs)], axis=2, dtype=np.float32)
     cameras = _fit_cameras(flows[:, 2::4, 2::4], places[2::4, 2::4])
     change = np.zeros((height, width), np.float32)
     for (before, after), camera in zip(greys, cameras, strict=True):
-        cv2.accumulate(cv2.absdiff(before, _steady(before, after, camera)), change)
+        cv2.accumulate(cv2.absdiff(before, steady(before, after, camera)), change)
     return flows - (places.reshape(-1, 3) @ cameras).reshape(flows.shape), change / len(pairs)
+
+
+def dense_flows(pairs: Sequence[Sequence[Image]], finest_scale: int) -> list[Floats]:
+    """Dense inverse search (Kroeger et al., 2016), on a grid of half the frames' size.
+
+    Args:
+        finest_scale: How often the frames are halved for the search's last pass.
+    """
+    estimator = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
+    estimator.setFinestScale(finest_scale)
+    no_guess = np.empty((0, 0), np.float32)
+    flows = (estimator.calc(before, after, no_guess) for before, after in pairs)
+    return [np.asarray(cv2.resize(flow, None, fx=0.5, fy=0.5), np.float32) for flow in flows]
+
+
+def camera_moves(greys: Image) -> Floats:
+    """The camera's motion alone, from a few points of frames of half the working size.
+
+    Returns:
+        Shape (n_frames - 1, 3, 2), as `_fit_cameras` does.
+    """
+    ys, xs = (np.arange(1, 2 * n, 2) * greys.shape[1 + at] // (2 * n) for at, n in enumerate(GRID))
+    places = np.array([(x, y, 1) for y in ys for x in xs], np.float32)
+    points, until = places[:, :2].copy(), (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 5, 0.03)
+    flows = []
+    for before, after in pairwise(greys):
+        moved, found, _ = cv2.calcOpticalFlowPyrLK(
+            before, after, points, points.copy(), winSize=(8, 8), maxLevel=2, criteria=until
+        )
+        flows.append(np.where(found, moved - points, 0))  # A plain ground speaks for no motion.
+    return _fit_cameras(2 * np.array(flows), places) / 2
 
 
 def _grey(frame: Image, width_px: int, height_px: int) -> Image:
     return resize(np.asarray(cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)), width_px, height_px)
-
-
-def _flows(pairs: Sequence[Sequence[Image]]) -> list[Floats]:
-    """Dense inverse search (Kroeger et al., 2016), down to half the frames' size."""
-    estimator = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
-    estimator.setFinestScale(1)
-    no_guess = np.empty((0, 0), np.float32)
-    flows = (estimator.calc(before, after, no_guess) for before, after in pairs)
-    return [np.asarray(cv2.resize(flow, None, fx=0.5, fy=0.5), np.float32) for flow in flows]
 
 
 def _fit_cameras(flows: Floats, places: Floats) -> Floats:
@@ -70,7 +96,7 @@ def _fit_cameras(flows: Floats, places: Floats) -> Floats:
     return cameras
 
 
-def _steady(before: Image, after: Image, camera: Floats) -> Image:
+def steady(before: Image, after: Image, camera: Floats) -> Image:
     """Move `after` back onto `before`. What has left the picture counts as unchanged."""
     steadied = before.copy()
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP

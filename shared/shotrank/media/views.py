@@ -9,6 +9,7 @@ from shotrank.media.evidence import KINDS, Kind
 from shotrank.media.images import resize
 from shotrank.media.motion import motion_views
 from shotrank.media.pictures import Picture
+from shotrank.media.subject import subject_view
 from shotrank.media.ticks import Frame
 
 ROWS_PER_SECOND = 30
@@ -53,6 +54,9 @@ class Sample:
         sample = self._spread(min(wanted, MAX_CUBE_FRAMES, len(self._pictures)))
         cube = np.stack([picture.rgb(divisor=2) for picture in sample])
         return motion_views(cube, self._duration_s)
+
+    def subject(self) -> dict[str, Image]:
+        return {"subject": subject_view([it.planes[0] for it in self._pictures], self._times_s)}
 
     def _spread(self, count: int) -> list[Picture]:
         """The pictures on show in the middle of each of `count` equal spans of time."""

@@ -7,7 +7,7 @@ from typing import Literal
 
 from shotrank.evidence.batches import again_if_shots_go, places_in
 from shotrank.evidence.codes import feature_keys, load_codes
-from shotrank.features.catalogue import DEFAULT_FEATURES, LANGUAGE, encoder_of
+from shotrank.features.catalogue import LANGUAGE, LIKENESS, encoder_of
 from shotrank.features.sketch import sketch
 from shotrank.flows import FillSketches, Index
 from shotrank.jobs.work import Work
@@ -22,7 +22,7 @@ from shotrank.training.vocabularies import (
 
 Kind = Literal["neural", "default"]
 
-FEATURES_OF = {"neural": (LANGUAGE,), "default": DEFAULT_FEATURES}
+FEATURES_OF = {"neural": (LANGUAGE,), "default": LIKENESS}
 
 _SHOTS_PER_JOB = 64
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Sequence
 import sqlalchemy as sa
 
 from shotrank.flows import Flow, Ingest, Refill
-from shotrank.media.evidence import KINDS, marks
+from shotrank.media.evidence import KINDS, Kind, marks
 from shotrank.media.shots import CUTS_VERSION, WINDOWS_VERSION
 from shotrank.store.batches import discard, publish
 from shotrank.store.database import Row
@@ -36,12 +36,18 @@ _HAS_OLD_WINDOWS = videos.c.windows_version < WINDOWS_VERSION
 
 
 def is_outdated() -> sa.ColumnElement[bool]:
+    of_photos = [kind for kind in KINDS if "keyframe" in kind.arrays]
+    is_photo = videos.c.rate_numerator.is_(None)
+    lacks = sa.case((is_photo, _lacks_any(of_photos)), else_=_lacks_any(KINDS))
+    return _HAS_OLD_CUTS | _HAS_OLD_WINDOWS | lacks
+
+
+def _lacks_any(wanted: Sequence[Kind]) -> sa.ColumnElement[bool]:
     kinds, current = batches.c.kinds, marks(KINDS)
     # Two ranges of an index, which cost nothing when they are empty.
     differs = (kinds < current) | (kinds > current)
-    has = ((" " + kinds + " ").contains(f" {kind.mark} ", autoescape=True) for kind in KINDS)
-    lacking = sa.select(batches.c.video_id).where(differs, ~sa.and_(*has))
-    return _HAS_OLD_CUTS | _HAS_OLD_WINDOWS | videos.c.id.in_(lacking)
+    has = ((" " + kinds + " ").contains(f" {kind.mark} ", autoescape=True) for kind in wanted)
+    return videos.c.id.in_(sa.select(batches.c.video_id).where(differs, ~sa.and_(*has)))
 
 
 def due(db: sa.Connection, *, everything: bool) -> list[tuple[int, Flow]]:

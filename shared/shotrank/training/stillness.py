@@ -16,7 +16,7 @@ from shotrank.features.catalogue import encoder_of
 from shotrank.media.shots import Span, Window
 from shotrank.store.store import Store
 
-VIEWS = {"energy", "flow", "mh", "mv"}
+VIEWS = {"energy", "flow", "mh", "mv", "subject"}
 """Those that follow what moves, and so are much the same for any still scene."""
 
 _NOISE_LEVELS = (0, 0.2, 0.35, 0.5, 1, 2)
@@ -38,11 +38,14 @@ def _codes(store: Store, key: str) -> Codes:
 @cache
 def still_views() -> list[StoredViews]:
     from shotrank.media.motion import motion_views
+    from shotrank.media.subject import subject_view
 
     rng, found = np.random.default_rng(0), []
     for level in np.resize(_NOISE_LEVELS, _N_WINDOWS):
         frames = np.rint(_scene(rng) + level * rng.standard_normal(_SHAPE, np.float32))
-        views = motion_views(frames.astype(np.uint8), _SECONDS)
+        cube, times_s = frames.astype(np.uint8), np.linspace(0, _SECONDS, len(frames)).tolist()
+        views = motion_views(cube, _SECONDS)
+        views["subject"] = subject_view([frame[..., 1].copy() for frame in cube], times_s)
         found.append(StoredViews.of(Window(Span.of((len(frames), 0, _SECONDS)), views)))
     return found
 
