@@ -19,6 +19,7 @@ BENCHMARKS = [
     "windows",
     "sift",
     "describe",
+    "robustness",
     "vocabulary",
     "neural speed",
     "selection",

@@ -45,12 +45,9 @@ def training_rows(data_set: str) -> tuple[list[Path], list[frozenset[str]], np.n
     return [*concepts], [*map(frozenset, concepts.values())], numbers
 
 
-def held_out(data_set: str, paths: list[Path], groups: np.ndarray) -> list[np.ndarray]:
-    """For each fold, which rows it leaves out."""
-    if data_set == "dark":
-        half = np.array([path.stem.rpartition("_")[0] in DARK_HALF for path in paths])
-        return [half, ~half]
-    return [groups % FOLDS == fold for fold in range(FOLDS)]
+def halves_of_dark(paths: list[Path]) -> list[np.ndarray]:
+    half = np.array([path.stem.rpartition("_")[0] in DARK_HALF for path in paths])
+    return [half, ~half]
 
 
 def stored_views(path: Path) -> dict[str, np.ndarray]:
@@ -70,12 +67,11 @@ def learn_vocabularies(features, shots, concepts) -> dict:
     return vocabularies
 
 
-def cross_validate(codes, concepts, groups, recipes) -> np.ndarray:
+def cross_validate(codes, concepts, groups, recipes, folds=None) -> np.ndarray:
     """Each recipe's AP and number of detectors, averaged over folds and concepts."""
     trained_on = {name: encoder_of(name).trained_on or name for name in codes}
     results = []
-    for fold in range(FOLDS):
-        held = groups % FOLDS == fold
+    for held in folds or [groups % FOLDS == fold for fold in range(FOLDS)]:
         seen = {name: values[~held] for name, values in codes.items()}
         unseen = {name: values[held] for name, values in codes.items()}
         for concept in sorted(frozenset.union(*concepts)):
@@ -95,7 +91,9 @@ def main() -> None:
     arguments = parser.parse_args()
     paths, concepts, groups = training_rows(arguments.data_set)
     shots = [stored_views(path) for path in paths]
-    codes = {}
+    codes, folds = {}, None
+    if arguments.data_set == "dark":  # Most concepts have one group in a half, too few for folds.
+        groups, folds = np.arange(len(paths)), halves_of_dark(paths)
 
     def rows():
         for name in arguments.sets:
@@ -105,7 +103,7 @@ def main() -> None:
             selections = dict.fromkeys([chosen.selection, "none"])
             recipes = [Recipe(each, chosen.fusion, chosen.calibration) for each in selections]
             own = {feature: codes[feature] for feature in chosen.features}
-            results = cross_validate(own, concepts, groups, recipes)
+            results = cross_validate(own, concepts, groups, recipes, folds)
             for selection, result in zip(selections, results.tolist(), strict=True):
                 yield name, selection, chosen.fusion, *result
 
