@@ -10,14 +10,20 @@ from hypothesis import strategies as st
 
 from shotrank.errors import ShotrankError
 from shotrank.features import sift
-from shotrank.features.catalogue import DETECTOR_SETS, detector_set, encoder_of, learner_of
+from shotrank.features.catalogue import (
+    DETECTOR_SETS,
+    LIKENESS,
+    detector_set,
+    encoder_of,
+    learner_of,
+)
 from shotrank.features.describe import describe, fit
 from shotrank.features.local import stratified_groups
 from shotrank.settings import Settings
 from tests.features.pictures import VIEWS, cosine, texture, video_shot
 
 SETS = [each for name, each in DETECTOR_SETS.items() if name != "neural"]
-ALL = sorted({name for each in SETS for name in each.features})
+ALL = sorted({name for each in SETS for name in each.features}.union(LIKENESS))
 DEFAULT = detector_set("default").features
 SHOTS = [video_shot(seed) for seed in range(6)]
 
@@ -160,7 +166,8 @@ def test_vocabularies_from_one_black_photo_can_still_describe_video():
     photos = [{"keyframe": np.zeros((1, 1, 3), np.uint8)}]
 
     with np.errstate(all="raise", under="ignore"):
-        learned = {name: learn(name, photos) for name in {encoder_of(n).vocabulary for n in names}}
+        needed = {encoder_of(name).vocabulary for name in names} - {None}
+        learned = {name: learn(name, photos) for name in needed}
         codes = describe([SHOTS[0], *photos], names, learned)
 
     assert all(rows[0].any() for rows in codes.values())

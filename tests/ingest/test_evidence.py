@@ -73,7 +73,7 @@ def test_a_new_kind_needs_no_picture_and_changes_no_score(trained, kinds, tmp_pa
     packs = sorted(query(trained, "SELECT blob FROM feature_packs"))
     keyframes = [each.jpegs for each in evidence(trained, earlier, "keyframe")]
     kinds.append(LOUDNESS)
-    assert trained.status().outdated_videos == 29
+    assert trained.status().outdated_videos == 28  # All but the photo.
 
     with monkeypatch.context() as patch:
         for module, name in (decode, "frames_of"), (images, "encode_view"), (images, "decode_view"):
@@ -135,7 +135,7 @@ def test_inherited_evidence_outlasts_the_clean_up_but_not_erasing(
     collection.cleanup()
 
     assert [it.stored for it in evidence(collection, video, "keyframe", "ch", "flow")] == first
-    assert len(collection.browse.views(collection.videos.shots(video)[0].shot_id)) == 9
+    assert len(collection.browse.views(collection.videos.shots(video)[0].shot_id)) == 10
     assert len(blobs(collection)) == 2 * 3
 
     kinds.append(LOUDNESS)

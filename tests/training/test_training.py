@@ -186,7 +186,7 @@ def test_the_schedule_keeps_the_method(trained, clips, selection):
         return model.fusion, model.calibration, trained.models.show("snow").method, weights
 
     trained.train("snow", selection=selection, force=True)
-    before, refits = design(), len(trained.models.show("snow").detectors) < 11
+    before, refits = design(), len(trained.models.show("snow").detectors) < 12
     trained.labels.add(trained.videos.shots(clips / "bounce-0.mp4")[0].shot_id, "snow")
 
     [model] = scheduled(trained, "retrain")
