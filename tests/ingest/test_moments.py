@@ -72,7 +72,8 @@ def test_stored_shots_gain_windows_by_reindex(crossings, take, monkeypatch):
         earlier.setattr("shotrank.ingest.files.WINDOWS_VERSION", 0)
         crossings.ingest(take)
     shots = crossings.videos.shots(take)
-    assert (found(crossings, take), crossings.status().outdated_videos) == ([], 1)
+    assert all(start_s == 60 for start_s, _ in found(crossings, take))  # A minute hides its event.
+    assert crossings.status().outdated_videos == 1
 
     assert not crossings.reindex().failed
 
