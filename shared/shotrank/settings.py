@@ -44,6 +44,7 @@ class Settings(BaseSettings):
     detectors: str = "default"
     text_model: str = "google/siglip-base-patch16-224"
     image_model: str = "facebook/dinov2-small"
+    video_model: str = "auto"
     retrain_cron: str = "*/15 * * * *"
     reselect_cron: str = "0 3 * * 0"
     cleanup_cron: str = "30 4 * * *"

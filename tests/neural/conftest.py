@@ -21,12 +21,12 @@ def extra():
 
 @pytest.fixture(scope="session")
 def save_network(extra, tmp_path_factory):
-    """Saves a SigLIP, a DINOv2, or a ViT classifier with no pooler, and returns its folder."""
+    """Saves a SigLIP, a DINOv2, an X-CLIP, or a ViT with no pooler, and returns its folder."""
     import tokenizers
     import torch
     import transformers
 
-    def save(reads_text=True, size=48, seed=0, classifier=False):
+    def save(reads_text=True, size=48, seed=0, classifier=False, video=False):
         folder = tmp_path_factory.mktemp("network")
         torch.manual_seed(seed)
         shape = LAYERS | {"hidden_size": size, "intermediate_size": 2 * size}
@@ -34,6 +34,11 @@ def save_network(extra, tmp_path_factory):
         if reads_text:
             text = shape | {"vocab_size": len(WORDS), "max_position_embeddings": 8}
             config = transformers.SiglipConfig(text_config=text, vision_config=vision)
+            if video:
+                last = {f"mit_{name}": value for name, value in shape.items()}
+                config = transformers.XCLIPConfig(
+                    text_config=text, vision_config=vision | last, projection_dim=size
+                )
             words = tokenizers.models.WordLevel({w: at for at, w in enumerate(WORDS)}, "<unk>")
             tokenizer = tokenizers.Tokenizer(words)
             tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()

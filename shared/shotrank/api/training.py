@@ -6,18 +6,23 @@ from typing import Any
 
 from shotrank.errors import NotFoundError, ShotrankError
 from shotrank.flows import FitConcept, Train
-from shotrank.store import concepts, jobs, versions
+from shotrank.store import concepts, jobs, versions, vocabularies
 from shotrank.store.store import Store
 from shotrank.store.versions import ModelVersion
 
 
 @dataclass(frozen=True)
 class Training:
-    """The models that a training job made, and why it skipped the concepts that it did."""
+    """The models that a training job made, and why it skipped the concepts that it did.
+
+    Attributes:
+        notes: What else its user should know, such as a network that it went without.
+    """
 
     job_id: int
     models: list[ModelVersion]
     skipped: dict[str, str]
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -81,7 +86,22 @@ def report(store: Store, job_id: int) -> Training:
         fits = jobs.results(db, job_id, FitConcept)
         made = versions.shown(db, [fit.model_id for fit in fits if fit.model_id])
     skipped = {fit.concept: fit.skipped for fit in fits if fit.skipped}
-    return Training(job_id, made, {**training.skipped, **skipped})
+    return Training(job_id, made, {**training.skipped, **skipped}, _notes(store, training))
+
+
+def _notes(store: Store, training: Train) -> tuple[str, ...]:
+    """They are about the video network that is in force, so an older job has none."""
+    from shotrank.evidence.codes import load_vocabulary
+    from shotrank.features.catalogue import VIDEO, encoder_of
+    from shotrank.features.neural_video import why_left_out
+
+    name = str(encoder_of(VIDEO).vocabulary)
+    if any(VIDEO in plan.features for plan in training.plans):
+        with store.read() as db:
+            pin_id = vocabularies.current(db).get(name)
+        if pin_id and pin_id == training.vocabularies.get(name):
+            return why_left_out(load_vocabulary(store, pin_id), store.settings)
+    return ()
 
 
 def under_way(store: Store) -> list[OpenTraining]:

@@ -13,6 +13,7 @@ from shotrank.features.hsv import HSV_BINS, HsvEncoder
 from shotrank.features.local import BANDS, LocalEncoder
 from shotrank.features.movement import PosesEncoder, RhythmEncoder, TracksEncoder
 from shotrank.features.neural import NetworkEncoder
+from shotrank.features.neural_video import VideoEncoder
 
 OUTDATED = "An encoder has changed"
 
@@ -133,6 +134,7 @@ _DEFAULT = (
     PosesEncoder("subject-poses"),
     RhythmEncoder("subject-rhythm"),
 )
+_FILM = ("early", "keyframe", "late")
 _NETWORKS = (
     NetworkEncoder(
         "keyframe-language",
@@ -142,13 +144,15 @@ _NETWORKS = (
         reads_text=True,
     ),
     NetworkEncoder("keyframe-vision", ("keyframe",), cost_ms=75, learns="image_model"),
+    VideoEncoder("film-video", _FILM, cost_ms=130, learns="video_model"),
+    VideoEncoder("film-arrow", _FILM, cost_ms=130, learns="video_model", is_arrow=True),
 )
 
 DEFAULT_FEATURES = DetectorSet(_DEFAULT).features
 LIKENESS = DetectorSet(_FISHERS).features
 """What search by example compares without a network. Every stored video has their views."""
 
-LANGUAGE, VISION = DetectorSet(_NETWORKS).features
+LANGUAGE, VISION, VIDEO, ARROW = DetectorSet(_NETWORKS).features
 
 EMPHASIS = {LANGUAGE: 2.0}
 """With few labels, these features have so many times the say of another."""

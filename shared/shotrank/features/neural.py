@@ -9,7 +9,7 @@ import json
 import logging
 import os
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
@@ -36,7 +36,9 @@ _UNPOOLED = "cls"
 0.1.0 made of the same files, whose missing weights were random."""
 
 Tower = Callable[[np.ndarray], Floats]
-"""From images (n, side_px, side_px, 3) or tokens (n, length) to embeddings (n, size)."""
+"""From n images, films or texts of one shape to embeddings (n, size)."""
+
+Shape = tuple[int, ...]
 
 
 class Weights(NamedTuple):
@@ -70,7 +72,7 @@ def check_text(text: str) -> str:
     return tidy
 
 
-def pin(model: str, *, for_text: bool) -> Arrays:
+def pin(model: str, *, for_text: bool, for_video: bool = False) -> Arrays:
     """Fetch and convert a model, given by hub name or absolute folder, and identify it."""
     require_extra()
     folder = _fetch(model, None)
@@ -78,12 +80,16 @@ def pin(model: str, *, for_text: bool) -> Arrays:
     if _network(weights).missing_weights():
         weights = weights._replace(digest=weights.digest + _UNPOOLED)
     network = _network(weights)
+    if for_video and not network.sees_films:
+        raise ShotrankError(f"{model} cannot watch video. Set `video_model` to an X-CLIP.")
+    if network.sees_films and not for_video:
+        raise ShotrankError(f"{model} takes films, not images. Name it in `video_model`.")
     if for_text and not network.converted("text.onnx").exists():
         raise ShotrankError(f"{model} cannot read text. Set `text_model` to one such as SigLIP.")
-    [embedding] = network.embed_images([np.zeros((8, 8, 3), np.uint8)])
-    if not np.isfinite(embedding).all():
+    [embedding] = network.embed_blank()
+    if not (np.isfinite(embedding).all() and embedding.any()):
         raise ShotrankError(f"{model} gives embeddings that are not numbers. Choose another model.")
-    return {"weights": np.array(weights), "size": np.array([len(embedding)])}
+    return {"weights": np.array(weights), "size": np.array([embedding.shape[-1]])}
 
 
 def is_made_up(pinned: Arrays) -> bool:
@@ -124,10 +130,17 @@ class NetworkEncoder(Encoder):
         return is_another or (for_training and is_made_up(vocabulary))
 
     def _chosen(self, settings: Settings) -> str:
-        """A hub name, or a folder, which is made absolute."""
-        model: str = getattr(settings, str(self.learns))
-        folder = Path(model).expanduser()
-        return str(folder.absolute()) if folder.is_dir() else model
+        return located(getattr(settings, str(self.learns)))
+
+
+def located(model: str) -> str:
+    """A hub name, or a folder, which is made absolute."""
+    folder = Path(model).expanduser()
+    return str(folder.absolute()) if folder.is_dir() else model
+
+
+def embed_films(pinned: Arrays, films: Sequence[Image]) -> Floats:
+    return _network(_weights(pinned)).embed_films(films)
 
 
 def embed_text(pinned: Arrays, text: str) -> Floats:
@@ -177,12 +190,20 @@ class Network:
             )
         return gone
 
-    def embed_images(self, images: Sequence[Image]) -> Floats:
-        """Each whole image is squeezed into the network's square, so that nothing is cropped."""
-        from shotrank.media.images import resize
+    @property
+    def sees_films(self) -> bool:
+        return len(self._image_tower[1]) > 3
 
-        tower, side_px = self._image_tower
-        return _unit(tower(np.stack([resize(image, side_px, side_px) for image in images])))
+    def embed_images(self, images: Sequence[Image]) -> Floats:
+        return _unit(self._image_tower[0](self._squeezed(images)))
+
+    def embed_films(self, films: Sequence[Image]) -> Floats:
+        """Shape (n_films, 2, size), as `VideoTower` gives them."""
+        return self._image_tower[0](np.stack([self._squeezed(film) for film in films]))
+
+    def embed_blank(self) -> Floats:
+        tower, shape = self._image_tower
+        return tower(np.zeros((1, *shape), np.uint8))
 
     def embed_text(self, text: str) -> Floats:
         tower, tokenizer = self._text_tower
@@ -199,13 +220,20 @@ class Network:
         embeddings: Floats = np.load(self._cached(self._home / name, write))
         return embeddings
 
-    @cached_property
-    def _image_tower(self) -> tuple[Tower, int]:
-        if _has_gpu() and not self.is_made_up:
-            from shotrank.features.neural_torch import ImageTower, load, run_in_batches
+    def _squeezed(self, images: Iterable[Image]) -> Image:
+        """Each whole image in the network's square, so that nothing is cropped."""
+        from shotrank.media.images import resize
 
-            tower = ImageTower(*load(self._original()))
-            return run_in_batches(tower, "cuda"), tower.side_px
+        side_px = self._image_tower[1][-2]
+        return np.stack([resize(image, side_px, side_px) for image in images])
+
+    @cached_property
+    def _image_tower(self) -> tuple[Tower, Shape]:
+        if _has_gpu() and not self.is_made_up:
+            from shotrank.features.neural_torch import load, picture_tower, run_in_batches
+
+            tower = picture_tower(*load(self._original()))
+            return run_in_batches(tower, "cuda"), tower.shape
         return _open(self.converted("image.onnx"))
 
     @cached_property
@@ -253,7 +281,7 @@ class Network:
         return folder
 
 
-_network = lru_cache(maxsize=4)(Network)
+_network = lru_cache(maxsize=6)(Network)
 
 
 def _weights(pinned: Arrays) -> Weights:
@@ -300,8 +328,8 @@ def _digest(folder: Path) -> str:
     return digest.hexdigest()[:24]
 
 
-def _open(path: Path) -> tuple[Tower, int]:
-    """A converted tower, and the side of its image or the length of its text."""
+def _open(path: Path) -> tuple[Tower, Shape]:
+    """A converted tower, and the shape of one input."""
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
@@ -313,7 +341,7 @@ def _open(path: Path) -> tuple[Tower, int]:
         # One input fills the matrix products, and alone it cannot affect another's rounding.
         return np.concatenate([session.run(None, {"input": one[None]})[0] for one in batch])
 
-    return run, session.get_inputs()[0].shape[1]
+    return run, tuple(session.get_inputs()[0].shape[1:])
 
 
 @cache

@@ -12,7 +12,7 @@ from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
 from shotrank.errors import ShotrankError
-from shotrank.features.neural_torch import ImageTower, TextTower, load
+from shotrank.features.neural_torch import TextTower, load, picture_tower
 
 _RUNTIME = "com.microsoft"
 _LARGEST_WEIGHT = 64
@@ -22,8 +22,8 @@ _LARGEST_WEIGHT = 64
 def convert(original: Path, folder: Path) -> None:
     """Write image.onnx and, for a model that reads text, text.onnx and tokenizer.json."""
     model, settings = load(original)
-    image = ImageTower(model, settings)
-    blank = torch.zeros((1, image.side_px, image.side_px, 3), dtype=torch.uint8)
+    image = picture_tower(model, settings)
+    blank = torch.zeros((1, *image.shape), dtype=torch.uint8)
     try:
         with torch.no_grad():
             image(blank)

@@ -15,6 +15,7 @@ from shotrank.arrays import Floats
 from shotrank.errors import ShotrankError
 
 GPU_BATCH = 16
+FRAMES = 3
 
 
 def load(folder: Path) -> tuple[Any, dict[str, Any]]:
@@ -61,7 +62,8 @@ class ImageTower(torch.nn.Module):
         super().__init__()
         self.model = model
         size = settings.get("crop_size") or settings["size"]
-        self.side_px: int = size if isinstance(size, int) else min(size.values())
+        side_px = size if isinstance(size, int) else min(size.values())
+        self.shape: tuple[int, ...] = side_px, side_px, 3
         self.mean, self.spread = (
             torch.nn.Buffer(255 * torch.tensor(settings[name]))
             for name in ("image_mean", "image_std")
@@ -69,15 +71,47 @@ class ImageTower(torch.nn.Module):
         self.eval()
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
-        pixels = ((images.float() - self.mean) / self.spread).permute(0, 3, 1, 2)
         embed = getattr(self.model, "get_image_features", self.model)
-        output = embed(pixel_values=pixels)
+        output = embed(pixel_values=self.pixels(images))
         # A classifier such as ViT's was trained on the class token, with no pooler.
         unpooled = getattr(self.model, "pooler", ...) is None
         embeddings: torch.Tensor = (
             output.last_hidden_state[:, 0] if unpooled else output.pooler_output
         )
         return embeddings.flatten(1)
+
+    def pixels(self, images: torch.Tensor) -> torch.Tensor:
+        return ((images.float() - self.mean) / self.spread).permute(0, 3, 1, 2)
+
+
+class VideoTower(ImageTower):
+    """X-CLIP, from films of shape (n, FRAMES, side_px, side_px, 3) to two embeddings each.
+
+    The first is its own, which hardly changes if a film runs backwards. The second is the step
+    from the first frame to the last.
+
+    It was trained on more frames. Its dear layers take any number, since frames pass messages
+    there in no order. Only the last layer has a place for each, so there they are repeated.
+    """
+
+    def __init__(self, model: Any, settings: dict[str, Any]) -> None:
+        super().__init__(model, settings)
+        self.shape = FRAMES, *self.shape
+        places = model.config.vision_config.num_frames
+        self.shown = [(2 * place + 1) * FRAMES // (2 * places) for place in range(places)]
+        for layer in model.vision_model.encoder.layers:
+            layer.num_frames = FRAMES
+
+    def forward(self, images: torch.Tensor) -> torch.Tensor:
+        seen = self.model.vision_model(pixel_values=self.pixels(images.flatten(0, 1)))
+        frames = self.model.visual_projection(seen.pooler_output).unflatten(0, (-1, FRAMES))
+        whole = self.model.mit(frames[:, self.shown]).pooler_output
+        units = torch.nn.functional.normalize(frames, dim=-1)
+        return torch.stack([whole, units[:, -1] - units[:, 0]], dim=1)
+
+
+def picture_tower(model: Any, settings: dict[str, Any]) -> ImageTower:
+    return (VideoTower if model.config.model_type == "xclip" else ImageTower)(model, settings)
 
 
 class TextTower(torch.nn.Module):
@@ -100,7 +134,7 @@ def run_in_batches(tower: ImageTower, device: str) -> Callable[[np.ndarray], Flo
 
     @torch.inference_mode()
     def run(images: np.ndarray) -> Floats:
-        padded = np.pad(images, [(0, -len(images) % GPU_BATCH), (0, 0), (0, 0), (0, 0)])
+        padded = np.pad(images, [(0, -len(images) % GPU_BATCH), *[(0, 0)] * len(tower.shape)])
         batches = torch.split(torch.from_numpy(padded), GPU_BATCH)
         embeddings = torch.cat([tower(batch.to(device)) for batch in batches])
         return embeddings[: len(images)].cpu().numpy()

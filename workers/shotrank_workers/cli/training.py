@@ -156,6 +156,8 @@ def _show_training(training: "Training") -> None:
             note(f"Kept version {model.version} of {model.concept} aside. {model.reason}")
     for concept, reason in training.skipped.items():
         note(f"Skipped {concept}. {reason}")
+    for remark in training.notes:
+        note(remark)
 
 
 def _show_mean(precisions: Sequence[float | None]) -> None:
