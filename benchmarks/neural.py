@@ -1,7 +1,7 @@
 """The `neural` set: its accuracy beside linear probes, its cost, and the speed of search.
 
     python -m benchmarks.neural crossval workout|photos [--cache FOLDER]
-    python -m benchmarks.neural test workout|photos [--home FOLDER]
+    python -m benchmarks.neural test workout|dark|photos [--home FOLDER] [--cache FOLDER]
     python -m benchmarks.neural speed
     python -m benchmarks.neural search [--shots 400000]
 
@@ -10,6 +10,7 @@ settings that are frozen. `search` uses the database in SHOTRANK_DATABASE_URL, w
 """
 
 import argparse
+import csv
 import os
 import statistics
 import tempfile
@@ -26,13 +27,13 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import crossval
 from benchmarks.measure import DATA, cpu_seconds, print_table
-from benchmarks.torch_peer import embed_each_second, embedder
+from benchmarks.torch_peer import embed_each_second, embedder, watcher
 from shotrank import Collection
 from shotrank.evidence.batches import place_of, places_of
 from shotrank.evidence.codes import code_size, feature_keys, load_codes
 from shotrank.features import neural
 from shotrank.features.catalogue import LANGUAGE, VISION, detector_set
-from shotrank.features.describe import describe
+from shotrank.features.describe import describe, quantise
 from shotrank.features.sketch import sketch
 from shotrank.learning.measures import average_precision
 from shotrank.learning.recipe import Recipe
@@ -47,6 +48,7 @@ from shotrank.store import vocabularies as stored_vocabularies
 from shotrank.training.judgements import Judgements
 
 PROBES = {"SigLIP-base probe": LANGUAGE, "DINOv2-small probe": VISION}
+VIDEO_PROBE = "X-CLIP probe"
 SHOTS_A_VIDEO = 16
 
 
@@ -69,6 +71,29 @@ def training_codes(data_set: str, cache: Path | None):
     return codes, concepts, groups
 
 
+def watched(paths, cache: Path | None) -> np.ndarray:
+    """The video probe's codes. They come from the source files, by none of our own steps."""
+
+    def embedding(path):
+        file = cache and cache / "xclip" / f"{path.relative_to(DATA)}.npy"
+        if file and not file.exists():
+            file.parent.mkdir(parents=True, exist_ok=True)
+            np.save(file, watcher()(path))
+        return np.load(file) if file else watcher()(path)
+
+    return quantise(np.stack([embedding(path) for path in paths]))
+
+
+def video_probe_on_test_rows(folder: Path, cache: Path | None) -> float:
+    with (folder / "labels.csv").open(newline="") as file:
+        rows = list(csv.DictReader(file))
+    codes = watched([folder / row["path"] for row in rows], cache)
+    concepts, splits = (np.array([row[name] for row in rows]) for name in ("concept", "split"))
+    return statistics.fmean(
+        probe_ap(codes, concepts == name, splits == "test") for name in np.unique(concepts)
+    )
+
+
 def probe_ap(codes, positive, held_out) -> float:
     """The peer: scikit-learn's class-balanced linear SVM on one unit-length embedding."""
     rows = unit_rows(codes)
@@ -82,8 +107,12 @@ def cross_validate(arguments):
     folds = [groups % crossval.FOLDS == fold for fold in range(crossval.FOLDS)]
 
     def rows():
-        for title, name in PROBES.items():
-            aps = [probe_ap(codes[name], positive, held) for positive in labels for held in folds]
+        probes = {title: codes[name] for title, name in PROBES.items()}
+        if arguments.data_set != "photos":
+            paths = crossval.training_rows(arguments.data_set)[0]
+            probes[VIDEO_PROBE] = watched(paths, arguments.cache)
+        for title, own in probes.items():
+            aps = [probe_ap(own, positive, held) for positive in labels for held in folds]
             yield title, statistics.fmean(aps), 1
         chosen = detector_set("neural")
         recipe = Recipe(chosen.selection, chosen.fusion, chosen.calibration)
@@ -110,6 +139,8 @@ def score_test_rows(arguments):
             for title, name in PROBES.items():
                 aps[title].append(probe_ap(codes[keys[name]], examples.positive, examples.held_out))
     rows = [(title, statistics.fmean(own), 1) for title, own in aps.items()]
+    if arguments.data_set != "photos":
+        rows.append((VIDEO_PROBE, video_probe_on_test_rows(folder, arguments.cache), 1))
     sizes = statistics.fmean(len(model.detectors) for model in models)
     rows.append(("neural", statistics.fmean(model.holdout_ap for model in models), sizes))
     print_table(["On `test` rows", "Mean AP", "Detectors"], rows)
@@ -232,7 +263,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     tasks = {"crossval": cross_validate, "test": score_test_rows, "speed": speed, "search": search}
     parser.add_argument("task", choices=tasks)
-    parser.add_argument("data_set", nargs="?", choices=["workout", "photos"], default="workout")
+    parser.add_argument(
+        "data_set", nargs="?", choices=["workout", "dark", "photos"], default="workout"
+    )
     parser.add_argument("--cache", type=Path, help="keeps the features between runs")
     parser.add_argument("--home", type=Path, help="a collection to keep, or to go on with")
     parser.add_argument("--shots", type=int, default=400_000)
