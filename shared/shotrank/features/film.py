@@ -51,7 +51,8 @@ def _change(film: Image) -> Floats:
 def _span(weights: Floats) -> Floats:
     """As fractions of the length."""
     first, last = np.searchsorted(np.cumsum(weights), np.multiply(SPAN, weights.sum()))
-    return np.array([first, last + 1]) / len(weights)
+    ends: Floats = np.array([first, last + 1]) / len(weights)
+    return ends
 
 
 def _around(middle_px: float, side_px: float, length_px: int) -> slice:
