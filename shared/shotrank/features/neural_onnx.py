@@ -12,7 +12,7 @@ from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
 from shotrank.errors import ShotrankError
-from shotrank.features.neural_torch import TextTower, load, picture_tower
+from shotrank.features.neural_torch import TextTower, VideoTower, load, picture_tower
 
 _RUNTIME = "com.microsoft"
 _LARGEST_WEIGHT = 64
@@ -20,7 +20,7 @@ _LARGEST_WEIGHT = 64
 
 
 def convert(original: Path, folder: Path) -> None:
-    """Write image.onnx and, for a model that reads text, text.onnx and tokenizer.json."""
+    """Write image.onnx and, for an image model that reads text, text.onnx and tokenizer.json."""
     model, settings = load(original)
     image = picture_tower(model, settings)
     blank = torch.zeros((1, *image.shape), dtype=torch.uint8)
@@ -30,7 +30,7 @@ def convert(original: Path, folder: Path) -> None:
     except (AttributeError, TypeError, ValueError, RuntimeError) as error:
         raise ShotrankError(f"{original} gives no pooled embedding of an image: {error}") from None
     _export(image, blank, folder / "image.onnx")
-    if hasattr(model, "get_text_features"):
+    if hasattr(model, "get_text_features") and not isinstance(image, VideoTower):
         text = TextTower(model)
         _export(text, torch.zeros((1, text.length), dtype=torch.int64), folder / "text.onnx")
         loaded = transformers.PreTrainedTokenizerFast.from_pretrained(original)

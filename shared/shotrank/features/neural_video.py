@@ -38,7 +38,7 @@ class VideoEncoder(NetworkEncoder):
     def fit(self, shots: Sequence[Arrays], concepts: Concepts, settings: Settings) -> Arrays:
         if model := self._chosen(settings):
             try:
-                return pin(model, for_text=True, for_video=True)
+                return pin(model, for_text=False, for_video=True)
             except SourceUnavailableError:
                 if settings.video_model != AUTO:
                     raise
