@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 
 from shotrank.formats.labels import Label, LabelFile
-from shotrank.store import concepts, sources, tables, verdicts, videos
+from shotrank.store import batches, concepts, sources, tables, verdicts, videos
 from shotrank.training.judgements import Judgements
 
 
@@ -23,7 +23,9 @@ class Shelf:
             video = {"id": video_id, "source_id": source_id, "duration_s": 100 * n_shots}
             db.execute(sa.insert(tables.videos), dict(video, width=1, height=1, views_version=1))
             spans = [(1, 100 * at, 100 * at + 100) for at in range(n_shots)]
-            rows = videos.shot_rows(video_id, source_id, spans, 0)
+            batch = {"video_id": video_id, "spans": spans, "blob": "", "contents": {}}
+            [staged] = batches.stage(db, [batch], None)
+            rows = videos.shot_rows(video_id, staged.id, spans, 0)
             rows = [row | {"id": f"{name}{at}"} for at, row in enumerate(rows)]
             db.execute(sa.insert(tables.shots), rows)
             db.execute(sa.insert(tables.windows), list(videos.window_rows(rows, spans)))

@@ -39,7 +39,10 @@ def test_a_local_run_that_is_killed_ends_alike_when_run_again(collection, traine
     shotrank(*run, **settings)
 
     def without_versions(of):
-        return results(of) | {"ranked_shots": [row[:-1] for row in results(of)["ranked_shots"]]}
+        found = results(of)
+        for view in ("ranked_shots", "moments"):
+            found[view] = [(*row[:7], *row[8:]) for row in found[view]]
+        return found
 
     assert without_versions(collection) == without_versions(trained)
 
