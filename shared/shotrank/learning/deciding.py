@@ -56,19 +56,20 @@ def decide(model: Model, rehearsal: Rehearsal, lessons: Lessons) -> Model:
     positive = best_of(lessons.positive[rows] * 1.0, shots)[firsts] > 0
     if not positive.any():
         return replace(model, lines=lines, threshold=THRESHOLD)
+    least = THRESHOLD if rehearsal.by_labels_alone else LEAST_THRESHOLD
     return replace(
         model,
         lines=lines,
         validation_ap=average_precision(positive, chances),
-        threshold=_best_threshold(chances),
+        threshold=max(_best_f1(chances) / 2, least),
         cuts=_cuts(positive, chances),
     )
 
 
-def _best_threshold(chances: Floats) -> float:
-    """Where scores are chances, the cut with the best F1 is half of that F1."""
+def _best_f1(chances: Floats) -> float:
+    """The best that can be expected. The threshold that gives it is half of it."""
     hits = np.cumsum(np.sort(chances)[::-1])
-    return max(float(np.max(hits / (np.arange(1, len(hits) + 1) + hits[-1]))), LEAST_THRESHOLD)
+    return float(np.max(2 * hits / (np.arange(1, len(hits) + 1) + hits[-1])))
 
 
 def _cuts(positive: Flags, chances: Floats) -> Floats:

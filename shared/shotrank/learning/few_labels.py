@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from shotrank.arrays import Codes, Floats
+from shotrank.arrays import Codes, Flags, Floats
 from shotrank.learning.calibration import Belief
 from shotrank.learning.deciding import Rehearsal, decide
 from shotrank.learning.lessons import Lessons
@@ -99,14 +99,14 @@ class _Regression:
             self._products[: 1 + (name in self._of_photos)] += self._scales[name] * (rows @ rows.T)
 
         self._prior = {name: np.zeros_like(centre) for name, centre in self._centres.items()}
-        self._said, self._text_line = np.zeros(len(self._whole)), None
+        self._said, self._text_logits = np.zeros(len(self._whole)), None
         if description:
             feature, vector, offset = description
             cosines = self._centred[feature] @ vector
             gain = TEXT_GAIN / max(TEXT_GAIN * float(cosines.std()) / MOST_TEXT_SPREAD, 1)
             self._prior[feature] += gain * vector
             self._said += gain * cosines
-            self._text_line = GAIN / gain, GAIN * float(self._centres[feature] @ vector) + offset
+            self._text_logits = GAIN * (cosines + self._centres[feature] @ vector) + offset
 
     def judge(self, lessons: Lessons) -> Floats:
         """Hidden positives may outnumber the labelled ones, and would then cancel them."""
@@ -133,11 +133,9 @@ class _Regression:
         stretch = 1 / sum(shares[name] for name in self._of_photos)
         logits = (parts + self._said) * [[1], [stretch]] + intercepts
         others = ~lessons.positive
-        beliefs = (
-            self._belief(logits[0, others & self._whole if others[self._whole].any() else others]),
-            self._belief(logits[1, others], stretch),
-        )
-        if not self._text_line and len(set(lessons.groups[lessons.positive])) == 1:
+        whole = others & self._whole if others[self._whole].any() else others
+        beliefs = self._belief(logits[0], whole), self._belief(logits[1], others)
+        if self._text_logits is None and len(set(lessons.groups[lessons.positive])) == 1:
             logits[:, lessons.positive] = np.nan  # Without their group, nothing is known of them.
         return model, Rehearsal(logits, self._whole, beliefs, by_labels_alone=True)
 
@@ -160,13 +158,18 @@ class _Regression:
             parts[:, rows], intercepts[rows] = self._products[:, rows] @ without, without.sum()
         return duals, parts, intercepts
 
-    def _belief(self, others: Floats, stretch: float = 1) -> Belief:
-        """A bell curve is fitted to the lowest scores, which unlabelled positives do not reach."""
-        lowest, low = np.quantile(others, [0.097, 0.309])  # At -1.3 and -0.5 deviations.
-        deviation = max((low - lowest) / 0.8, LEAST_DEVIATION)
-        ordinary = low + 0.5 * deviation
-        slope = LOGITS_A_DEVIATION / deviation
-        offset = ORDINARY_LOGIT - slope * ordinary
-        if self._text_line:
-            slope, offset = self._text_line[0] / stretch, self._text_line[1]
-        return Belief(slope, offset, ordinary, ordinary - ORDINARY_LOGIT / slope, DOUBT)
+    def _belief(self, logits: Floats, others: Flags) -> Belief:
+        """A text says how likely an ordinary shot is, and what it is worth to stand out."""
+        ordinary, deviation = _bell(logits[others])
+        level, rise = ORDINARY_LOGIT, LOGITS_A_DEVIATION
+        if self._text_logits is not None:
+            level, rise = _bell(self._text_logits[others])
+        slope = rise / deviation
+        return Belief(slope, level - slope * ordinary, ordinary, ordinary + 4 * deviation, DOUBT)
+
+
+def _bell(scores: Floats) -> tuple[float, float]:
+    """The middle and deviation that fit the lowest scores, which hidden positives do not reach."""
+    lowest, low = np.quantile(scores, [0.097, 0.309])  # At -1.3 and -0.5 deviations.
+    deviation = max((low - lowest) / 0.8, LEAST_DEVIATION)
+    return low + 0.5 * deviation, deviation
