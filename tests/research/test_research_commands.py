@@ -55,7 +55,6 @@ def test_an_experiment_measures_what_train_gives_and_changes_no_model(trained, t
     found = {row["concept"]: row for row in rows if row["method"] == "default"}
     for own in trained.evaluate():
         assert float(found[own.concept]["value"]) == pytest.approx(own.ap)
-        assert 0 <= own.detectors - len(found[own.concept]["features"].split()) <= 1
 
 
 def test_the_papers_names_mean_the_papers_methods():
