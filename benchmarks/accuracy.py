@@ -22,6 +22,8 @@ RUNS = [
     "workout --detectors A25",
     "workout",
     "workout --detectors neural",
+    "dark",
+    "dark --detectors neural",
     "photos --detectors imageclef",
     "photos",
     "photos --detectors neural",

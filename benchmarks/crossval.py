@@ -16,15 +16,15 @@ import numpy as np
 from benchmarks.measure import DATA, print_table
 from shotrank.features.catalogue import detector_set, encoder_of, learner_of
 from shotrank.features.describe import describe, fit
-from shotrank.learning.candidates import Candidates
+from shotrank.learning.learner import Learner
+from shotrank.learning.lessons import Lessons
 from shotrank.learning.measures import average_precision
-from shotrank.learning.pool import fit_pool
-from shotrank.learning.recipe import Recipe
 from shotrank.learning.scoring import Scorer
-from shotrank.learning.training import select_model
 from shotrank.media.images import decode_view, encode_view
 from shotrank.media.segment import Segmenter
 from shotrank.settings import Settings
+from shotrank.training.material import material_of
+from shotrank.training.method import Method
 
 FOLDS = 5
 
@@ -32,12 +32,16 @@ FOLDS = 5
 DARK_HALF = {"Jump_11", "Run_11", "Walk_14", "Sit_2", "Stand_2", "Stand_9", "Turn_7"}
 
 
-def training_rows(data_set: str) -> tuple[list[Path], list[frozenset[str]], np.ndarray]:
-    """Each `train` file's path, concepts and group number."""
+def training_rows(data_set: str):
+    return rows_of(data_set, "train")
+
+
+def rows_of(data_set: str, split: str) -> tuple[list[Path], list[frozenset[str]], np.ndarray]:
+    """Each file's path, concepts and group number."""
     concepts, groups = defaultdict(set), {}
     with (DATA / data_set / "labels.csv").open() as file:
         for row in csv.DictReader(file):
-            if row["split"] == "train":
+            if row["split"] == split:
                 path = DATA / data_set / row["path"]
                 concepts[path].add(row["concept"])
                 groups[path] = row.get("group", row["path"])
@@ -69,15 +73,14 @@ def learn_vocabularies(features, shots, concepts) -> dict:
 
 def cross_validate(codes, concepts, groups, recipes, folds=None) -> np.ndarray:
     """Each recipe's AP and number of detectors, averaged over folds and concepts."""
-    trained_on = {name: encoder_of(name).trained_on or name for name in codes}
     results = []
     for held in folds or [groups % FOLDS == fold for fold in range(FOLDS)]:
         seen = {name: values[~held] for name, values in codes.items()}
         unseen = {name: values[held] for name, values in codes.items()}
         for concept in sorted(frozenset.union(*concepts)):
             positive = np.array([concept in own for own in concepts])
-            pool = fit_pool(seen, positive[~held], groups[~held], trained_on=trained_on)
-            models = [select_model(Candidates(pool, r), r.selection, r.keep) for r in recipes]
+            lessons = Lessons.of_shots(positive[~held], held[~held], groups[~held])
+            models = [Learner(material_of(seen), lessons, it).model() for it in recipes]
             scores = Scorer(models).score(unseen).T
             aps = [average_precision(positive[held], column) for column in scores]
             results.append([aps, [len(model.detectors) for model in models]])
@@ -101,13 +104,13 @@ def main() -> None:
             missing = [feature for feature in chosen.features if feature not in codes]
             codes.update(describe(shots, missing, learn_vocabularies(missing, shots, concepts)))
             selections = dict.fromkeys([chosen.selection, "none"])
-            recipes = [Recipe(each, chosen.fusion, chosen.calibration) for each in selections]
+            recipes = [Method(name, each).recipe() for each in selections]
             own = {feature: codes[feature] for feature in chosen.features}
             results = cross_validate(own, concepts, groups, recipes, folds)
             for selection, result in zip(selections, results.tolist(), strict=True):
-                yield name, selection, chosen.fusion, *result
+                yield name, selection, *result
 
-    print_table(["Set", "Selection", "Fusion", "Mean AP", "Detectors"], rows())
+    print_table(["Set", "Selection", "Mean AP", "Detectors"], rows())
 
 
 if __name__ == "__main__":

@@ -24,16 +24,19 @@ from benchmarks.measure import DATA, print_table
 from benchmarks.neural import network, probe_ap, training_codes
 from shotrank import Collection
 from shotrank.evidence.texts import describe_text
-from shotrank.features.catalogue import DEFAULT_FEATURES, EMPHASIS, LANGUAGE
+from shotrank.features.catalogue import DEFAULT_FEATURES, LANGUAGE
 from shotrank.features.sketch import sketch
 from shotrank.formats.labels import Label, LabelFile
-from shotrank.learning.few_labels import MOST_EXAMPLES, train_from_few
+from shotrank.learning.learner import Learner
 from shotrank.learning.lessons import Lessons
 from shotrank.learning.measures import average_precision
+from shotrank.learning.recipe import Recipe
 from shotrank.learning.scoring import Scorer
 from shotrank.learning.suggestion import choose
 from shotrank.learning.text import Description, model_from_text
 from shotrank.training.judgements import BORROWED_NEGATIVES
+from shotrank.training.material import material_of
+from shotrank.training.syllabus import BACKGROUND_WINDOWS
 
 FOLDS = 3
 ROUND = 10
@@ -58,14 +61,14 @@ class Trial:
     def scores(self, labelled) -> np.ndarray:
         """Every shot's score, after training as a started concept is."""
         if self.truth[labelled].any():
-            spare = self.pool[~np.isin(self.pool, labelled)][:MOST_EXAMPLES]
+            spare = self.pool[~np.isin(self.pool, labelled)][:BACKGROUND_WINDOWS]
             rows = np.concatenate([labelled, spare])
             borrowed = np.isin(rows, spare)
             own = {name: values[rows] for name, values in self.codes.items()}
             positive = self.truth[rows] & ~borrowed
             lessons = Lessons.of_shots(positive, borrowed, self.groups[rows])
-            of_photos = [name for name in own if name.startswith("keyframe")]
-            model = train_from_few(own, lessons, self.description, EMPHASIS, of_photos)
+            material = material_of(own, texts=[self.description] if self.description else [])
+            model = Learner(material, lessons, Recipe(weighed=True)).model()
         else:
             model = model_from_text(self.description)
         return Scorer([model]).score(self.codes)[:, 0]

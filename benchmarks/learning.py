@@ -9,13 +9,14 @@ from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_limits
 
 from benchmarks.measure import cpu_seconds, print_table
-from benchmarks.planted import planted_codes, random_model, train_model
+from benchmarks.planted import learn_model, planted_codes, random_model
 from shotrank.learning import svm
-from shotrank.learning.recipe import Recipe
+from shotrank.learning.lessons import Lessons
 from shotrank.learning.scoring import Scorer
 
 SIZE = 4000
-STRENGTHS = {f"feature-{index}": 1 + index / 12 for index in range(25)}
+NAMES = [f"{'keyframe' if index < 3 else 'motion'}-{index}" for index in range(25)]
+STRENGTHS = {name: 1 + index / 12 for index, name in enumerate(NAMES)}
 Row = tuple[object, ...]
 
 
@@ -62,7 +63,8 @@ def training(n_labels: int) -> Row:
     positive, groups = np.arange(n_labels) % 10 == 0, np.arange(n_labels) // 5
     codes = planted_codes(positive, STRENGTHS, SIZE)
     repeats = 1 if n_labels > 1000 else 2
-    ours = cpu_seconds(lambda: train_model(codes, positive, groups, Recipe()), repeats)
+    lessons = Lessons.of_shots(positive, np.zeros(n_labels, bool), groups)
+    ours = cpu_seconds(lambda: learn_model(codes, lessons), repeats)
     return f"Train a concept on {n_labels:,} labels, 25 features and selection, s", ours, "", ""
 
 

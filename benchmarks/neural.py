@@ -36,7 +36,6 @@ from shotrank.features.catalogue import LANGUAGE, VISION, detector_set
 from shotrank.features.describe import describe, quantise
 from shotrank.features.sketch import sketch
 from shotrank.learning.measures import average_precision
-from shotrank.learning.recipe import Recipe
 from shotrank.learning.scoring import unit_rows
 from shotrank.media.images import resize
 from shotrank.media.writing import write_video
@@ -46,6 +45,7 @@ from shotrank.store import concepts as stored_concepts
 from shotrank.store import tables, videos
 from shotrank.store import vocabularies as stored_vocabularies
 from shotrank.training.judgements import Judgements
+from shotrank.training.method import Method
 
 PROBES = {"SigLIP-base probe": LANGUAGE, "DINOv2-small probe": VISION}
 VIDEO_PROBE = "X-CLIP probe"
@@ -114,8 +114,7 @@ def cross_validate(arguments):
         for title, own in probes.items():
             aps = [probe_ap(own, positive, held) for positive in labels for held in folds]
             yield title, statistics.fmean(aps), 1
-        chosen = detector_set("neural")
-        recipe = Recipe(chosen.selection, chosen.fusion, chosen.calibration)
+        recipe = Method("neural").recipe()
         yield "neural", *crossval.cross_validate(codes, concepts, groups, [recipe])[0].tolist()
 
     print_table(["Cross-validated", "Mean AP", "Detectors"], rows())

@@ -6,6 +6,8 @@ import numpy as np
 
 from shotrank.arrays import Codes, Flags, Floats
 from shotrank.learning.candidates import Candidates
+from shotrank.learning.learner import Learner, Material
+from shotrank.learning.merit import Trait
 from shotrank.learning.model import WEIGHT_BUDGET, Detector, Model
 from shotrank.learning.pool import Pool, fit_pool
 from shotrank.learning.recipe import Recipe
@@ -37,6 +39,17 @@ def pool_of(margins: Floats, positive: Flags) -> Pool:
     names = [f"{column:02}" for column in range(margins.shape[1])]
     detectors = tuple(Detector(name, np.ones(1, np.int16), 1.0, 0.0) for name in names)
     return Pool(detectors, margins, positive)
+
+
+def learn_model(codes, lessons, recipe=None, texts=(), earlier=None) -> Model:
+    """As `train` does. Names say what the catalogue would: "keyframe-" looks, "subject-" action."""
+    traits = {
+        name: Trait(scene_free=name.startswith("subject-"), of_photos=name.startswith("keyframe-"))
+        for name in codes
+    }
+    looks = [name for name in codes if traits[name].of_photos]
+    material = Material(codes, traits, looks, texts=texts)
+    return Learner(material, lessons, recipe or Recipe(weighed=True), earlier).model()
 
 
 def train_model(codes, positive, groups, recipe: Recipe, trained_on=None) -> Model:

@@ -155,7 +155,7 @@ class Plan:
 
     Attributes:
         examples: The blob in which they are frozen.
-        few: Whether the learner for few labels stands in for selection and fusion.
+        few: Whether it has only a text to go by or, in a job that 0.1.0 planned, few labels.
         refits: The model whose detectors it keeps.
         footage: What its background was drawn from. None in a job that 0.1.0 planned.
         renews: Whether that has outgrown the active model's.

@@ -83,7 +83,7 @@ def test_groups_of_identical_files_merge_and_test_wins(shelf):
 def test_a_stable_fifth_is_held_out_only_if_three_groups_remain(shelf):
     shelf.label((A, "cat"), (B, "cat"), (HELD_OUT, "cat"))
     assert not shelf.examples("cat").held_out.any()
-    shelf.examples("cat").check_trainable()
+    shelf.examples("cat").check_comparable()
 
     shelf.label((C, "cat"))
 
@@ -94,11 +94,11 @@ def test_a_stable_fifth_is_held_out_only_if_three_groups_remain(shelf):
 def test_one_long_video_trains_in_five_minute_blocks(shelf):
     shelf.label(*(("long", "cat", True, start_s, start_s + 100) for start_s in (0, 100, 300)))
     with pytest.raises(ShotrankError, match=r"positive labels in 3 groups.*has them in 2"):
-        shelf.examples("cat").check_trainable()
+        shelf.examples("cat").check_comparable()
 
     shelf.label(("long", "cat", True, 600, 700))
 
-    shelf.examples("cat").check_trainable()
+    shelf.examples("cat").check_comparable()
 
 
 def test_negatives_and_vocabularies_never_come_from_test_footage(shelf):
@@ -170,7 +170,7 @@ def test_what_measure_drew_is_held_out_however_few_the_examples(shelf, tmp_path)
     examples = shelf.examples("cat")
     assert {f"{lot[1]}0", f"{lot[2]}1"} <= set(drawn)
     assert set(examples.shot_ids[examples.held_out]) == set(drawn)
-    examples.check_trainable()
+    examples.check_comparable()
 
 
 def test_counts_are_of_shots(shelf):

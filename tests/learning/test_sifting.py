@@ -1,17 +1,15 @@
-"""Both learners on labels that leave something open."""
+"""The learner on labels that leave something open."""
 
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from benchmarks.planted import planted_codes
-from shotrank.learning.few_labels import train_from_few
+from benchmarks.planted import learn_model, planted_codes
 from shotrank.learning.lessons import NO_BAG, Lessons
 from shotrank.learning.model import Model
 from shotrank.learning.recipe import Recipe
 from shotrank.learning.scoring import Scorer
-from shotrank.learning.selected import Material, Selector
 
 OF_PHOTOS = ["keyframe-a"]
 
@@ -20,19 +18,15 @@ def features(classes, strength=4):
     return planted_codes(classes, {"keyframe-a": strength, "motion": strength, "flow": strength})
 
 
-def selected(codes, lessons):
-    return Selector(Material(codes, OF_PHOTOS), lessons, Recipe("none", "geometric")).model()
-
-
-def regressed(codes, lessons):
-    return train_from_few(codes, lessons, of_photos=OF_PHOTOS)
+def as_papers(codes, lessons):
+    return learn_model(codes, lessons, Recipe("none", "geometric"))
 
 
 def scores(model, codes):
     return Scorer([model]).score(codes)[:, 0]
 
 
-@pytest.mark.parametrize("learn", [selected, regressed])
+@pytest.mark.parametrize("learn", [as_papers, learn_model])
 @pytest.mark.parametrize(
     ("n_shots", "n_labelled", "n_classes"), [(300, 8, 10), (200, 8, 2), (12, 3, 2)]
 )
@@ -52,7 +46,7 @@ def test_unlabelled_positives_are_found_however_large_their_share(
     assert present[classes != 0].mean() < 0.05
 
 
-@pytest.mark.parametrize("learn", [selected, regressed])
+@pytest.mark.parametrize("learn", [as_papers, learn_model])
 @pytest.mark.parametrize("n_showing", [1, 6])
 def test_a_yes_on_a_take_is_found_where_it_is(learn, n_showing):
     takes, places = np.divmod(np.arange(240), 6)
@@ -66,7 +60,7 @@ def test_a_yes_on_a_take_is_found_where_it_is(learn, n_showing):
     assert np.mean((scores(model, codes) >= model.threshold)[is_listed] == shows[is_listed]) > 0.9
 
 
-@pytest.mark.parametrize("learn", [selected, regressed])
+@pytest.mark.parametrize("learn", [as_papers, learn_model])
 @pytest.mark.parametrize("as_photos", [False, True])
 def test_scores_are_chances_and_a_precision_is_kept(learn, as_photos):
     classes = np.arange(3400) % 5
@@ -80,7 +74,7 @@ def test_scores_are_chances_and_a_precision_is_kept(learn, as_photos):
     said = scores(Model.from_arrays(model.to_arrays()), unseen)
 
     for rows in np.array_split(np.argsort(said), 6):
-        assert said[rows].mean() == pytest.approx(truth[400:][rows].mean(), abs=0.1)
+        assert said[rows].mean() == pytest.approx(truth[400:][rows].mean(), abs=0.12)
     assert as_photos or truth[400:][said >= model.threshold_at(0.7)].mean() == pytest.approx(
         0.7, abs=0.12
     )

@@ -89,11 +89,6 @@ def test_two_groups_of_each_class_suffice():
     assert decide(model, codes).tolist() == positive.tolist()
 
 
-def test_one_positive_group_is_refused_with_what_is_needed(codes):
-    with pytest.raises(ShotrankError, match="positives in at least 2 groups"):
-        train_model(codes, POSITIVE, np.where(POSITIVE, -1, np.arange(400)), Recipe())
-
-
 def test_identical_shots_give_finite_scores():
     codes = {"flat": np.full((400, 8), 5, np.int8)}
 

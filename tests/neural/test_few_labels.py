@@ -5,7 +5,7 @@ import sqlalchemy as sa
 
 from shotrank.errors import NotFoundError, ShotrankError, UnfitWorkerError, UnreadableMediaError
 from shotrank.features import neural
-from shotrank.features.catalogue import LANGUAGE, VISION
+from shotrank.features.catalogue import LANGUAGE
 from shotrank.flows import Train
 from shotrank.jobs.work import Work
 from shotrank.store import concepts, jobs, tables
@@ -61,20 +61,18 @@ def test_a_text_concept_is_measured_on_all_later_test_rows(embedded, clips):
     assert (result.positives, result.shots) == (3, 9)
 
 
-def test_labels_turn_a_text_concept_into_a_trained_one(embedded, clips, monkeypatch):
+def test_labels_turn_a_text_concept_into_a_trained_one(embedded, clips):
     embedded.concepts.add("snow", text="a ball")  # These networks understand neither word.
     embedded.labels.add(shot_of(embedded, clips / "snow-0.mp4"), "snow")
     embedded.labels.add(shot_of(embedded, clips / "bounce-0.mp4"), "snow", positive=False)
 
     [second] = retrain_on_schedule(embedded).models
     assert second.state == "active"
-    assert {LANGUAGE, VISION} < set(second.detectors)
+    assert (second.positives, second.scenes) == (1, 1)
     assert second.validation_ap is None
     ranks = {Path(shot.source).stem: shot.rank for shot in embedded.top("snow", 27)}
     assert ranks["snow-0"] <= 9 < ranks["bounce-0"]
 
-    monkeypatch.setattr(planning, "ENOUGH_GROUPS", 6)
-    monkeypatch.setattr(planning, "ENOUGH_TO_DROP_TEXT", 6)
     embedded.labels.import_file(clips / "labels.csv")
     [third] = embedded.train("snow").models
     assert third.state == "active"

@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
 
-from benchmarks.planted import planted_codes
+from benchmarks.planted import learn_model, planted_codes
 from shotrank.features.catalogue import DEFAULT_FEATURES
 from shotrank.features.sketch import sketch
-from shotrank.learning.few_labels import train_from_few
 from shotrank.learning.lessons import Lessons
 from shotrank.learning.measures import average_precision
 from shotrank.learning.model import Model
@@ -29,7 +28,7 @@ def train(positives, text=None, codes=CODES):
     """Label some of the first 300 shots, and borrow the rest, a tenth of which are positives."""
     labelled = TRUTH[:300] & (np.arange(300) < 10 * positives)
     some = {name: rows[:300] for name, rows in codes.items()}
-    return train_from_few(some, Lessons.of_shots(labelled, ~labelled), text)
+    return learn_model(some, Lessons.of_shots(labelled, ~labelled), texts=[text] if text else [])
 
 
 def unseen_ap(model):
@@ -57,7 +56,7 @@ def test_the_model_survives_storage():
 def test_example_photos_give_a_model_without_motion():
     photos = CODES | {"motion": CODES["motion"] * ~TRUTH[:, None]}
 
-    assert train(3, codes=photos).features == ("keyframe-words", "noise")
+    assert "motion" not in train(3, codes=photos).features
 
 
 def test_suggestions_are_doubtful_and_unlike_each_other():

@@ -53,13 +53,16 @@ def test_training_is_repeatable_and_ignores_test_rows(trained, open_collection, 
     assert set(results(other)["shot_scores"]) < set(results(trained)["shot_scores"])
 
 
-def test_a_concept_with_too_few_labels_is_skipped_and_the_others_train(trained):
-    trained.labels.add(trained.top("snow")[0].shot_id, "blizzard")
+def test_one_positive_trains_and_a_concept_with_none_is_skipped(trained, clips):
+    [shot] = trained.videos.shots(clips / "snow-0.mp4")
+    trained.labels.add(shot.shot_id, "blizzard")
+    trained.labels.add(shot.shot_id, "heatwave", positive=False)
 
-    training = trained.train("snow", "blizzard")
+    training = trained.train("blizzard", "heatwave")
 
-    assert [model.concept for model in training.models] == ["snow"]
-    assert "needs positive labels in 3 groups" in training.skipped["blizzard"]
+    assert [(it.concept, it.positives, it.scenes) for it in training.models] == [("blizzard", 1, 1)]
+    assert all("snow" in it.source for it in trained.top("blizzard", 5))
+    assert "needs a positive label" in training.skipped["heatwave"]
 
 
 def test_training_waits_for_labelled_footage_that_is_still_queued(collection, clips):

@@ -74,7 +74,7 @@ def _published_sets(paper: bool) -> dict[str, DetectorSet]:
         _histogram("keyframe", descriptor, "dense", "hard", paper, group)
         for group, descriptor in enumerate(["sift", "csift", "rgbsift", "oppsift"])
     )
-    suffix, fusion = ("-paper", "harmonic") if paper else ("", DetectorSet.fusion)
+    suffix, fusion = ("-paper", "harmonic") if paper else ("", "geometric")
     return {
         f"A13{suffix}": DetectorSet(a13, fusion=fusion),
         f"A25{suffix}": DetectorSet(a25, fusion=fusion),
@@ -82,6 +82,9 @@ def _published_sets(paper: bool) -> dict[str, DetectorSet]:
         f"A39{suffix}": DetectorSet(a39, fusion=fusion),
         f"imageclef{suffix}": DetectorSet(photo, "none", "arithmetic", "minmax"),
     }
+
+
+_PROMISES = {"keyframe": 0.9, "ch": 1.5, "cv": 1.5}
 
 
 def _fisher(
@@ -109,6 +112,7 @@ def _fisher(
         mirrored=mirrored,
         shots=200,
         points_per_word=300,
+        promise=_PROMISES.get(view, Encoder.promise),
     )
 
 
@@ -142,10 +146,11 @@ _NETWORKS = (
         cost_ms=450,
         learns="text_model",
         reads_text=True,
+        promise=4.5,
     ),
-    NetworkEncoder("keyframe-vision", ("keyframe",), cost_ms=75, learns="image_model"),
-    VideoEncoder("film-video", _FILM, cost_ms=130, learns="video_model"),
-    VideoEncoder("film-arrow", _FILM, cost_ms=130, learns="video_model", is_arrow=True),
+    NetworkEncoder("keyframe-vision", ("keyframe",), cost_ms=75, learns="image_model", promise=3.5),
+    VideoEncoder("film-video", _FILM, cost_ms=130, learns="video_model", promise=6),
+    VideoEncoder("film-arrow", _FILM, cost_ms=130, learns="video_model", promise=1, is_arrow=True),
 )
 
 DEFAULT_FEATURES = DetectorSet(_DEFAULT).features
@@ -154,12 +159,12 @@ LIKENESS = DetectorSet(_FISHERS).features
 
 LANGUAGE, VISION, VIDEO, ARROW = DetectorSet(_NETWORKS).features
 
-EMPHASIS = {LANGUAGE: 2.0}
-"""With few labels, these features have so many times the say of another."""
+LOOKS = LIKENESS[:3]
+"""What tells one scene from another."""
 
 DETECTOR_SETS = {
     "default": DetectorSet(_DEFAULT),
-    "neural": DetectorSet(_DEFAULT + _NETWORKS, fusion="odds"),
+    "neural": DetectorSet(_DEFAULT + _NETWORKS),
     **_published_sets(paper=False),
     **_published_sets(paper=True),
 }

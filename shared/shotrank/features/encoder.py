@@ -26,6 +26,9 @@ class Encoder(ABC):
         learns: A name for the vocabulary that `fit` returns. Encoders may share one.
         shots: The most training shots that `fit` has a use for.
         trained_on: The feature whose detector scores this one, which then has none of its own.
+        promise: By how many standard deviations its detector usually sets a concept apart. It
+            stands in for validation while labels are few. The built-in ones have about 1 to 6.
+        scene_free: Whether it is much the same for an action wherever that is filmed.
     """
 
     dtype_kinds: ClassVar[str] = "biufU"
@@ -40,6 +43,8 @@ class Encoder(ABC):
     learns: str | None = None
     shots: int = 0
     trained_on: str | None = None
+    promise: float = 2
+    scene_free: bool = False
 
     @property
     def feature(self) -> str:
@@ -85,11 +90,14 @@ class Encoder(ABC):
 
 @dataclass(frozen=True)
 class DetectorSet:
-    """Features, and how their detectors are combined unless the user says otherwise."""
+    """Features, and how their detectors are combined unless the user says otherwise.
+
+    With a `fusion`, they are selected and fused as in the papers. Without, they are weighed.
+    """
 
     encoders: tuple[Encoder, ...]
     selection: str = "genetic"
-    fusion: str = "geometric"
+    fusion: str | None = None
     calibration: str = "platt"
 
     @property

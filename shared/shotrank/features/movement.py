@@ -38,6 +38,8 @@ class MovementEncoder(Encoder):
     size: int = 1025
     _: KW_ONLY
     cost_ms: float = 1
+    promise: float = 2.5
+    scene_free: bool = True
 
     def encode(self, shots: Sequence[Arrays], vocabulary: Arrays) -> Floats:
         return np.array([self._encode(to_velocities(shot["subject"])) for shot in shots])

@@ -40,15 +40,18 @@ class Belief(NamedTuple):
     spread: float
 
 
-def fit_line(margins: Floats, positive: Flags, belief: Belief | None = None) -> tuple[float, float]:
+def fit_line(
+    margins: Floats, positive: Flags, belief: Belief | None = None, weights: Floats | None = None
+) -> tuple[float, float]:
     """Logistic regression on Platt's softened targets, which stay finite on separable data."""
     if belief and not (positive.any() and not positive.all()):
         return belief.slope, belief.offset
     # Twice as fast as scikit-learn's, whose import alone takes longer than a small training.
-    n_positive, n_negative = positive.sum(), (~positive).sum()
+    weights = np.ones(len(margins)) if weights is None else weights
+    n_positive, n_negative = weights @ positive, weights @ ~positive
     targets = np.where(positive, (n_positive + 1) / (n_positive + 2), 1 / (n_negative + 2))
     design = np.stack([margins, np.ones_like(margins)], axis=1)
-    prior_logit = np.log(targets.mean() / (1 - targets.mean()))
+    prior_logit = np.log((weights @ targets) / (weights @ (1 - targets)))
 
     believed, firmness = np.array([0.0, prior_logit]), np.zeros((2, 2))
     if belief:
@@ -57,14 +60,14 @@ def fit_line(margins: Floats, positive: Flags, belief: Belief | None = None) -> 
 
     def loss(line: Floats) -> float:
         logits, change = design @ line, line - believed
-        misfit = np.sum(np.logaddexp(0, logits) - targets * logits)
+        misfit = weights @ (np.logaddexp(0, logits) - targets * logits)
         return float(misfit + change @ firmness @ change / 2)
 
-    line = np.array([0.0, prior_logit])
+    line, weighed = np.array([0.0, prior_logit]), design.T * weights
     for _ in range(50):
         fitted = 0.5 + 0.5 * np.tanh(design @ line / 2)
-        curvature = (design.T * (fitted * (1 - fitted))) @ design + firmness + 1e-9 * np.eye(2)
-        gradient = design.T @ (fitted - targets) + firmness @ (line - believed)
+        curvature = (weighed * (fitted * (1 - fitted))) @ design + firmness + 1e-9 * np.eye(2)
+        gradient = weighed @ (fitted - targets) + firmness @ (line - believed)
         step = np.linalg.solve(curvature, gradient)
         current = loss(line)
         while np.abs(step).max() > 1e-5 and loss(line - step) > current:

@@ -1,4 +1,4 @@
-"""The last step of every learner: make its scores chances, and find where to say yes."""
+"""The last step of learning: make its scores chances, and find where to say yes."""
 
 from dataclasses import dataclass, replace
 
@@ -15,6 +15,12 @@ LEAST_THRESHOLD = 0.25
 CALIBRATION_SHOTS = 5
 """In estimating a precision, what the chances say counts as much as this many labels."""
 
+BENEFIT_PHOTOS = 2
+"""The benefit of the doubt: so many photos are taken to be as positive as was expected."""
+
+AMPLE_GROUPS = 10
+"""With positives in fewer, background counts less: those hidden in it would outweigh them."""
+
 
 @dataclass(frozen=True, eq=False)
 class Rehearsal:
@@ -22,41 +28,56 @@ class Rehearsal:
 
     Attributes:
         logits: Shape (2, n_windows): with every view, and with only those that a photo has.
-        whole: Whether the window has every view.
+        whole: Whether the window is scored as a video, and not as a photo.
         beliefs: What each of the two lines is expected to be, before any label is looked at.
-        by_labels_alone: Beside a few positives, those hidden in the background would outweigh them.
+        n_groups: Those of the positives. A single one was seen, and so proves nothing.
     """
 
     logits: Floats
     whole: Flags
     beliefs: tuple[Belief, Belief]
-    by_labels_alone: bool = False
+    n_groups: int = AMPLE_GROUPS
+
+    def unseen(self, lessons: Lessons) -> Flags:
+        return lessons.taught & (~lessons.positive | (self.n_groups > 1))
 
     def lines(self, lessons: Lessons) -> Floats:
         """Every window is taken for a photo too, since few concepts have positives of both."""
-        heard = lessons.taught & ~np.isnan(self.logits)
-        heard &= ~(lessons.background & self.by_labels_alone)
-        heard[0] &= self.whole
+        share = min(self.n_groups / AMPLE_GROUPS, 1) ** 2
+        weights = np.where(lessons.background, share, 1.0)
+        # Positives that no labelled negative answers must not pass for a high base rate.
+        answered = np.sum(lessons.negative & ~lessons.background) / lessons.positive.sum()
+        weights[lessons.positive] = min(share + answered, 1)
+        heard = self.unseen(lessons) & self.whole, self.unseen(lessons)
         each = zip(self.logits, heard, self.beliefs, strict=True)
-        return np.array([fit_line(own[rows], lessons.positive[rows], it) for own, rows, it in each])
+        return np.array(
+            [
+                fit_line(own[rows], lessons.positive[rows], it, weights[rows])
+                for own, rows, it in each
+            ]
+        )
 
     def calibrated(self, lines: Floats) -> Floats:
-        """The logit of each window's chance. One that could not be rehearsed has even odds."""
+        """The logit of each window's chance."""
         as_whole, as_photo = self.logits * lines[:, :1] + lines[:, 1:]
-        logits: Floats = np.nan_to_num(np.where(self.whole, as_whole, as_photo))
+        logits: Floats = np.where(self.whole, as_whole, as_photo)
         return logits
 
 
 def decide(model: Model, rehearsal: Rehearsal, lessons: Lessons) -> Model:
-    lines = rehearsal.lines(lessons)
-    rows = lessons.taught & ~np.isnan(rehearsal.logits[0])
+    lines, rows = rehearsal.lines(lessons), rehearsal.unseen(lessons)
+    # Videos taught the photos' line how common the concept is, but real photos know better.
+    photos = rows & ~rehearsal.whole
+    expected = sigmoid(rehearsal.calibrated(lines)[photos]).sum()
+    found = lessons.positive[~rehearsal.whole].sum()
+    lines[1, 1] += min(np.log((found + BENEFIT_PHOTOS) / (expected + BENEFIT_PHOTOS)), 0)
     shots = lessons.shots[rows]
     firsts = np.unique(shots, return_index=True)[1]
     chances = best_of(sigmoid(rehearsal.calibrated(lines)[rows]), shots)[firsts]
     positive = best_of(lessons.positive[rows] * 1.0, shots)[firsts] > 0
     if not positive.any():
         return replace(model, lines=lines, threshold=THRESHOLD)
-    least = THRESHOLD if rehearsal.by_labels_alone else LEAST_THRESHOLD
+    least = THRESHOLD if rehearsal.n_groups < AMPLE_GROUPS else LEAST_THRESHOLD
     return replace(
         model,
         lines=lines,

@@ -1,17 +1,27 @@
 """Algorithm 1 of Sidiropoulos et al. (2014): a genetic search for the best or worst subsets."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
 from shotrank.arrays import Floats, Integers
-from shotrank.learning.fitness import Fitness, Subsets
+from shotrank.learning.fitness import Subsets
 
 FIRST_POPULATION = 5000
 GENERATIONS = 60
 PARENTS = 40
 MUTATION_RATE = 0.15
 KEPT = 500
+
+
+class Measure(Protocol):
+    """The fitness of subsets, and a `separation` that orders those with the same."""
+
+    n_detectors: int
+
+    def __call__(self, subsets: Subsets) -> Floats: ...
+    def separation(self, subsets: Subsets) -> Floats: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +32,7 @@ class Evolution:
     overall: Subsets
 
 
-def evolve(fitness: Fitness, rng: np.random.Generator, worst: bool = False) -> Evolution:
+def evolve(fitness: Measure, rng: np.random.Generator, worst: bool = False) -> Evolution:
     n_detectors = fitness.n_detectors
     # In a small pool the best and the worst lists would otherwise be the same subsets.
     kept = max(min(KEPT, 2**n_detectors // 4), 1)

@@ -1,13 +1,13 @@
 """What a model learns from: windows, and what is known or believed of each."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from shotrank.arrays import Codes, Flags, Floats, Integers
-from shotrank.learning.scoring import unit_rows
+from shotrank.learning.scenes import appearance
 
 NO_BAG = -1
 
@@ -16,7 +16,6 @@ MOST_KIN = 16
 """Shots in one family. A whole camera's must not be one, or no fold would learn that camera."""
 
 _NEIGHBOURS = 8
-_COMPARED_VALUES = 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +49,12 @@ class Lessons:
     def taught(self) -> Flags:
         return self.trust > 0
 
-    def with_families(self, looks: Iterable[Codes]) -> Self:
+    @property
+    def negative(self) -> Flags:
+        """Taught as such, by a label or as background."""
+        return self.taught & ~self.positive
+
+    def with_families(self, looks: Sequence[Codes]) -> Self:
         """Group unlabelled shots by their looks, since nobody has said which share a scene.
 
         Unlabelled positives of one scene would otherwise vouch for each other as negatives.
@@ -59,7 +63,8 @@ class Lessons:
         names, shots = np.unique(self.shots[rows], return_inverse=True)
         family = np.arange(len(names))
         most = min(MOST_KIN, len(names) // 3)
-        for pair in shots[_kin([codes[rows] for codes in looks], shots)] if most > 1 else ():
+        alike = [codes[rows] for codes in looks]
+        for pair in shots[_kin(alike, shots)] if alike and most > 1 else ():
             if (members := np.isin(family, family[pair])).sum() <= most:
                 family[members] = family[pair[0]]
         groups = self.groups.copy()
@@ -77,12 +82,8 @@ def best_of(values: Floats, owners: Integers) -> Floats:
 
 def _kin(looks: list[Codes], shots: Integers) -> Integers:
     """Pairs of windows of different shots that look alike, the closest first."""
-    cosines = np.zeros((len(shots), len(shots)), np.float32)
-    for codes in looks:
-        units = unit_rows(codes[:, :: max(codes.shape[1] // _COMPARED_VALUES, 1)])
-        units -= units.mean(axis=0)
-        units /= np.maximum(np.linalg.norm(units, axis=1, keepdims=True), 1e-6)
-        cosines += units @ units.T / len(looks)
+    units = appearance(looks)
+    cosines = units @ units.T
     cosines[shots[:, None] >= shots] = 0
     nearest = np.argsort(-cosines, axis=1, kind="stable")[:, :_NEIGHBOURS]
     closeness = np.take_along_axis(cosines, nearest, axis=1)

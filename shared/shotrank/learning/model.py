@@ -31,6 +31,7 @@ class Detector:
     Attributes:
         share: Its weight in the fusion. Zero marks a stand-in, which has a say only on shots
             that lack the views of all the others.
+        of_photos: Whether a photo has its view.
     """
 
     feature: str
@@ -40,6 +41,7 @@ class Detector:
     slope: float = 1.0
     offset: float = 0.0
     share: float = 1.0
+    of_photos: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +53,8 @@ class Model:
         threshold: The least score that means yes.
         base_rate: The share of positive labels, and the score of a shot that no detector sees.
         lines: The slope and offset that make the logit of a fused score that of a chance: for
-            shots that have every view, and for those that lack some. Shape (2, 2). Without them,
-            the fused score is the score.
+            videos, and for shots that only the detectors of photos see. Shape (2, 2). Without
+            them, the fused score is the score.
         cuts: The thresholds that gave precisions from 0 to 1, in equal steps, out of fold.
     """
 
@@ -86,6 +88,7 @@ class Model:
                 name: np.array([getattr(detector, name) for detector in self.detectors], float)
                 for name in _DETECTOR_NUMBERS
             },
+            "of_photos": np.array([detector.of_photos for detector in self.detectors]),
             **({} if self.lines is None else {"lines": self.lines.ravel()}),
             **({} if self.cuts is None else {"cuts": self.cuts}),
         }
@@ -104,11 +107,12 @@ class Model:
         numbers = {name: _vector(arrays, name, "f", count) for name in _DETECTOR_NUMBERS}
         require(numbers["share"].min() >= 0 < numbers["share"].max(), "its shares are invalid")
 
+        sees = _vector(arrays, "of_photos", "b", count) if "of_photos" in arrays else [0] * count
         detectors = []
         for index, own in enumerate(np.split(weights, np.cumsum(lengths)[:-1])):
             require(np.abs(own, dtype=int).sum() <= WEIGHT_BUDGET, "its weights are too large")
             values = {name: float(column[index]) for name, column in numbers.items()}
-            detectors.append(Detector(features[index], own, **values))
+            detectors.append(Detector(features[index], own, **values, of_photos=bool(sees[index])))
 
         calibration = _vector(arrays, "calibration", "U", 1).item()
         fusion = _vector(arrays, "fusion", "U", 1).item()

@@ -10,7 +10,7 @@ import numpy as np
 
 from shotrank.arrays import Codes, Flags, Floats, Integers
 from shotrank.errors import ShotrankError
-from shotrank.learning.folds import assign_folds
+from shotrank.learning.folds import NO_FOLD, assign_folds
 from shotrank.learning.model import WEIGHT_BUDGET, Detector
 from shotrank.learning.svm import Plane, Points
 
@@ -24,6 +24,7 @@ class Pool:
 
     Attributes:
         margins: Out of fold, shape (n_shots, n_detectors); NaN where a shot lacks the view.
+            A class with only one group cannot be held out, and has the detectors' own margins.
     """
 
     detectors: tuple[Detector, ...]
@@ -91,7 +92,7 @@ def fit_pool(
             own = points if feature == source else Points(codes[feature])
             if _has_both_classes(positive[own.present[: len(trust)] & (trust > 0)]):
                 detector = round_weights(feature, final, points.centre)
-                fitted[feature] = detector, _out_of_fold(own, planes, folds)
+                fitted[feature] = detector, _out_of_fold(own, [final, *planes], folds)
 
     names = sorted(fitted)
     margins = np.array([fitted[name][1] for name in names]).T
@@ -104,7 +105,7 @@ def _has_both_classes(positive: Flags) -> bool:
 
 def _out_of_fold(points: Points, planes: list[Plane], folds: Integers) -> Floats:
     margins = np.empty(len(folds))
-    for fold, plane in enumerate(planes):
+    for fold, plane in enumerate(planes, NO_FOLD):
         rows = np.flatnonzero(folds == fold)
         margins[rows] = points.margins(plane, rows)
     return margins

@@ -27,6 +27,7 @@ class Recipe:
     Attributes:
         keep: The paper's M, for the selections that rank detectors by quality. None chooses it
             for each concept.
+        weighed: Whether `train` is to weigh detectors by their merit, and not as the papers do.
     """
 
     selection: str = "genetic"
@@ -34,6 +35,7 @@ class Recipe:
     calibration: str = "platt"
     keep: int | None = None
     seed: int = 0
+    weighed: bool = False
 
     def __post_init__(self) -> None:
         check_choice("selection", self.selection, SELECTIONS)

@@ -71,6 +71,7 @@ class Panel:
         self._slopes = np.array([detector.slope for detector in detectors])
         self._offsets = np.array([detector.offset for detector in detectors])
         self._shares = np.array([detector.share for detector in detectors])
+        self._of_photos = np.array([detector.of_photos for detector in detectors])
         self._starts = np.cumsum([0] + [len(model.detectors) for model in models[:-1]])
         self._sizes = np.array([len(model.detectors) for model in models])
         self._base_rates = np.array([model.base_rate for model in models])
@@ -89,6 +90,12 @@ class Panel:
             weights[np.repeat(unheard, self._sizes, axis=1) & ~missing] = 1  # The stand-ins.
         return weights
 
+    def as_photos(self, missing: Flags) -> Flags:
+        """Where a model has only looks to go by. A video that lacks a newer view is still one."""
+        sees_more = np.logical_or.reduceat(~missing & ~self._of_photos, self._starts, axis=1)
+        blinkered: Flags = np.logical_or.reduceat(missing, self._starts, axis=1) & ~sees_more
+        return blinkered
+
     def fuse(self, margins: Floats) -> Floats:
         """From (n_shots, n_detectors), NaN where a view is missing, to (n_shots, n_models)."""
         missing = np.isnan(margins)
@@ -97,8 +104,7 @@ class Panel:
             fused = self._fuse(Opinions(scores, margins > 0, self.weights(missing), self._starts))
         fused = np.minimum(fused, 1)
         if self._has_lines.any():
-            lacks_views = np.logical_or.reduceat(missing, self._starts, axis=1)
-            slopes, offsets = np.where(lacks_views, *self._lines[::-1, :, None])
+            slopes, offsets = np.where(self.as_photos(missing), *self._lines[::-1, :, None])
             chances = sigmoid(logit(np.maximum(fused, LEAST_FUSED)) * slopes + offsets)
             fused = np.where(self._has_lines, chances, fused)
         return np.where(np.isnan(fused), self._base_rates, fused)

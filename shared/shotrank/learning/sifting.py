@@ -31,8 +31,8 @@ FOREIGN_ODDS = 0.25
 """In any other kind, odds count for this much of themselves: the model has not met the like."""
 
 LEAST_NEGATIVE_GROUPS = 2
-MOST_NEGATIVES = 2000
-"""More labelled negatives than this would only slow the rounds."""
+MOST_ALIKE = 2000
+"""More labels of one class than this would only slow a fit that is not the last."""
 
 
 def sift(
@@ -46,8 +46,7 @@ def sift(
     vague, negative = lessons.bags != NO_BAG, ~lessons.positive & ~lessons.background
     if not (vague | lessons.background).any():
         return lessons
-    stride = max(int(negative.sum()) // MOST_NEGATIVES, 1)
-    surplus = negative & (np.cumsum(negative) % stride > 0)
+    surplus = ~thinned(negative)
     # Were all of a take believed, its scene would be learned, and would bear that belief out.
     unsure = vague & ~_oddest(lessons.bags, codes)
     believed = replace(lessons, positive=lessons.positive & ~unsure, trust=lessons.trust * ~unsure)
@@ -69,6 +68,13 @@ def sift(
         believed = replace(lessons, positive=positive, trust=lessons.trust * ~unsure)
     guessed = ~negative & ~believed.positive
     return replace(believed, trust=believed.trust * np.where(guessed, GUESSED_TRUST, 1))
+
+
+def thinned(rows: Flags) -> Flags:
+    """False for those of the rows that are too many."""
+    stride = max(int(rows.sum()) // MOST_ALIKE, 1)
+    kept: Flags = ~rows | (np.cumsum(rows) % stride == 0)
+    return kept
 
 
 def _oddest(bags: Integers, codes: Mapping[str, Codes]) -> Flags:

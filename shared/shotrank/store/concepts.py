@@ -81,7 +81,7 @@ def rename(db: sa.Connection, concept: Row, name: str) -> None:
 
 
 def start(db: sa.Connection, concept: Row, text: str | None) -> Row:
-    """Note that a concept rests on a text or on examples, and so may have few labels."""
+    """Note that a concept rests on a text or on examples."""
     own = sa.update(concepts).filter_by(id=concept.id).returning(concepts)
     return db.execute(own.values(started=True, text=text or concept.text)).one()
 

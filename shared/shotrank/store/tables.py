@@ -220,7 +220,7 @@ concepts = Table(
     Column("key", Key, nullable=False, unique=True),  # The name without case or odd spacing.
     Column("name", Text, nullable=False, unique=True),
     Column("text", Text),
-    Column("started", Boolean),  # From a text or examples, so that it may have few labels.
+    Column("started", Boolean),  # From a text or examples.
     Column("removed", Boolean, nullable=False),  # The row stays, for the sake of its labels.
     Column("active_model_id", BigInteger),
     Column("pending_model_id", BigInteger),  # Being rescored, to replace the active one.
@@ -335,6 +335,7 @@ models = Table(
     *(Column(f"holdout_{name}", Integer) for name in ("hits", "present", "positives")),
     # How many unlabelled windows it learned from. Null if it is older than learning from them.
     Column("background", Integer),
+    *(Column(name, Integer) for name in ("positives", "scenes")),  # That it learned from.
     UniqueConstraint("concept_id", "version"),
     sqlite_autoincrement=True,
 )

@@ -57,6 +57,8 @@ class ModelVersion:
         holdout_precision, holdout_recall: At that threshold, `holdout_hits` over the hold-out
             shots that are judged present, and over those that are positive.
         background: How many unlabelled windows it learned from. None for a model of 0.1.0.
+        positives, scenes: What it rests on: the positive shots that it learned from, and in how
+            many scenes they are. None for a model of 0.1.0.
     """
 
     concept: str
@@ -76,6 +78,8 @@ class ModelVersion:
     holdout_present: int | None
     holdout_positives: int | None
     background: int | None
+    positives: int | None
+    scenes: int | None
 
 
 _VERSIONS = (
@@ -91,7 +95,7 @@ _VERSIONS = (
         *models.c["rejection", "detectors", "method", "holdout_ap", "validation_ap"],
         sa.type_coerce(models.c.trained_at, Utc()),
         sa.func.nullif(models.c.text, ""),
-        *models.c["threshold", *TALLIED, "background"],
+        *models.c["threshold", *TALLIED, "background", "positives", "scenes"],
     )
     .join_from(models, concepts, concepts.c.id == models.c.concept_id)
     .order_by(concepts.c.key, models.c.version)

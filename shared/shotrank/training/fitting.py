@@ -12,13 +12,12 @@ from shotrank.evidence.codes import feature_keys, load_codes, vocabulary_of
 from shotrank.evidence.losses import Inventory, read_weights
 from shotrank.evidence.scoring import keyed
 from shotrank.evidence.texts import describe_text
-from shotrank.features.catalogue import EMPHASIS, LANGUAGE, encoder_of, trained_on
+from shotrank.features.catalogue import LANGUAGE, encoder_of
 from shotrank.flows import FitConcept, Order, SizeConcept, Train
 from shotrank.jobs.work import Work
-from shotrank.learning import few_labels
 from shotrank.learning.lessons import Lessons
 from shotrank.learning.model import Model
-from shotrank.learning.text import model_from_text
+from shotrank.learning.text import Description, model_from_text
 from shotrank.store import background, concepts, jobs, versions
 from shotrank.store.store import Store
 from shotrank.store.videos import draw
@@ -26,13 +25,13 @@ from shotrank.store.windows import shot_of
 from shotrank.training.holdout import check_promotion, try_model
 from shotrank.training.judgements import Examples
 from shotrank.training.method import Method
-from shotrank.training.planning import NOT_THE_CONCEPTS_FAULT, check_examples, load_examples
+from shotrank.training.planning import NOT_THE_CONCEPTS_FAULT, load_examples
 from shotrank.training.schedule import GROWTH
 from shotrank.training.stillness import still_codes
 from shotrank.training.thresholds import threshold_for
 
 if TYPE_CHECKING:
-    from shotrank.learning.selected import Selector
+    from shotrank.learning.learner import Learner
 
 Child = TypeVar("Child", SizeConcept, FitConcept)
 
@@ -53,9 +52,8 @@ def measure_concept(work: Work[SizeConcept]) -> None:
     from shotrank.learning.quality import best_subset_size
 
     order = work.job.payload
-    size = best_subset_size(
-        _selector(work.store, order, _still_stored(work.store, order)).candidates
-    )
+    examples = _still_stored(work.store, order)
+    size = best_subset_size(_learner(work.store, order, examples[~examples.held_out]).candidates)
     with work.store.write() as db:
         jobs.complete(db, work.job, replace(order, size=size))
 
@@ -77,8 +75,7 @@ def fit_concept(work: Work[FitConcept]) -> None:
     store, job, order = work.store, work.job, work.job.payload
     examples = _still_stored(store, order)
     try:
-        check_examples(examples, order.few, order.text)
-        model = (_train_from_few if order.few else _train)(store, order, examples)
+        model, basis = _train(store, order, examples[~examples.held_out])
     except NOT_THE_CONCEPTS_FAULT:
         raise
     except ShotrankError as error:  # The other concepts go on.
@@ -100,7 +97,8 @@ def fit_concept(work: Work[FitConcept]) -> None:
         "vocabularies": vocabulary_ids,
         "text": order.text or "",
         "background": n_background if order.footage else None,
-        "validation_ap": None if order.few else model.validation_ap,
+        "validation_ap": None if model.cuts is None else model.validation_ap,
+        **basis,
         "holdout_ap": trial.ap,
     }
     with store.read() as db:
@@ -157,37 +155,31 @@ def _load(store: Store, order: Order, training: Examples) -> tuple[dict[str, Cod
     return {name: codes[key] for name, key in keys.items()}, lessons
 
 
-def _of_photos(order: Order) -> list[str]:
-    return [name for name in order.features if encoder_of(name).inputs[0] == "keyframe"]
+def _texts(store: Store, order: Order) -> list[Description]:
+    if not order.text or LANGUAGE not in order.features:
+        return []
+    pinned = vocabulary_of(store, feature_keys([LANGUAGE], order.vocabularies)[LANGUAGE])
+    return [describe_text(pinned, order.text)]
 
 
-def _train_from_few(store: Store, order: Order, examples: Examples) -> Model:
-    examples, description = examples[~examples.held_out], None
-    if order.text:
-        pinned = vocabulary_of(store, feature_keys([LANGUAGE], order.vocabularies)[LANGUAGE])
-        description = describe_text(pinned, order.text)
-        if not examples.has_both_classes:
-            return model_from_text(description)
-
-    by_draw = np.argsort([draw(name) for name in examples.shot_ids.tolist()])
-    sides = examples.positive, ~examples.positive & ~examples.borrowed
-    rows = [by_draw[side[by_draw]][: few_labels.MOST_EXAMPLES] for side in sides]
-    chosen = examples.borrowed | np.isin(np.arange(len(examples)), np.concatenate(rows))
-    codes, lessons = _load(store, order, examples[chosen])
-    return few_labels.train_from_few(codes, lessons, description, EMPHASIS, _of_photos(order))
+def _train(store: Store, order: Order, training: Examples) -> tuple[Model, dict[str, int]]:
+    """The model, and how many positive shots and scenes it rests on."""
+    if not training.has_both_classes and (texts := _texts(store, order)):
+        return model_from_text(texts[0]), {"positives": 0, "scenes": 0}
+    training.check_trainable()
+    learner = _learner(store, order, training)
+    positives = set(map(shot_of, training.shot_ids[training.positive].tolist()))
+    return learner.model(), {"positives": len(positives), "scenes": learner.n_scenes}
 
 
-def _train(store: Store, order: Order, examples: Examples) -> Model:
+def _learner(store: Store, order: Order, training: Examples) -> "Learner":
+    from shotrank.learning.learner import Learner
+    from shotrank.training.material import material_of
+
     with store.read() as db:
         row = versions.get_model(db, order.refits)
     earlier = Model.from_arrays(read_weights(store, row)) if row else None
-    return _selector(store, order, examples).model(earlier)
-
-
-def _selector(store: Store, order: Order, examples: Examples) -> "Selector":
-    from shotrank.learning.selected import Material, Selector
-
     recipe = Method(**order.row["method"]).recipe(order.mean_size)
-    codes, lessons = _load(store, order, examples[~examples.held_out])
+    codes, lessons = _load(store, order, training)
     stills = still_codes(store, feature_keys(order.features, order.vocabularies))
-    return Selector(Material(codes, _of_photos(order), trained_on(codes), stills), lessons, recipe)
+    return Learner(material_of(codes, stills, _texts(store, order)), lessons, recipe, earlier)

@@ -73,16 +73,21 @@ class Examples:
         columns = (own.shot_ids, own.positive, own.groups, own.held_out)
         return hashlib.sha256(repr([each.tolist() for each in columns]).encode()).hexdigest()[:24]
 
-    def check_positives(self) -> None:
+    def check_trainable(self) -> None:
+        if not self[~self.held_out].has_both_classes:
+            raise ShotrankError(
+                "It needs a positive label outside the test split, and other footage to tell it "
+                "from."
+            )
+
+    def check_comparable(self) -> None:
+        """An experiment runs the papers' methods, which must hold out groups of both classes."""
         if (positives := len(set(self.groups[self.positive & ~self.held_out]))) < MIN_GROUPS:
             raise ShotrankError(
                 f"It needs positive labels in {MIN_GROUPS} groups outside the test split, and has "
                 f"them in {positives}. A group is a video, five minutes of one, or what the "
                 "`group` column says."
             )
-
-    def check_trainable(self) -> None:
-        self.check_positives()
         if len(set(self.groups[~self.positive & ~self.held_out])) < 2:
             raise ShotrankError(
                 "It needs negative labels in 2 groups outside the test split, "

@@ -34,7 +34,9 @@ class Method:
         pool = detector_set(self.detectors)
         keep = mean_size if self.keep == "mean" else self.keep
         selection, fusion = self.selection or pool.selection, self.fusion or pool.fusion
-        return Recipe(selection, fusion, pool.calibration, keep, self.seed)
+        as_papers = fusion or self.keep is not None or pool.calibration != "platt"
+        weighed = selection in ("genetic", "none") and not as_papers
+        return Recipe(selection, fusion or "geometric", pool.calibration, keep, self.seed, weighed)
 
     @classmethod
     def changed(cls, earlier: Mapping[str, Any], options: Mapping[str, Any]) -> Self:

@@ -46,6 +46,8 @@ class Header(_Format):
     method: Method
     text: str | None = None
     background: NonNegativeInt | None = Field(default=None, lt=2**31)
+    positives: NonNegativeInt | None = Field(default=None, lt=2**31)
+    scenes: NonNegativeInt | None = Field(default=None, lt=2**31)
     precision: float | None = Field(default=None, gt=0, le=1)
     threshold: float | None = Field(default=None, ge=0, le=1)
 
@@ -59,6 +61,8 @@ def write_model(store: Store, concept: Row, model: Row, path: Path) -> None:
         method=model.method,
         text=model.text,
         background=model.background,
+        positives=model.positives,
+        scenes=model.scenes,
         precision=concept.asked_precision,
         threshold=concept.asked_threshold,
     )
@@ -92,6 +96,8 @@ def read_model(store: Store, path: Path) -> tuple[Header, dict[str, Any]]:
         "method": header.method.as_json(),
         "text": text,
         "background": header.background,
+        "positives": header.positives,
+        "scenes": header.scenes,
         "validation_ap": model.validation_ap,
         "threshold": model.threshold,
     }

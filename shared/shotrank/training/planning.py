@@ -22,10 +22,9 @@ from shotrank.evidence.batches import (
 )
 from shotrank.evidence.codes import ensure_codes, feature_keys
 from shotrank.evidence.losses import Inventory
-from shotrank.features.catalogue import LANGUAGE, encoder_of, trained_on
+from shotrank.features.catalogue import LANGUAGE, LOOKS, encoder_of, trained_on
 from shotrank.flows import FillFeatures, Plan, Promote, Provenance, Train
 from shotrank.jobs.work import Work
-from shotrank.learning.few_labels import ENOUGH_GROUPS, ENOUGH_TO_DROP_TEXT, MOST_EXAMPLES
 from shotrank.store import background, concepts, jobs, labels, versions, vocabularies, windows
 from shotrank.store.database import Connection, Row, chunks
 from shotrank.store.store import Store
@@ -36,6 +35,7 @@ from shotrank.training.syllabus import Syllabus
 from shotrank.training.vocabularies import sample_to_learn_from, vocabulary_job
 
 SHOTS_PER_JOB = 64
+FEW_POSITIVES = 5
 
 NOT_THE_CONCEPTS_FAULT = (
     ShotsGoneError,
@@ -138,16 +138,6 @@ def load_examples(store: Store, concept_plan: Plan) -> Examples:
     return Examples.of_shots(**store.blobs.get_arrays(concept_plan.examples))
 
 
-def check_examples(examples: Examples, started: bool, text: str | None) -> None:
-    """A concept that was started needs only its text, or a positive and any other shot."""
-    if not started:
-        examples.check_trainable()
-    elif not text and not examples[~examples.held_out].has_both_classes:
-        raise ShotrankError(
-            "It needs an example outside the test split, and other footage to tell it from."
-        )
-
-
 class _Planner:
     def __init__(self, store: Store, training: Train, inventory: Inventory) -> None:
         self._store, self._training, self._inventory = store, training, inventory
@@ -158,9 +148,11 @@ class _Planner:
         """The concept's plan, if it is due. Raises if it cannot be trained."""
         training = self._training
         is_experiment = bool(training.features)  # Experiments use labels alone, and by shot.
-        text, started = (None, False) if is_experiment else (concept.text, bool(concept.started))
-        if not started:
-            judged.check_positives()
+        text = None if is_experiment else concept.text
+        if is_experiment:
+            judged.check_comparable()
+        elif not text and not judged[~judged.held_out].positive.any():
+            judged.check_trainable()
         with self._store.read() as db:
             active = versions.get_model(db, concept.active_model_id)
             digest = schedule.labels_digest(db, concept, judged)
@@ -174,7 +166,8 @@ class _Planner:
             return None
 
         examples = self._middles(judged) if is_experiment else self._syllabus.examples(concept.id)
-        check_examples(examples, started, text)
+        if not text:
+            examples.check_trainable()
         first = {"detectors": "neural" if text else self._store.settings.detectors}
         method = Method.changed(active.method if active else first, training.options)
         features, refits = training.features or method.features, None
@@ -185,22 +178,22 @@ class _Planner:
             selected_digest=digest,
             selected_shots=int((~judged.borrowed).sum()),
         )
-        if few := not is_experiment and _has_few_labels(examples, method, started, text):
-            examples, row["selected_shots"] = self._syllabus.examples(concept.id, MOST_EXAMPLES), 0
-            if text and examples[~examples.held_out].has_both_classes:
-                features = sorted({LANGUAGE, *features})
-            elif text:  # It is all there is to go by.
-                features, examples = [LANGUAGE], examples[examples.held_out]
+        if by_text := bool(text) and not examples[~examples.held_out].has_both_classes:
+            features, examples, row["selected_shots"] = [LANGUAGE], examples[examples.held_out], 0
         elif (
             training.mode == "retrain"
             and active
             and not is_lost
+            and (active.text or None) == text
             and _may_refit(active, row, features, examples)
         ):
-            features = sorted({*active.detectors, *trained_on(active.detectors).values()})
+            looks = set(LOOKS).intersection(features)
+            features = sorted({*active.detectors, *trained_on(active.detectors).values(), *looks})
             refits = active.id
             row["selected_digest"] = active.selected_digest
             row["selected_shots"] = active.selected_shots
+        elif text:
+            features = sorted({LANGUAGE, *features})
         for name in features:
             encoder_of(name).require()
         return Plan(
@@ -208,7 +201,7 @@ class _Planner:
             concept=concept.name,
             examples=self._store.blobs.put_arrays(asdict(examples)),
             features=features,
-            few=few,
+            few=by_text,
             text=text,
             refits=refits,
             row=row,
@@ -234,22 +227,11 @@ def _may_refit(active: Row, row: Provenance, features: Sequence[str], examples: 
     if active.background is None or examples.borrowed.sum() > 2 * active.background + MIN_NEGATIVES:
         return False
     outgrown = (row["selected_shots"] or 0) >= 2 * (active.selected_shots or 0)
+    positives = examples.shot_ids[examples.positive & ~examples.held_out].tolist()
+    n_positives = len(set(map(windows.shot_of, positives)))
+    # A few more positives change the best selection, however many negatives there are.
+    outgrown |= n_positives != active.positives and (active.positives or 0) < FEW_POSITIVES
     return not outgrown and len(active.detectors) < len(features)
-
-
-def _has_few_labels(examples: Examples, method: Method, started: bool, text: str | None) -> bool:
-    """Whether the learner for few labels is to stand in for the method's selection and fusion."""
-    try:
-        examples.check_trainable()
-    except ShotrankError:
-        return True
-    positives = examples[examples.positive & ~examples.held_out]
-    n_shots = len(set(map(windows.shot_of, positives.shot_ids.tolist())))
-    few = len(set(positives.groups)) < ENOUGH_GROUPS or (
-        bool(text) and n_shots < ENOUGH_TO_DROP_TEXT
-    )
-    left_to_us = not (method.selection or method.fusion or method.keep)
-    return few and left_to_us and (started or LANGUAGE in method.features)
 
 
 def _must_wait_its_turn(db: Connection, job: jobs.Job[Train]) -> bool:

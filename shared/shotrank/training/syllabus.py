@@ -37,13 +37,14 @@ class Syllabus:
         hard = [shot_of(name) for own in self._hard.values() for name in own]
         self._judgements = Judgements(db, [*self._sample, *hard])
 
-    def examples(self, concept_id: int, most_background: int = BACKGROUND_WINDOWS) -> Examples:
+    def examples(self, concept_id: int) -> Examples:
         """The windows to train on, and the hold-out shots."""
         shots, hard = (
             self._judgements.with_background(concept_id),
             set(self._hard.get(concept_id, ())),
         )
         free, sampled = set(shots.shot_ids[shots.borrowed].tolist()), set()
+        most_background = BACKGROUND_WINDOWS
         for shot_id in (it for it in self._sample if it in free):
             if most_background > 0:
                 sampled.add(shot_id)

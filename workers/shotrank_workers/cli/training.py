@@ -149,9 +149,17 @@ def finish_training(collection: "Collection", job_id: int) -> None:
 
 def _show_training(training: "Training") -> None:
     rows = (vars(model) | {"detectors": len(model.detectors)} for model in training.models)
-    show(rows, columns=["concept", "version", "state", "detectors", "holdout_ap"])
+    show(
+        rows,
+        columns=["concept", "version", "state", "detectors", "holdout_ap", "positives", "scenes"],
+    )
     _show_mean([model.holdout_ap for model in training.models])
     for model in training.models:
+        if model.scenes in (1, 2):
+            note(
+                f"{model.concept} rests on {('one scene', 'two scenes')[model.scenes - 1]}. "
+                "Positives from other places would help it most."
+            )
         if model.reason:
             note(f"Kept version {model.version} of {model.concept} aside. {model.reason}")
     for concept, reason in training.skipped.items():

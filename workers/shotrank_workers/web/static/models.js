@@ -2,7 +2,7 @@
 
 import * as api from "./api.js";
 import { ask, button, empty, field, h, table } from "./dom.js";
-import { decided, decimal, evidence, link, moment } from "./format.js";
+import { count, decided, decimal, evidence, link, moment } from "./format.js";
 import { promote, rollBack } from "./tasks.js";
 import { changed, redraw, watch } from "./watch.js";
 
@@ -61,7 +61,7 @@ function versions(labeller, models, results, measure) {
       h("p.muted", decided(result)),
     ];
   };
-  const row = ({ version, state, reason, detectors, trained_at }) => [
+  const row = ({ version, state, reason, detectors, trained_at, positives, scenes }) => [
     h("strong", version),
     [
       h(`span.state.${state}`, state === "rejected" ? "set aside" : state),
@@ -72,7 +72,11 @@ function versions(labeller, models, results, measure) {
       "ul.chips",
       detectors.map((name) => h("li", name)),
     ),
-    h("span.nowrap", moment(trained_at)),
+    [
+      h("span.nowrap", moment(trained_at)),
+      positives > 0 &&
+        h("p.muted", `From ${count(positives, "positive")} in ${count(scenes, "scene")}`),
+    ],
     ["inactive", "rejected"].includes(state) &&
       button("button", "Promote", () => promote(concept, version)),
   ];
