@@ -1,6 +1,6 @@
 # Some wheels in this image are under the GPL or the LGPL. Before you pass it on, read
 # docs/dependencies.md, which the image holds as /usr/share/doc/shotrank/dependencies.md.
-FROM python:3.12-slim
+FROM python:3.14-slim
 
 # Add "neural" for embeddings: docker compose build --build-arg EXTRAS=s3,neural
 ARG EXTRAS=s3

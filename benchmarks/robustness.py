@@ -51,7 +51,7 @@ def views(pictures, rate):
 
 def noisy(pictures, changed):
     for at, (planes, colour) in enumerate(pictures):
-        luma, *chroma = map(changed, planes, range(3))
+        luma, *chroma = map(changed, planes, range(3), strict=True)
         planes = [np.clip(luma + GRAIN[at % len(GRAIN)], 0, 255), *chroma]
         yield Picture([plane.astype(np.uint8) for plane in planes], colour)
 

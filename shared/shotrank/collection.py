@@ -237,18 +237,18 @@ class Collection:
         """
         return training.evaluate(self.store, concepts, version)
 
-    def annotate(self, source: Source, *concepts: str) -> list["Verdict"]:
+    def annotate(self, source: Source, *concepts: str) -> list[Verdict]:
         """The moments of a file or URL, and the scores of its other shots. Nothing is stored."""
         takes = self.annotator(*concepts).annotate(locate(source))
         return [verdict for take in takes for verdict in take]
 
-    def annotator(self, *concepts: str) -> "Annotator":
+    def annotator(self, *concepts: str) -> Annotator:
         """Judges footage by the named concepts, or by all, without adding it to the collection."""
         from shotrank.ingest.annotate import Annotator
 
         return Annotator(self.store, concepts)
 
-    def prepare_experiment(self, study: "Study", *concepts: str) -> Callable[..., "Results"]:
+    def prepare_experiment(self, study: Study, *concepts: str) -> Callable[..., Results]:
         """Have a study's features computed. Returns the function that compares its methods."""
         from shotrank.research.collection_study import run_study
 

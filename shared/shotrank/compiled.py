@@ -1,14 +1,12 @@
 """How numba kernels are compiled."""
 
 from collections.abc import Callable
-from typing import TypeVar, cast
+from typing import cast
 
 import numba
 
-Function = TypeVar("Function", bound=Callable[..., object])
 
-
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., object]](function: Function) -> Function:
     """Compile on first use, cache on disk, and release the GIL so that heartbeats go on.
 
     Sums may be reordered so that they vectorise, but NaN and infinity keep their meaning.

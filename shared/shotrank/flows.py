@@ -26,7 +26,7 @@ class Stage(NamedTuple):
     title: str = "Preparing"
 
 
-FLOWS: dict[str, type["Flow"]] = {}
+FLOWS: dict[str, type[Flow]] = {}
 """By kind."""
 
 STAGES: dict[str, Stage] = {}

@@ -6,6 +6,8 @@ import subprocess
 import sys
 import zipfile
 from fractions import Fraction
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -22,8 +24,7 @@ from shotrank.formats.excerpts import FileNames
 from shotrank.formats.exports import EXPORTS
 from shotrank.formats.timecode import Timecode
 from tests.formats.footage import BEEP_S, beep_time_s, excerpt, read_numbered, write_numbered
-
-otio = pytest.importorskip("opentimelineio", reason="it has no wheel for this Python")
+from tests.services import MissingProgramError
 
 FILM, NTSC = Fraction(24000, 1001), Fraction(30000, 1001)
 HOSTILE = '=cmd|"/c x"!A1 <b>&\n\n002  AX V C --> ../../犬\u2028x'
@@ -39,8 +40,17 @@ def export(tmp_path):
     return write
 
 
+def otio():
+    """The independent reader of timelines. It has no wheel for this Python, so CI compiles it."""
+    if not find_spec("opentimelineio"):
+        raise MissingProgramError("otio-cmx3600-adapter is not installed")
+    return import_module("opentimelineio")
+
+
 def read_edl(path, rate):
-    timeline = otio.adapters.read_from_string(path.read_text("utf-8"), "cmx_3600", rate=float(rate))
+    timeline = otio().adapters.read_from_string(
+        path.read_text("utf-8"), "cmx_3600", rate=float(rate)
+    )
     return list(timeline.find_clips())
 
 
@@ -95,7 +105,7 @@ def test_csv_json_and_parquet_hold_the_same_records(export):
 def test_timecode_agrees_with_opentime(frame, kind):
     rate, drop_frame = kind
     for timecode in (Timecode(n, Fraction(rate), drop_frame) for n in (frame, frame % 4 + 1798)):
-        time = otio.opentime.RationalTime(timecode.frame, float(rate))
+        time = otio().opentime.RationalTime(timecode.frame, float(rate))
         assert str(timecode) == time.to_timecode(float(rate), drop_frame)
         assert Timecode.parse(str(timecode), Fraction(rate)) == timecode
 
@@ -116,10 +126,10 @@ def test_timelines_are_frame_exact_from_the_embedded_timecode(
         round(float(frame / Fraction(rate)), 3) for frame in frames
     )  # As in Matroska.
     shot = excerpt(frames=frames, rate=rate, start_timecode=embedded, start_s=start_s, end_s=end_s)
-    first = round(otio.opentime.from_timecode(expected[:11], float(rate)).value)
+    first = round(otio().opentime.from_timecode(expected[:11], float(rate)).value)
 
     edl = export("edl", [shot, shot])
-    timeline = otio.adapters.read_from_file(str(export("otio", [shot, shot])))
+    timeline = otio().adapters.read_from_file(str(export("otio", [shot, shot])))
 
     assert expected in edl.read_text()
     assert ("FCM: DROP FRAME" in edl.read_text()) == (";" in embedded)
@@ -177,7 +187,7 @@ def test_hostile_names_stay_text(export):
     assert html.unescape(cue) == f"{flat} #1 (0.875)"
     [event] = read_edl(export("edl", shots), 25)
     assert frames_of(event) == (25, 50)
-    [clip] = otio.adapters.read_from_file(str(export("otio", shots))).find_clips()
+    [clip] = otio().adapters.read_from_file(str(export("otio", shots))).find_clips()
     assert clip.metadata["shotrank"]["concept"] == HOSTILE
     assert unquote(urlsplit(clip.media_reference.target_url).path) == source
     assert PIL.Image.open(export("sheet", shots)).format == "JPEG"

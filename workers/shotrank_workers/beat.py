@@ -57,7 +57,7 @@ def is_due(expression: str, ran_at: float, now: float) -> bool:
 def _is_cron(text: str) -> bool:
     try:
         is_due(text, 0, 0)
-    except (CronSimError, StopIteration):
+    except CronSimError, StopIteration:
         return False
     return len(text.split()) == 5
 

@@ -90,7 +90,7 @@ class Worker:
         with self._store.read() as db:
             jobs.any_ready(db, self._queues[0])
 
-    def _dispatch(self, dispatcher: "Dispatcher", supervisor: Supervisor) -> None:
+    def _dispatch(self, dispatcher: Dispatcher, supervisor: Supervisor) -> None:
         """Feed Redis, and replace any process that idles while messages wait for it.
 
         A Celery worker can stay up yet deaf after its connection is reset.

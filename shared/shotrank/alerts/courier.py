@@ -71,7 +71,7 @@ class Courier:
                 self._look()
             self._closed.wait(POLL_S)
 
-    def _look(self) -> list["_Lane"]:
+    def _look(self) -> list[_Lane]:
         """Start the lanes that have work. Returns those that are busy."""
         with self._store.read() as db:
             receivers = outbox.receivers(db)

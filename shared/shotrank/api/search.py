@@ -103,10 +103,10 @@ class Discovery:
         others = [hit for hit in hits if hit.window.shot_id != str(example)]
         return _as_matches(self._store, others[:n], None)
 
-    def _kind(self, for_text: bool) -> "Kind":
+    def _kind(self, for_text: bool) -> Kind:
         return "neural" if for_text or uses_embeddings(self._store) else "default"
 
-    def _index(self, kind: "Kind") -> "Index | None":
+    def _index(self, kind: Kind) -> Index | None:
         from shotrank.search.indexing import current_space
         from shotrank.search.nearest import Index
 
@@ -116,7 +116,7 @@ class Discovery:
             self._indexes[kind] = Index(self._store, space)
         return self._indexes[kind]
 
-    def _ready(self, *, for_text: bool, wait: bool) -> "Index | None":
+    def _ready(self, *, for_text: bool, wait: bool) -> Index | None:
         # A job that was already under way may have begun before the newest shots arrived.
         for _ in range(2):
             if not (job_id := self.prepare(for_text=for_text)) or not wait:
@@ -151,7 +151,7 @@ def matches(store: Store, scores: Mapping[str, float], concept: str) -> list[Mat
     return _as_matches(store, hits, model.threshold)
 
 
-def _as_matches(store: Store, hits: Sequence["Hit"], threshold: float | None) -> list[Match]:
+def _as_matches(store: Store, hits: Sequence[Hit], threshold: float | None) -> list[Match]:
     """Less any shots that have been removed."""
     by_shot = {hit.window.shot_id: hit for hit in hits}
     with store.read() as db:

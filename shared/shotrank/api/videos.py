@@ -154,7 +154,7 @@ class Videos:
         uploads.collect(self._store)
         return Removal(named.video_id, [source.name for source in others])
 
-    def _image(self, entry: RankedShot, name: str) -> "Image | None":
+    def _image(self, entry: RankedShot, name: str) -> Image | None:
         from shotrank.media.images import decode_view
 
         jpeg = self.view(entry.shot_id, name, (entry.peak_start_s + entry.peak_end_s) / 2)

@@ -6,12 +6,12 @@ from functools import wraps
 from typing import Any, NamedTuple, Self
 
 from shotrank.errors import NotFoundError
+from shotrank.flows import Flow
 from shotrank.jobs.work import Work
 from shotrank.media.evidence import JPEG, KINDS, Kind, forms, marks
 from shotrank.media.shots import Shot, Window
 from shotrank.store import batches, jobs, windows
 from shotrank.store.database import Row, chunks
-from shotrank.store.jobs import G
 from shotrank.store.store import Store
 
 BATCH_WINDOWS = 64
@@ -25,7 +25,7 @@ class ShotsGoneError(NotFoundError):
         super().__init__("The footage was removed or reindexed while it was read. Try again.")
 
 
-def again_if_shots_go(stage: Callable[[Work[G]], None]) -> Callable[[Work[G]], None]:
+def again_if_shots_go[G: Flow](stage: Callable[[Work[G]], None]) -> Callable[[Work[G]], None]:
     """Have a stage start over, on the shots that there are by then."""
 
     @wraps(stage)

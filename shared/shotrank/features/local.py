@@ -90,7 +90,7 @@ class LocalEncoder(Encoder):
                     values[at][row] = vectors[encoding].ravel()
         return values
 
-    def sample_patches(self, shots: Sequence[Arrays], rng: np.random.Generator) -> "Sample":
+    def sample_patches(self, shots: Sequence[Arrays], rng: np.random.Generator) -> Sample:
         """Draw patches evenly from the shots.
 
         If none has the view, keyframes stand in, so that videos may join photos later.

@@ -40,7 +40,7 @@ class Excerpt:
     start_timecode: str | None
     """That of the video's first frame, if the file embeds one."""
     model_version: int | None
-    view: Callable[[str], "Image | None"]
+    view: Callable[[str], Image | None]
     """Loads a stored view by name."""
     open: Callable[[], AbstractContextManager[tuple[BinaryIO, float]]]
     """Opens the media, and gives the time, counted like `start_s`, of that file's first frame."""

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal, TextIO, TypeVar
+from typing import Literal, TextIO
 
 from shotrank.errors import ShotrankError
 from shotrank.formats.label_columns import Columns, Role, find_named, plain
@@ -15,7 +15,6 @@ from shotrank.formats.times import Frames, Time, read_time
 
 Split = Literal["train", "test", "measure"]
 """A "measure" label is held out for its own concept, and a "test" label for all."""
-T = TypeVar("T")
 
 MAX_REPORTED_ROWS = 20
 
@@ -316,7 +315,9 @@ def _absolute(path: str | Path) -> str:
     return os.path.abspath(path)  # noqa: PTH100 (resolve() would follow links)
 
 
-def _choice(row: Mapping[str, str], column: str, known: Mapping[str, T], advice: str) -> T | None:
+def _choice[T](
+    row: Mapping[str, str], column: str, known: Mapping[str, T], advice: str
+) -> T | None:
     text = row.get(column, "")
     word = plain(text).removesuffix(".")
     if text and word not in known:

@@ -80,7 +80,7 @@ class Annotator:
         while some := list(islice(windows, BATCH_WINDOWS)):
             codes = compute_codes(self._store, [it.views for it in some], self._scorer.features)
             scores = rankings.as_stored(self._scorer.score(codes)).tolist()
-            yield from map(_Scored, (it.span for it in some), scores)
+            yield from map(_Scored, (it.span for it in some), scores, strict=True)
 
     def _verdict(self, source: str, column: int, stretch: Sequence[_Scored]) -> Verdict:
         start_s, end_s = stretch[0].span.start_s, stretch[-1].span.end_s

@@ -144,7 +144,7 @@ def _open(source: Row) -> Iterator[BinaryIO]:
         try:
             opened = open_source(location, follow_redirects=source.follow_redirects)
             file = stack.enter_context(opened)
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             raise SourceUnavailableError(
                 f"{source.name} is gone. If it has moved, ingest it from its new place."
             ) from None

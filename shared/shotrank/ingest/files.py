@@ -156,7 +156,7 @@ def _start_over(work: Work[Part], whole: Ingest, error: ChangedError) -> None:
 
 def _cut(
     work: Work[Flow],
-    segmenter: "Segmenter",
+    segmenter: Segmenter,
     part: tuple[float, float],
     first_frames: Sequence[int] | None = None,
 ) -> list[dict[str, Any]]:

@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 from shotrank.errors import ShotrankError, StorageUnavailableError
 from shotrank.ingest.live_video import LiveVideo, warm_up
@@ -25,9 +25,6 @@ log = logging.getLogger(__name__)
 FIRST_BACKOFF_S, LONGEST_BACKOFF_S = 0.5, 30
 STEADY_AFTER_S = 10
 """A connection that brought this much footage was sound, so the backoff starts afresh."""
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -64,7 +61,7 @@ class Follower:
             failures = 0 if footage_s else failures + 1
             self._back_off(failures)
 
-    def persist(
+    def persist[**Arguments, Result](
         self, step: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Result:
         """Run a step, as often as it takes to outlast an outage."""
@@ -76,7 +73,7 @@ class Follower:
                 log.warning("service unavailable", extra={"cause": getattr(error, "orig", error)})
                 time.sleep(1)
 
-    def write(self, change: Callable[..., Result], *args: Any, **values: Any) -> Result:
+    def write[Result](self, change: Callable[..., Result], *args: Any, **values: Any) -> Result:
         """Persist in a transaction of one function of `streams`, under the lease."""
 
         def step() -> Result:

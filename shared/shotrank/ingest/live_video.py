@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 from fractions import Fraction
 from functools import partial
 from itertools import chain
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import av
 import numpy as np
@@ -49,13 +49,11 @@ _BATCH_S = 0.1
 _SHORTFALL_S = 2
 _KEYFRAMES_REMEMBERED = 128
 
-Event = TypeVar("Event")
-
 
 class LiveVideo:
     """What one connection brings. Its row appears with its first shot."""
 
-    def __init__(self, follower: "Follower", connection: Connection, stream: Row) -> None:
+    def __init__(self, follower: Follower, connection: Connection, stream: Row) -> None:
         self.duration_s = 0.0
         self._follower, self._connection = follower, connection
         self._store, self._lease = follower.store, follower.lease
@@ -202,7 +200,9 @@ def warm_up(store: Store) -> None:
             scorer.score(compute_codes(store, views, scorer.features))
 
 
-def _take(timeline: deque[tuple[float, Event]], until_s: float) -> Iterator[tuple[float, Event]]:
+def _take[Event](
+    timeline: deque[tuple[float, Event]], until_s: float
+) -> Iterator[tuple[float, Event]]:
     while timeline and timeline[0][0] <= until_s:
         yield timeline.popleft()
 

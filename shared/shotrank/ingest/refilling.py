@@ -77,7 +77,7 @@ def adopt_evidence(work: Work[Refill]) -> None:
 
 def _filled(
     work: Work[Refill], bare: Sequence[Window], file: BinaryIO, kinds: Sequence[Kind]
-) -> Generator[Window, None, None]:
+) -> Generator[Window]:
     """The stored windows with some kinds of evidence. Pictures are decoded only if need be."""
     from shotrank.media.segment import Segmenter
 

@@ -70,7 +70,7 @@ class Slot(ABC):
     verdict: Verdict | None = None
 
     @abstractmethod
-    def call(self, supervisor: "Supervisor") -> tuple[Any, ...] | None:
+    def call(self, supervisor: Supervisor) -> tuple[Any, ...] | None:
         """The function and the arguments for a new process. None if there is to be none now."""
 
     @abstractmethod
@@ -78,7 +78,7 @@ class Slot(ABC):
         """Judge a process that is alive, and has not stalled while decoding."""
 
     @abstractmethod
-    def settle(self, supervisor: "Supervisor", cause: str, tries: int) -> None:
+    def settle(self, supervisor: Supervisor, cause: str, tries: int) -> None:
         """Record why the process has ended. After an outage, this is called again."""
 
     @abstractmethod
@@ -92,7 +92,7 @@ class RunnerSlot(Slot):
     def __init__(self, queues: Sequence[str], niceness: int = 0) -> None:
         self.queues, self._niceness, self._false_starts = queues, niceness, 0
 
-    def call(self, supervisor: "Supervisor") -> tuple[Any, ...]:
+    def call(self, supervisor: Supervisor) -> tuple[Any, ...]:
         self._name = f"{supervisor.name}-{uuid.uuid4().hex[:8]}"
         place = supervisor.name, self._name, self.queues, self._niceness
         return _work, supervisor.store.settings, supervisor.service, *place
@@ -110,7 +110,7 @@ class RunnerSlot(Slot):
             return cause, jobs.TRIES_AFTER_A_CRASH
         return None
 
-    def settle(self, supervisor: "Supervisor", cause: str, tries: int) -> None:
+    def settle(self, supervisor: Supervisor, cause: str, tries: int) -> None:
         with supervisor.store.write() as db:
             for job in jobs.held_by(db, self._name):
                 jobs.fail(db, job, cause, tries)

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic
 
-from shotrank.store.jobs import NOBODY, F, Job
+from shotrank.flows import Flow
+from shotrank.store.jobs import NOBODY, Job
 from shotrank.store.store import Store
 
 
 @dataclass(frozen=True)
-class Work(Generic[F]):
+class Work[F: Flow]:
     """One run of one stage. It ends by advancing or completing the job with its results.
 
     Attributes:

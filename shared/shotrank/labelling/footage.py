@@ -174,7 +174,7 @@ class Footage:
         uploads = locate(self._store.upload_folder)
         best: dict[int, dict[str, str]] = defaultdict(dict)
         for name, video_id in self._by_file_name[parts[-1]]:
-            shared = sum(takewhile(bool, map(eq, _parts(name)[::-1], parts[::-1])))
+            shared = sum(takewhile(bool, map(eq, _parts(name)[::-1], parts[::-1], strict=False)))
             needed = 2 if written.startswith("/") else len(parts)
             if is_foreign or shared >= needed or name.startswith(f"{uploads}/"):
                 best[shared][name] = video_id

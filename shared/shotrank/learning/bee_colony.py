@@ -45,7 +45,7 @@ def forage(candidates: Candidates, keep: int | None) -> Flags:
         visit(np.arange(SOURCES))
         visit(rng.choice(SOURCES, SOURCES, p=nectar / nectar.sum()))
         if nectar.max() > most_nectar:
-            best, most_nectar = sources[nectar.argmax()] > 0.5, nectar.max()
+            best, most_nectar = sources[nectar.argmax()] > 0.5, float(nectar.max())
         stalest = failures.argmax()
         if failures[stalest] > SOURCES * n_detectors:
             sources[stalest], failures[stalest] = rng.random(n_detectors), 0

@@ -152,7 +152,7 @@ class Learner:
         if not self._can_validate(lessons, scenes):
             # Within a scene, the only fair test is against the negatives of that scene.
             beside = lessons.negative & np.isin(scenes, scenes[rows])
-            offsets = np.nansum(deviations[beside], axis=0) / max(beside.sum(), 1)
+            offsets = np.nansum(deviations[beside], axis=0) / max(int(beside.sum()), 1)
             deviations = deviations - offsets * jury.learned
             credit = beside.sum() / (beside | rows).sum() * can_hold_out(rows, lessons.groups)
         elif np.mean(np.bincount(firsts)[scenes[rows]] > 1) >= LEAST_MERGED:

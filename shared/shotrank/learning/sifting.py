@@ -64,7 +64,8 @@ def sift(
         )
         positive = lessons.positive & (gaps <= near)
         unsure = lessons.positive & ~positive & (gaps < far)
-        unsure |= _suspects(lessons, logits, sigmoid(logits[asked.taught]).mean(), suspicion)
+        share = float(sigmoid(logits[asked.taught]).mean())
+        unsure |= _suspects(lessons, logits, share, suspicion)
         believed = replace(lessons, positive=positive, trust=lessons.trust * ~unsure)
     guessed = ~negative & ~believed.positive
     return replace(believed, trust=believed.trust * np.where(guessed, GUESSED_TRUST, 1))
@@ -117,9 +118,8 @@ def _chances(ratios: Floats, least_share: float) -> Floats:
     share = 0.1
     for _ in range(30):
         chances: Floats = share * ratios / (share * ratios + 1 - share)
-        share = max(
-            (chances.sum() + 0.05) / (len(ratios) + 5), least_share
-        )  # Few windows prove little.
+        found = (float(chances.sum()) + 0.05) / (len(ratios) + 5)  # Few windows prove little.
+        share = max(found, least_share)
     # Where ratios say little, all would be in doubt, and nothing left to learn from.
     chances[np.argsort(-chances, kind="stable")[int(2 * chances.sum()) + 1 :]] = 0
     return chances

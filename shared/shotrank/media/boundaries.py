@@ -11,7 +11,7 @@ from functools import cached_property, lru_cache
 from itertools import islice
 from operator import attrgetter
 from statistics import median
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from shotrank.media.pictures import Picture
 from shotrank.media.signatures import Frame, Signature
@@ -56,8 +56,6 @@ SLIDE_FADE_S, SLIDE_MIXTURE = 1.0, 0.55
 
 REACH_S, NEIGHBOURHOOD_S = 1.0, 0.2
 MAX_FRAME_RATE = 120
-
-Item = TypeVar("Item")
 
 
 @lru_cache
@@ -120,7 +118,9 @@ def _steps(pictures: Iterable[Picture], frame_rate: float) -> Iterator[_Step]:
         previous = frame
 
 
-def _in_context(items: Iterable[Item], reach: int) -> Iterator[tuple[list[Item], Item, list[Item]]]:
+def _in_context[Item](
+    items: Iterable[Item], reach: int
+) -> Iterator[tuple[list[Item], Item, list[Item]]]:
     """Each item with up to `reach` before it and after it, the nearest first on both sides."""
     source = iter(items)
     before: deque[Item] = deque(maxlen=reach)

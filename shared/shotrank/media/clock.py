@@ -41,7 +41,7 @@ class StreamClock:
         self._decoded_s = 0.0
         self._sound_s = -1.0
 
-    def restamp(self, packet: "av.Packet[Any]", is_video: bool, now: float) -> bool:
+    def restamp(self, packet: av.Packet[Any], is_video: bool, now: float) -> bool:
         """Returns False for a packet that has no place in time, and should be dropped."""
         tick_s = float(packet.time_base or 0)
         shown_s, decoded_s = (

@@ -120,14 +120,14 @@ class ReadLog:
     ends_s: defaultdict[int, float] = field(default_factory=lambda: defaultdict(float))
 
 
-def frames_of(packets: Iterable["av.Packet[Any]"], log: ReadLog) -> Iterator[list[VideoFrame]]:
+def frames_of(packets: Iterable[av.Packet[Any]], log: ReadLog) -> Iterator[list[VideoFrame]]:
     """Yield the frames that each packet releases, skipping what cannot be decoded."""
     for stream, run in groupby(packets, lambda packet: packet.stream):
         yield from _decode(cast(VideoStream, stream), run, log)
 
 
 def _decode(
-    stream: VideoStream, packets: Iterable["av.Packet[Any]"], log: ReadLog
+    stream: VideoStream, packets: Iterable[av.Packet[Any]], log: ReadLog
 ) -> Iterator[list[VideoFrame]]:
     form, decoder = stream.container.format.name, _decoder(stream)
     margins = stream.codec_context.coded_side_data.get("frame_cropping")
@@ -188,7 +188,7 @@ def _cropped(frame: VideoFrame, margins: bytes | None) -> VideoFrame:
 
 def read_packets(
     container: InputContainer, stream: VideoStream, log: ReadLog
-) -> Iterator["av.Packet[Any]"]:
+) -> Iterator[av.Packet[Any]]:
     """One stream's packets, as far as the file can be read."""
     ticks_s = [float(fraction(each.time_base) or 0) for each in container.streams]
     try:

@@ -54,8 +54,8 @@ class Kind:
     version: int
     arrays: tuple[str, ...]
     form: Form
-    from_pictures: Callable[["Sample"], "Arrays"] | None = None
-    from_file: Callable[[BinaryIO], Callable[[float, float], "Arrays"]] | None = None
+    from_pictures: Callable[[Sample], Arrays] | None = None
+    from_file: Callable[[BinaryIO], Callable[[float, float], Arrays]] | None = None
 
     @property
     def mark(self) -> str:

@@ -107,7 +107,7 @@ def _is_raw(tiff: BinaryIO, head: bytes) -> bool:
                 or tags.get(Base.PhotometricInterpretation) in (32803, 34892)  # Mosaic, linear.
                 or (is_preview and Base.SubIFDs in tags)
             )
-    except (OSError, ValueError, OverflowError, SyntaxError, struct.error):
+    except OSError, ValueError, OverflowError, SyntaxError, struct.error:
         return False
     finally:
         if source.fault:

@@ -63,7 +63,7 @@ class Reader:
     def close(self) -> None:
         self.container.close()
 
-    def packets(self, log: ReadLog) -> Iterator["av.Packet[Any]"]:
+    def packets(self, log: ReadLog) -> Iterator[av.Packet[Any]]:
         """The picture's packets from here on, as far as the file can be read."""
         packets = decode.read_packets(self.container, self.stream, log)
         return self._across_joins(packets, log) if self.format == "mpegts" else packets
@@ -75,7 +75,7 @@ class Reader:
         return chain.from_iterable(self.batches(packets, log))
 
     def batches(
-        self, packets: Iterator["av.Packet[Any]"], log: ReadLog
+        self, packets: Iterator[av.Packet[Any]], log: ReadLog
     ) -> Iterator[list[VideoFrame]]:
         """The frames that each packet releases."""
         batches = decode.frames_of(packets, log)
@@ -117,8 +117,8 @@ class Reader:
         return decode.open_container(self._file, {"skip_initial_bytes": str(start)}, end)
 
     def _across_joins(
-        self, packets: Iterator["av.Packet[Any]"], log: ReadLog
-    ) -> Iterator["av.Packet[Any]"]:
+        self, packets: Iterator[av.Packet[Any]], log: ReadLog
+    ) -> Iterator[av.Packet[Any]]:
         """Where recordings were joined or a broadcaster switched, the picture may change PID.
 
         PyAV hides streams that begin late, so each break is opened as a file of its own.
@@ -149,7 +149,7 @@ class Reader:
         if position:
             yield from self._packets_of(self._open_between(position, self._stretch.end), log)
 
-    def _open_between(self, last_packet_at: int, end: int | None) -> "Reader | None":
+    def _open_between(self, last_packet_at: int, end: int | None) -> Reader | None:
         videos = {self.container.streams[index].id for index in self.tracks.others}
         sounds = self._stretch.sound_ids | {each.id for each in self.sound_streams()}
         stretch = Stretch(last_packet_at, end, frozenset({self.stream.id, *videos}), sounds)
@@ -158,12 +158,12 @@ class Reader:
         except UnreadableMediaError:
             return None
 
-    def _packets_of(self, insert: "Reader | None", log: ReadLog) -> Iterator["av.Packet[Any]"]:
+    def _packets_of(self, insert: Reader | None, log: ReadLog) -> Iterator[av.Packet[Any]]:
         if insert:
             self.inserts.append(insert._stretch)
             insert.inserts = self.inserts
             yield from insert.packets(log)
 
 
-def packet_length_s(packet: "av.Packet[Any]") -> float:
+def packet_length_s(packet: av.Packet[Any]) -> float:
     return (packet.duration or 0) * float(packet.time_base)

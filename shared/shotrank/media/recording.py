@@ -50,7 +50,7 @@ class Recorder:
         self._file = io.BytesIO()
         self._writer = _Writer(self._file, self._streams)
 
-    def add(self, packet: "av.Packet[Any]") -> bool:
+    def add(self, packet: av.Packet[Any]) -> bool:
         """Returns whether the segment is now long enough to `take`."""
         if packet.stream not in self._streams:
             return False
@@ -110,7 +110,7 @@ class _Writer:
         self._tracks[0].time_base = TICK_S
         self._decoded = [0] * len(templates)
 
-    def write(self, track: int, packet: "av.Packet[Any]", time_s: float) -> None:
+    def write(self, track: int, packet: av.Packet[Any], time_s: float) -> None:
         """Write a copy. NUT stores no decoding times, but its muxer wants some that rise."""
         self._nut.start_encoding()
         stream = self._tracks[track]

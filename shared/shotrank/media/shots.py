@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 if TYPE_CHECKING:
     from shotrank.arrays import Image
@@ -42,7 +42,7 @@ class Span(NamedTuple):
         return cls(*stored) if len(stored) > 3 else cls(*stored, *stored[1:])
 
     @classmethod
-    def of_shot(cls, windows: Sequence["Span"]) -> Self:
+    def of_shot(cls, windows: Sequence[Span]) -> Self:
         frames = sum(window.frames for window in windows)
         return cls.of((frames, windows[0].start_s, windows[-1].end_s))
 
@@ -59,10 +59,7 @@ class Window(NamedTuple):
     views: Mapping[str, Any]
 
 
-Item = TypeVar("Item")
-
-
-def runs(items: Iterable[Item], starts_one: Callable[[Item], bool]) -> Iterator[list[Item]]:
+def runs[Item](items: Iterable[Item], starts_one: Callable[[Item], bool]) -> Iterator[list[Item]]:
     """Group consecutive items, such as windows into their shots."""
     run: list[Item] = []
     for item in items:
@@ -81,7 +78,7 @@ class Shot:
     frames: int
     start_s: float
     end_s: float
-    views: dict[str, "Image"]
+    views: dict[str, Image]
 
 
 @dataclass(frozen=True)

@@ -97,30 +97,30 @@ class Signature:
             return self.luma.size
         return (area.bottom - area.top) * (area.right - area.left)
 
-    def distance(self, other: "Signature") -> float:
+    def distance(self, other: Signature) -> float:
         """The mean difference at each place, summed over Y, U and V."""
         return min(self.gain, other.gain) * _distance(*_alike(self, other))
 
     def journey(
-        self, early: "Signature", middle: "Signature", late: "Signature", last: "Signature"
+        self, early: Signature, middle: Signature, late: Signature, last: Signature
     ) -> tuple[float, float, float]:
         """Three distances: to `last`, to it by way of the others, and from `middle` to an end."""
         return _journey(min(self.gain, last.gain), *_alike(self, early, middle, late, last))
 
-    def mixture(self, middle: "Signature", last: "Signature") -> float:
+    def mixture(self, middle: Signature, last: Signature) -> float:
         """How nearly `middle` is half way to `last`: 1 amid a dissolve, near 0 under motion."""
         return _mixture(min(self.gain, last.gain), self.boxes, middle.boxes, last.boxes)
 
-    def changed_share(self, other: "Signature") -> float:
+    def changed_share(self, other: Signature) -> float:
         """How much of the picture plainly changes its brightness or colour."""
         return _changed_share(min(self.gain, other.gain), *_alike(self, other))
 
-    def recolouring(self, other: "Signature") -> float:
+    def recolouring(self, other: Signature) -> float:
         """The change of colours for each unit of distance. Motion only rearranges them."""
         old, new = _alike(self, other)
         return _colour_change(old, new) / max(_distance(old, new), 1 / _LEVEL)
 
-    def novelty(self, other: "Signature") -> float:
+    def novelty(self, other: Signature) -> float:
         """The change that motion does not explain: near 0 in a shot, 0.5 to 1 across a cut."""
         return _novelty(min(self.gain, other.gain), *_alike(self, other))
 

@@ -108,7 +108,7 @@ class Connection:
             self._is_closed = True
             self._changed.notify_all()
 
-    def packets(self) -> Iterator["av.Packet[Any]"]:
+    def packets(self) -> Iterator[av.Packet[Any]]:
         """Packets as they arrive, timed by `clock`."""
         while not self._stop.is_set():
             with self._changed:
@@ -154,7 +154,7 @@ class Connection:
                 self._buffered_bytes += packet.size + _PACKET_OVERHEAD_BYTES
                 self._changed.notify_all()
 
-    def _admit(self, packet: "av.Packet[Any]") -> bool:
+    def _admit(self, packet: av.Packet[Any]) -> bool:
         is_video = packet.stream_index == self.video.index
         if not (is_video and packet.is_keyframe):
             return self.clock.restamp(packet, is_video, time.time())

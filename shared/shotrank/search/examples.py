@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import islice
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from shotrank.errors import NotFoundError, ShotrankError
 from shotrank.evidence.batches import Place, StoredViews
@@ -17,8 +17,6 @@ if TYPE_CHECKING:
 CLIP_WINDOWS = 16
 """A clip is described by its first windows, up to this many."""
 
-Item = TypeVar("Item")
-
 
 def places_of_shot(store: Store, shot_id: str, at_s: float | None) -> list[Place]:
     with store.read() as db:
@@ -28,7 +26,7 @@ def places_of_shot(store: Store, shot_id: str, at_s: float | None) -> list[Place
     return _telling(((it.start_s, it.end_s, Place(it.batch_id, it.position)) for it in own), at_s)
 
 
-def views_of_file(path: Source, at_s: float | None = None) -> list["Views"]:
+def views_of_file(path: Source, at_s: float | None = None) -> list[Views]:
     """As they would come back from storage."""
     from shotrank.media.segment import Segmenter
 
@@ -44,7 +42,7 @@ def check_media(path: Source) -> None:
         pass
 
 
-def _telling(timed: Iterable[tuple[float, float, Item]], at_s: float | None) -> list[Item]:
+def _telling[Item](timed: Iterable[tuple[float, float, Item]], at_s: float | None) -> list[Item]:
     """The window at a time. Without a time, all but the long stills, unless there is no other."""
     from shotrank.media.windows import SHORT_TAKE_S
 

@@ -93,7 +93,9 @@ class Index:
             return []
         margins = np.array([[hit.score] for hit in hits]) * detector.scale + detector.bias
         scores = Panel([model]).fuse(np.where(np.isfinite(margins), margins, np.nan))[:, 0]
-        return _ranked(map(Hit, (hit.window for hit in hits), as_stored(scores).tolist()), n)
+        return _ranked(
+            map(Hit, (hit.window for hit in hits), as_stored(scores).tolist(), strict=True), n
+        )
 
     def most_like(self, example: Mapping[str, Codes], n: int) -> list[Hit]:
         """The same by (1 + cosine) / 2 with the mean of some windows, given their features."""
@@ -118,7 +120,7 @@ class Index:
         while True:  # One long shot may hold many of the best windows.
             least = np.partition(products, -depth)[-depth] if depth < len(products) else -np.inf
             best = np.flatnonzero(products >= least)
-            places = map(Place, batch_ids[best].tolist(), positions[best].tolist())
+            places = map(Place, batch_ids[best].tolist(), positions[best].tolist(), strict=True)
             shots = self._by_shot(dict(zip(places, products[best].tolist(), strict=True)))
             if len(shots) >= n or len(best) == len(products):
                 return [own for own in shots if own[0].score >= shots[:n][-1][0].score]
@@ -140,7 +142,9 @@ class Index:
         for places in chunks(list(rows), 500):
             places, codes = self._load(places, queries)
             each = [unit_rows(codes[key]) @ query for key, query in queries.items()]
-            compared += map(Hit, map(rows.__getitem__, places), np.mean(each, axis=0).tolist())
+            compared += map(
+                Hit, map(rows.__getitem__, places), np.mean(each, axis=0).tolist(), strict=True
+            )
         return compared
 
     def _load(

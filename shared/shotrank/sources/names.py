@@ -63,7 +63,7 @@ def serves_stream(location: str) -> bool:
     try:
         with httpx.stream("GET", location, follow_redirects=True, timeout=10) as response:
             return announces_stream(response.headers)
-    except (httpx.HTTPError, httpx.InvalidURL):
+    except httpx.HTTPError, httpx.InvalidURL:
         return False  # Its job will report this.
 
 
@@ -100,7 +100,7 @@ def seal(location: str) -> str | None:
     """
     try:
         return None if scheme(location) else _seal(Path(location).stat())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
 
 

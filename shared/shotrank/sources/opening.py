@@ -44,7 +44,7 @@ def remote_faults() -> Iterator[None]:
     """Raise ConnectionError for an object store's outage, whatever its client calls that."""
     try:
         yield
-    except (ShotrankError, FileNotFoundError, PermissionError):
+    except ShotrankError, FileNotFoundError, PermissionError:
         raise
     except Exception as error:
         from botocore import exceptions  # type: ignore[import-untyped]

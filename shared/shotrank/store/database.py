@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Literal
 
 import sqlalchemy as sa
 from sqlalchemy.ext.compiler import compiles
@@ -28,9 +28,8 @@ OLDEST_SQLITE = (3, 35)
 """The first with RETURNING."""
 
 Lock = Literal["shared", "exclusive"]
-Connection: TypeAlias = sa.Connection
-Row: TypeAlias = sa.Row[*tuple[Any, ...]]
-Item = TypeVar("Item")
+type Connection = sa.Connection
+type Row = sa.Row[*tuple[Any, ...]]
 
 _ADVISORY_KEY = int.from_bytes(b"shotrank")
 _CLOCK_SLACK_S = 5
@@ -56,7 +55,7 @@ class Database:
     def __init__(self, url: str | sa.URL, *, redoable: bool = False) -> None:
         try:
             parsed = sa.make_url(url)
-        except (sa.exc.ArgumentError, ValueError):
+        except sa.exc.ArgumentError, ValueError:
             raise ShotrankError("SHOTRANK_DATABASE_URL is not a valid URL.") from None
         self._writers: Path | None = None
         if parsed.get_backend_name() == "sqlite" and parsed.database not in (None, "", ":memory:"):
@@ -203,12 +202,12 @@ def has_come(
     return (due_at <= Now()) | (due_at > Now() + wait_s + _CLOCK_SLACK_S)
 
 
-def upsert(db: sa.Connection, table: sa.Table) -> "Insert":
+def upsert(db: sa.Connection, table: sa.Table) -> Insert:
     """An INSERT that can be given an ON CONFLICT clause, which both dialects spell alike."""
     insert: Insert = import_module(f"sqlalchemy.dialects.{db.dialect.name}").insert(table)
     return insert
 
 
-def chunks(items: Sequence[Item], size: int = 1000) -> Iterator[Sequence[Item]]:
+def chunks[Item](items: Sequence[Item], size: int = 1000) -> Iterator[Sequence[Item]]:
     """Slices short enough for one statement's parameters, or for one job."""
     return (items[start : start + size] for start in range(0, len(items), size))

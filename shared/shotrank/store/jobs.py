@@ -6,7 +6,7 @@ with the stage's results. A stage may therefore run twice, but only one run coun
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -32,8 +32,6 @@ NO_JOB = 0
 NOBODY = "(nobody)"
 """The worker of a runner that has no supervisor."""
 
-F = TypeVar("F", bound=Flow, covariant=True)
-G = TypeVar("G", bound=Flow)
 
 FRESH: Mapping[str, Any] = {
     "state": "queued",
@@ -50,7 +48,7 @@ class LeaseLostError(Exception):
 
 
 @dataclass(frozen=True)
-class Job(Generic[F]):
+class Job[F: Flow]:
     """A job as one worker claimed it."""
 
     id: int
@@ -85,22 +83,26 @@ def enqueue(db: sa.Connection, flow: Flow, queue: str = "training", priority: in
     return job_id
 
 
-def get(db: sa.Connection, kind: type[G], job_id: int | None) -> G | None:
+def get[G: Flow](db: sa.Connection, kind: type[G], job_id: int | None) -> G | None:
     return payloads(db, kind, jobs.c.id == job_id).get(job_id or 0)
 
 
-def requested(db: sa.Connection, kind: type[G], states: Sequence[str] = OPEN) -> dict[int, G]:
+def requested[G: Flow](
+    db: sa.Connection, kind: type[G], states: Sequence[str] = OPEN
+) -> dict[int, G]:
     """The jobs that `enqueue` put on the training queue, in terms that the index can answer."""
     own = jobs.c.state.in_(states), jobs.c.queue == "training", jobs.c.priority == NEW
     return payloads(db, kind, *own)
 
 
-def results(db: sa.Connection, parent_id: int, kind: type[G]) -> list[G]:
+def results[G: Flow](db: sa.Connection, parent_id: int, kind: type[G]) -> list[G]:
     """A job's children of one kind, with the facts that they added."""
     return list(payloads(db, kind, jobs.c.parent_id == parent_id).values())
 
 
-def payloads(db: sa.Connection, kind: type[G], *which: sa.ColumnElement[bool]) -> dict[int, G]:
+def payloads[G: Flow](
+    db: sa.Connection, kind: type[G], *which: sa.ColumnElement[bool]
+) -> dict[int, G]:
     """By id, oldest first."""
     query = sa.select(jobs.c.id, jobs.c.payload).where(jobs.c.kind == kind.job_kind, *which)
     return {row.id: kind.of(row.payload) for row in db.execute(query.order_by(jobs.c.id))}
@@ -190,7 +192,7 @@ def renew(db: sa.Connection, job: Job[Flow], lease_s: float) -> None:
     _update(db, job, _UPDATE_HELD, after_s=lease_s)
 
 
-def advance(
+def advance[G: Flow](
     db: sa.Connection, job: Job[G], payload: G | None = None, children: Sequence[Flow] = ()
 ) -> None:
     """End the stage. The next one starts, with any new payload, once the children are all done."""
@@ -207,7 +209,7 @@ def advance(
     _update(db, job, _UPDATE_CHAINED, **values)
 
 
-def complete(db: sa.Connection, job: Job[G], payload: G | None = None) -> None:
+def complete[G: Flow](db: sa.Connection, job: Job[G], payload: G | None = None) -> None:
     """End the job, whatever stages remain."""
     ended = {"state": "done", "error": None, "refused_by": None, "stuck": False}
     _update(db, job, _UPDATE_HELD, **ended, **_as_values(payload))

@@ -40,7 +40,7 @@ def tag_of(name: str) -> str:
     return name.partition("-")[2] or FIRST
 
 
-def own_deed(store: "Store", blobs: "Blobs") -> Deed:
+def own_deed(store: Store, blobs: Blobs) -> Deed:
     """Where this database and its files are, and the tag that follows from that."""
     url = store.engine.url
     place: Deed
@@ -59,7 +59,7 @@ def own_deed(store: "Store", blobs: "Blobs") -> Deed:
 
 
 def sign(
-    store: "Store", blobs: "Blobs", own: Deed, inherits: Callable[[Deed], bool] = lambda _: False
+    store: Store, blobs: Blobs, own: Deed, inherits: Callable[[Deed], bool] = lambda _: False
 ) -> dict[str, Deed]:
     """Bring this database's deeds up to date, and return all that the store has."""
     deeds, holder = blobs.deeds(), own["holder"]
@@ -74,7 +74,7 @@ def sign(
     return deeds
 
 
-def _is_outrun(store: "Store", blobs: "Blobs") -> bool:
+def _is_outrun(store: Store, blobs: Blobs) -> bool:
     """Whether an earlier version, which signs no deeds, wrote blobs after this database's time."""
     with store.read() as db:
         until = db.scalar(sa.select(tables.collection.c.untagged_until))
@@ -91,7 +91,7 @@ class Ownership:
         take_over: Inherit every deed, on the user's word that no other database uses the store.
     """
 
-    def __init__(self, store: "Store", *, take_over: bool = False) -> None:
+    def __init__(self, store: Store, *, take_over: bool = False) -> None:
         self._store = store
         self._own = own = own_deed(store, store.blobs)
         self._deeds = sign(store, store.blobs, own, lambda deed: take_over or self._inherits(deed))
@@ -159,5 +159,5 @@ class Ownership:
                 return (own,) in other.execute("SELECT id FROM collection").fetchall()
         except FileNotFoundError:
             return False
-        except (OSError, sqlite3.Error):
+        except OSError, sqlite3.Error:
             return True

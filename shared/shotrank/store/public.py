@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal
 
 import sqlalchemy as sa
 
@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from _typeshed import DataclassInstance
 
 Order = Literal["mixed", "recent"]
-Record = TypeVar("Record", bound="DataclassInstance")
 
 
 @dataclass(frozen=True)
@@ -74,7 +73,7 @@ class Utc(sa.TypeDecorator[datetime]):
         return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
 
 
-def view_of(name: str, record: type["DataclassInstance"]) -> sa.TableClause:
+def view_of(name: str, record: type[DataclassInstance]) -> sa.TableClause:
     types: dict[Any, Any] = {datetime | None: Utc(), bool: sa.Boolean()}
     columns: list[sa.ColumnClause[Any]] = [
         sa.column(field.name, types.get(field.type)) for field in fields(record)
@@ -89,7 +88,9 @@ shot_scores = view_of("shot_scores", ShotScore)
 ranked_shots = view_of("ranked_shots", RankedShot)
 
 
-def records(db: sa.Connection, record: type[Record], query: sa.Executable) -> list[Record]:
+def records[Record: DataclassInstance](
+    db: sa.Connection, record: type[Record], query: sa.Executable
+) -> list[Record]:
     """Run a query whose columns are the record's fields, in order."""
     return [record(*row) for row in db.execute(query)]
 

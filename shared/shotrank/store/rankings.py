@@ -67,13 +67,13 @@ _MERGE = _enter(
 ).returning(rankings.c.concept_id)
 
 
-def as_stored(values: "Floats") -> "Floats":
+def as_stored(values: Floats) -> Floats:
     """Scores as the views give them, which is how they meet a threshold."""
     rounded: Floats = (values.astype(float) * POINTS).round().clip(0, POINTS - 1) / POINTS
     return rounded
 
 
-def score_rows(batch_id: int, model_ids: Sequence[int], values: "Floats") -> list[dict[str, Any]]:
+def score_rows(batch_id: int, model_ids: Sequence[int], values: Floats) -> list[dict[str, Any]]:
     """Pack a batch's scores, of shape (n_windows, n_models), as rows for `add_scores`."""
     import numpy as np
 

@@ -30,7 +30,7 @@ class Store(Database):
         self._read_thresholds()
 
     @cached_property
-    def blobs(self) -> "Blobs":
+    def blobs(self) -> Blobs:
         from shotrank.store.blobs import FolderBlobs, S3Blobs
 
         with self.read() as db:
@@ -65,9 +65,9 @@ class Store(Database):
             threshold = 0.5  # For a model that is lost, until training replaces it.
             try:
                 threshold = float(self.blobs.get_arrays(blob)["threshold"].item())
-            except (StorageUnavailableError, OSError):
+            except StorageUnavailableError, OSError:
                 return  # The next to open the collection tries again.
-            except (ShotrankError, BadZipFile, EOFError, ValueError):
+            except ShotrankError, BadZipFile, EOFError, ValueError:
                 pass
             with self.write() as db:
                 still_unread = sa.update(models).filter_by(id=model_id, threshold=None)

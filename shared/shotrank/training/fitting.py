@@ -1,7 +1,7 @@
 """The middle stages of training: fit each concept's model, and check it against the active one."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -32,8 +32,6 @@ from shotrank.training.thresholds import threshold_for
 
 if TYPE_CHECKING:
     from shotrank.learning.learner import Learner
-
-Child = TypeVar("Child", SizeConcept, FitConcept)
 
 
 def measure(work: Work[Train]) -> None:
@@ -126,7 +124,9 @@ def fit_concept(work: Work[FitConcept]) -> None:
             jobs.complete(db, job, replace(order, model_id=stored.id))
 
 
-def _orders(training: Train, kind: type[Child], mean_size: int | None = None) -> list[Child]:
+def _orders[Child: (SizeConcept, FitConcept)](
+    training: Train, kind: type[Child], mean_size: int | None = None
+) -> list[Child]:
     shared = {
         "vocabularies": training.vocabularies,
         "force": training.force,
@@ -172,7 +172,7 @@ def _train(store: Store, order: Order, training: Examples) -> tuple[Model, dict[
     return learner.model(), {"positives": len(positives), "scenes": learner.n_scenes}
 
 
-def _learner(store: Store, order: Order, training: Examples) -> "Learner":
+def _learner(store: Store, order: Order, training: Examples) -> Learner:
     from shotrank.learning.learner import Learner
     from shotrank.training.material import material_of
 

@@ -32,7 +32,7 @@ class _Range(NamedTuple):
     def length_s(self) -> float:
         return max(self.end_s - self.start_s, 0)
 
-    def within(self, other: "_Range | Row") -> "_Range":
+    def within(self, other: _Range | Row) -> _Range:
         return _Range(max(self.start_s, other.start_s), min(self.end_s, other.end_s))
 
 

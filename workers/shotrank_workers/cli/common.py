@@ -36,7 +36,7 @@ _MAY_CREATE = (
 """The commands that add something. Any other would take a mistyped home for an empty one."""
 
 
-def open_collection() -> "Collection":
+def open_collection() -> Collection:
     from shotrank import Collection
 
     may_create = any(command.get()[: len(words)] == words for words in _MAY_CREATE)
@@ -64,7 +64,7 @@ def missing_collection() -> str | None:
     )
 
 
-def wait(collection: "Collection", job_ids: Sequence[int]) -> bool:
+def wait(collection: Collection, job_ids: Sequence[int]) -> bool:
     """Returns whether all went well, having said why for any that did not."""
     failures = collection.jobs.wait(job_ids)
     for job in reversed(failures):
@@ -93,8 +93,8 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
 
 
 @contextmanager
-def _showing_jobs() -> Iterator[Callable[["Progress"], None]]:
-    def show(now: "Progress") -> None:
+def _showing_jobs() -> Iterator[Callable[[Progress], None]]:
+    def show(now: Progress) -> None:
         if job := now.current:
             in_steps = now.total == 1 and job.steps
             done, total = (job.steps_done, job.steps) if in_steps else (now.ended, now.total)
@@ -104,7 +104,7 @@ def _showing_jobs() -> Iterator[Callable[["Progress"], None]]:
         yield show
 
 
-def _describe(job: "JobStatus") -> str:
+def _describe(job: JobStatus) -> str:
     from shotrank.flows import STAGES
 
     name = printable(PurePath(job.source).name)[:40] if job.source else ""

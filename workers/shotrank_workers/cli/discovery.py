@@ -97,13 +97,13 @@ def suggest(
         note(f"No unlabelled shot is left to suggest for {concept}.")
 
 
-def _show_matches(matches: list["Match"], form: Format, columns: list[str]) -> None:
+def _show_matches(matches: list[Match], form: Format, columns: list[str]) -> None:
     show(matches, form, columns)
     if not matches:
         note("There are no shots to look through. Run `shotrank ingest`.")
 
 
-def _blank_label(concept: str, match: "Match", *, whole: bool) -> dict[str, object]:
+def _blank_label(concept: str, match: Match, *, whole: bool) -> dict[str, object]:
     """A hold-out shot is asked about whole, lest the model choose what it is measured on."""
     start, end = (match.start_s, match.end_s) if whole else (match.peak_start_s, match.peak_end_s)
     is_photo = start == end

@@ -109,14 +109,14 @@ def counting(left_out: Mapping[str, str]) -> Iterator[None]:
             note(line)
 
 
-def wait_for_ingest(collection: "Collection", job_ids: list[int]) -> bool:
+def wait_for_ingest(collection: Collection, job_ids: list[int]) -> bool:
     succeeded = wait(collection, job_ids)
     status = collection.status()
     note(f"The collection has {status.videos:,} videos and {status.shots:,} shots.")
     return succeeded
 
 
-def follow_ingest(collection: "Collection", job_ids: list[int], no_wait: bool) -> None:
+def follow_ingest(collection: Collection, job_ids: list[int], no_wait: bool) -> None:
     if not job_ids:
         note("Everything is up to date.")
         if not no_wait:

@@ -65,7 +65,7 @@ def remove_file(file: Annotated[str, typer.Argument(help="Its path, name or id."
     note(f"Removed {open_collection().labels.remove_file(file):,} labels.")
 
 
-def report_import(imported: "Imported") -> None:
+def report_import(imported: Imported) -> None:
     note(f"Imported {imported.labels:,} labels of {imported.concepts:,} concepts.")
     if not imported.added and not imported.removed:
         note("Nothing has changed.")

@@ -194,7 +194,7 @@ def cancel(
     note(f"Cancelled {len(open_collection().jobs.cancel(job_ids or None)):,} jobs.")
 
 
-def _switch(collection: "Collection", job_id: int, no_wait: bool) -> None:
+def _switch(collection: Collection, job_id: int, no_wait: bool) -> None:
     if no_wait:
         note(f"Queued job {job_id} for `shotrank worker`.")
     else:

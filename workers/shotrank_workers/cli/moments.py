@@ -49,7 +49,7 @@ def annotate(
 
 def annotated(
     sources: Sequence[str], concepts: Sequence[str], failed: list[str]
-) -> Iterator[list["Verdict"]]:
+) -> Iterator[list[Verdict]]:
     """Each take's verdicts. A source that cannot be read is reported and added to `failed`."""
     from shotrank.sources.listing import expand
     from shotrank.sources.names import public_name

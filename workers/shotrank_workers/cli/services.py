@@ -59,7 +59,7 @@ def migrate() -> None:
     note("The database is up to date.")
 
 
-def start_service(**settings: Any) -> tuple["Collection", "Event"]:
+def start_service(**settings: Any) -> tuple[Collection, Event]:
     """Log as JSON, and wait for the database. The event is set when the service should stop."""
     from shotrank import Collection
     from shotrank.jobs.process import outlasting, stop_on_signals

@@ -114,7 +114,7 @@ def evaluate(concepts: ConceptNames = None, form: FormatOption = Format.TABLE) -
 
 
 def run_everything(
-    collection: "Collection",
+    collection: Collection,
     sources: Sequence[str],
     labels: Path | None,
     texts: Sequence[str] = (),
@@ -139,7 +139,7 @@ def run_everything(
     return complete
 
 
-def finish_training(collection: "Collection", job_id: int) -> None:
+def finish_training(collection: Collection, job_id: int) -> None:
     collection.jobs.finish(job_id)
     training = collection.training(job_id)
     _show_training(training)
@@ -147,7 +147,7 @@ def finish_training(collection: "Collection", job_id: int) -> None:
         raise typer.Exit(1)
 
 
-def _show_training(training: "Training") -> None:
+def _show_training(training: Training) -> None:
     rows = (vars(model) | {"detectors": len(model.detectors)} for model in training.models)
     show(
         rows,

@@ -31,7 +31,7 @@ def watch(
     service.watch(collection, sources, stop)
 
 
-def follow_streams(collection: "Collection", urls: Sequence[str], id: str | None) -> bool:
+def follow_streams(collection: Collection, urls: Sequence[str], id: str | None) -> bool:
     """Follow streams until they end, or Ctrl-C. Returns whether each gave its footage."""
     import logging
     from functools import partial

@@ -26,7 +26,7 @@ def allowed_requests(
         if scheme(source):
             return _on_allowed_host(collection, source, id), {}
         return _in_allowed_folder(collection, source, id)
-    except (httpx.InvalidURL, OSError, ValueError):
+    except httpx.InvalidURL, OSError, ValueError:
         raise ShotrankError("This is not a path or a URL that can be read.") from None
 
 
