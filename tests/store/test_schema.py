@@ -9,6 +9,7 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from shotrank import ShotrankError
+from shotrank.store import words_index
 from shotrank.store.database import REVISION
 from shotrank.store.tables import metadata
 from tests.services import shotrank
@@ -18,6 +19,7 @@ CONTRACT = {
     "start_timecode",
     "video_sources": "video_id source external_id",
     "video_shots": "shot_id video_id source start_s end_s first_frame last_frame started_at",
+    "video_text": "video_id source kind start_s end_s text",
     "shot_labels": "concept shot_id positive",
     "shot_scores": "concept shot_id score",
     "ranked_shots": "concept rank score shot_id source start_s end_s model_version "
@@ -30,7 +32,8 @@ CONTRACT = {
 
 def test_migrated_schema_equals_declared_schema(any_collection):
     with any_collection.store.read() as db:
-        assert compare_metadata(MigrationContext.configure(db), metadata) == []
+        declared = {"include_name": lambda name, *_: not str(name).startswith(words_index.NAME)}
+        assert compare_metadata(MigrationContext.configure(db, opts=declared), metadata) == []
 
 
 def test_revision_is_the_newest_migration():

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from shotrank.errors import ShotrankError, StorageUnavailableError
 from shotrank.settings import Settings
 from shotrank.sources.names import locate, scheme
-from shotrank.store import owners, tables
+from shotrank.store import owners, tables, words_index
 from shotrank.store.database import Database
 
 if TYPE_CHECKING:
@@ -78,5 +78,6 @@ class Store(Database):
         if self.engine.dialect.name != "sqlite":
             return True
         with self._turn(), self.read() as db:
+            words_index.purge(db)
             db.exec_driver_sql("VACUUM")
             return not db.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()

@@ -165,6 +165,34 @@ sketches = Table(
     Column("codes", LargeBinary, nullable=False),
 )
 
+cues = Table(
+    "cues",
+    metadata,
+    Column("id", Serial, primary_key=True),  # Orders those that start together.
+    Column("video_id", Key, nullable=False),
+    Column("kind", Key, nullable=False),
+    Column("track", Key, nullable=False),
+    Column("start_s", Double, nullable=False),
+    Column("end_s", Double, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("words", JSON(none_as_null=True)),  # A `Word` for each, if their times are known.
+    Index("ix_cues_time", "video_id", "kind", "start_s"),
+)
+
+# A minute of folded words. It follows from `cues`, and is what `store.words_index` indexes.
+passages = Table(
+    "passages",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("video_id", Key, nullable=False),
+    Column("kind", Key, nullable=False),
+    Column("track", Key, nullable=False),
+    Column("minute", Integer, nullable=False),
+    Column("text", Text, nullable=False),
+    Index("ix_passages_time", "video_id", "kind", "minute"),
+    sqlite_autoincrement=True,
+)
+
 streams = Table(
     "streams",
     metadata,
@@ -347,6 +375,7 @@ scores = Table(
     Column("model_id", BigInteger, primary_key=True, autoincrement=False),
     Column("digits", Text, nullable=False),  # Nine a window, so that plain SQL can read them.
     Column("best", Integer, nullable=False, server_default="999999999"),  # None of them is higher.
+    Column("wordless", Text),  # The model's own digits, where words have raised any.
     sqlite_with_rowid=False,
 )
 
