@@ -18,10 +18,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from filelock import FileLock
 
 from shotrank.arrays import Arrays, Floats, Image
-from shotrank.errors import ShotrankError, SourceUnavailableError, UnfitWorkerError
+from shotrank.errors import ShotrankError, UnfitWorkerError
+from shotrank.features import hub
 from shotrank.features.encoder import Concepts, Encoder
 from shotrank.settings import Settings
 
@@ -130,13 +130,7 @@ class NetworkEncoder(Encoder):
         return is_another or (for_training and is_made_up(vocabulary))
 
     def _chosen(self, settings: Settings) -> str:
-        return located(getattr(settings, str(self.learns)))
-
-
-def located(model: str) -> str:
-    """A hub name, or a folder, which is made absolute."""
-    folder = Path(model).expanduser()
-    return str(folder.absolute()) if folder.is_dir() else model
+        return hub.located(getattr(settings, str(self.learns)))
 
 
 def embed_films(pinned: Arrays, films: Sequence[Image]) -> Floats:
@@ -166,11 +160,11 @@ class Network:
 
     def converted(self, name: str) -> Path:
         """A file of the converted network. The cache that holds it may be deleted at any time."""
-        return self._cached(self._folder / name, self._convert)
+        return hub.cached(self._home, self._folder / name, self._convert)
 
     def missing_weights(self) -> list[str]:
         """The answer is kept on disk, since finding it takes the import of torch."""
-        note = self._cached(self._home / f"{self._weights.digest}.json", self._inspect)
+        note = hub.cached(self._home, self._home / f"{self._weights.digest}.json", self._inspect)
         missing: list[str] = json.loads(note.read_text())
         return missing
 
@@ -217,7 +211,7 @@ class Network:
         def write(folder: Path) -> None:
             np.save(folder / name, [self.embed_text(text) for text in texts])
 
-        embeddings: Floats = np.load(self._cached(self._home / name, write))
+        embeddings: Floats = np.load(hub.cached(self._home, self._home / name, write))
         return embeddings
 
     def _squeezed(self, images: Iterable[Image]) -> Image:
@@ -242,19 +236,6 @@ class Network:
 
         tokenizer = Tokenizer.from_file(str(self.converted("tokenizer.json")))
         return _open(self.converted("text.onnx"))[0], tokenizer
-
-    def _cached(self, path: Path, write: Callable[[Path], None]) -> Path:
-        """Have `write` fill a folder, whose files then go beside `path`, unless that exists."""
-        if not path.exists():
-            with FileLock(self._home / "lock"):
-                if not path.exists():
-                    shutil.rmtree(scratch := self._home / "unfinished", ignore_errors=True)
-                    scratch.mkdir()
-                    write(scratch)
-                    path.parent.mkdir(exist_ok=True)
-                    for written in scratch.iterdir():
-                        written.replace(path.parent / written.name)
-        return path
 
     def _convert(self, folder: Path) -> None:
         require_extra("onnxscript")  # Networks that are converted already run without it.
@@ -292,40 +273,14 @@ def _weights(pinned: Arrays) -> Weights:
 
 
 def _fetch(model: str, revision: str | None) -> Path:
-    from huggingface_hub import errors, snapshot_download
-
-    try:
-        local = Path(model).is_absolute()
-        folder = Path(
-            model if local else snapshot_download(model, revision=revision, allow_patterns=_FILES)
-        )
-    except errors.GatedRepoError as error:
-        raise ShotrankError(
-            f"{model} is gated. Accept its terms on the hub, and set HF_TOKEN to a token of that "
-            "account."
-        ) from error
-    except (errors.HFValidationError, errors.RepositoryNotFoundError) as error:
-        raise ShotrankError(
-            f"{model!r} is neither a folder nor a model on the hub. A private one needs HF_TOKEN."
-        ) from error
-    except (errors.HfHubHTTPError, errors.LocalEntryNotFoundError) as error:
-        raise SourceUnavailableError(
-            f"Cannot download {model}. Without a network, set `text_model` and `image_model` "
-            f"to folders. {error}"
-        ) from error
-    if not folder.is_dir():
-        raise ShotrankError(f"There is no folder {model}.")
+    folder = hub.fetch(model, revision, _FILES, "`text_model` and `image_model`")
     if not any(folder.glob("*.safetensors")):
         raise ShotrankError(f"{model} has no .safetensors weights, and no other kind is loaded.")
     return folder
 
 
 def _digest(folder: Path) -> str:
-    digest = hashlib.sha256()
-    for path in sorted(path for pattern in _FILES for path in folder.glob(pattern)):
-        with path.open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()[:24]
+    return hub.digest(folder, _FILES)
 
 
 def _open(path: Path) -> tuple[Tower, Shape]:

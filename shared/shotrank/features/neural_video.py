@@ -14,7 +14,8 @@ import numpy as np
 from shotrank.arrays import Arrays, Floats
 from shotrank.errors import SourceUnavailableError
 from shotrank.features.encoder import Concepts
-from shotrank.features.neural import NetworkEncoder, embed_films, located, pin
+from shotrank.features.hub import located
+from shotrank.features.neural import NetworkEncoder, embed_films, pin
 from shotrank.settings import Settings
 
 DEFAULT_MODEL = "microsoft/xclip-base-patch32"
