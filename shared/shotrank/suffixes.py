@@ -5,5 +5,6 @@ _VIDEO_SUFFIXES = (
     ".mts .mxf .ogv .qt .rm .rmvb .ts .vob .webm .wmv .y4m"
 )
 _PHOTO_SUFFIXES = ".avif .bmp .heic .heif .jfif .jpeg .jpg .png .tif .tiff .webp"
-MEDIA_SUFFIXES = frozenset(_VIDEO_SUFFIXES.split() + _PHOTO_SUFFIXES.split())
+PHOTO_SUFFIXES = frozenset(_PHOTO_SUFFIXES.split())
+MEDIA_SUFFIXES = PHOTO_SUFFIXES.union(_VIDEO_SUFFIXES.split())
 """Which files of a folder to ingest. How a file is read depends on its content alone."""

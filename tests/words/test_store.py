@@ -5,15 +5,9 @@ import subprocess
 from shotrank.store import words
 from shotrank.words.cues import Cue, Word
 from tests.sql import query
+from tests.words.films import write
 
 TEXT = "SELECT kind, start_s, text FROM video_text ORDER BY kind, start_s"
-
-
-def write(collection, video, kind, cues, *span):
-    video_id = collection.videos.get(video).video_id
-    with collection.store.write("exclusive") as db:
-        assert words.replace(db, video_id, kind, cues, *span)
-    return video_id
 
 
 def test_cues_are_replaced_by_kind_and_range_and_go_with_their_video(

@@ -22,6 +22,7 @@ from shotrank.sources.names import (
     scheme,
 )
 from shotrank.sources.opening import remote_faults
+from shotrank.sources.sidecars import is_sidecar, pair
 
 IGNORE_MARK = ".shotrank-ignore"
 """A folder that holds a file of this name is not searched."""
@@ -70,12 +71,23 @@ class Listing:
     def sift(self, known: Callable[[Mapping[str, str | None]], Collection[str]]) -> None:
         """Leave out what is not footage, opening only files that neither `known` nor their suffix
         vouches for. A file that is named as footage but is none is thus left to fail in its job.
+        Subtitles are read with their video.
         """
-        doubtful = {at: tag for at, tag in self.found.items() if not is_media(at)}
+        sidecars = list(filter(is_sidecar, self.found))
+        doubtful = {
+            at: tag for at, tag in self.found.items() if not (is_media(at) or is_sidecar(at))
+        }
         vouched = known(doubtful) if doubtful else ()
         for location in doubtful:
             if location not in vouched and (reason := _why_not_footage(location)):
                 self.leave_out(location, reason)
+        paired = (
+            {it.location for own in pair(self.found).values() for it in own} if sidecars else ()
+        )
+        for location in sidecars:
+            del self.found[location]
+            if location not in paired:
+                self.leave_out(location, "subtitles with no video of that name")
 
     def check(self, source: Source) -> None:
         if not self.found:

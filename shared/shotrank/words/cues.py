@@ -5,6 +5,9 @@ from typing import Literal, NamedTuple
 
 Kind = Literal["speech", "screen", "subtitle"]
 
+MAX_CUE_LENGTH = 5000
+"""Of a subtitle, with its markup."""
+
 
 class Word(NamedTuple):
     """A piece of a cue's text, with any space that comes before it."""
