@@ -13,7 +13,7 @@ def query(collection, sql, **parameters):
 
 def results(collection):
     """All that two runs on the same input must agree on."""
-    views = ("video_status", "video_shots", "shot_scores", "ranked_shots")
+    views = ("video_status", "video_shots", "shot_scores", "ranked_shots", "moments")
     return {view: sorted(query(collection, f"SELECT * FROM {view}"), key=repr) for view in views}
 
 

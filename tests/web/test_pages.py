@@ -410,7 +410,7 @@ def test_retraining_all_puts_its_failures_first(user, page, fresh):
     for concept in user.collection.concepts.list():
         if concept.name not in ("bounce", "sailboat", "snow"):
             user.collection.concepts.remove(concept.name)
-    user.collection.labels.add(user.collection.top("snow", 1)[0].shot_id, fresh)
+    user.collection.labels.add(user.collection.top("snow", 1)[0].shot_id, fresh, positive=False)
     user.visit("")
     with page.expect_response(lambda it: is_post(it.request, "training")):
         user.click("Retrain all")

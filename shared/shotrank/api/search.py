@@ -186,6 +186,6 @@ def is_shot(store: Store, example: Source) -> bool:
     with store.read() as db:
         if name.isprintable() and public.shots_named(db, [name]):
             return True
-    if not os.path.isfile(Path(name).expanduser()):  # noqa: PTH113 (Path raises on long names)
+    if not Path(name).expanduser().is_file():
         raise NotFoundError(f"{name[:200]!r} is neither a shot's id nor a file.")
     return False

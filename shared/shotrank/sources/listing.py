@@ -104,7 +104,7 @@ def survey(
     location = locate(source)
     if scheme(location) == "s3" and _is_prefix(location):
         listing = list_prefix(location, fence)
-    elif not scheme(location) and Path(location).is_dir():
+    elif not scheme(location) and _is_folder(location):
         listing = _walk(location, fence)
     elif is_stream(location):
         raise ShotrankError(
@@ -118,6 +118,14 @@ def survey(
         )
     listing.sift(known)
     return listing
+
+
+def _is_folder(location: str) -> bool:
+    """Unlike `Path.is_dir`, this raises for a path that is too long, or may not be looked at."""
+    try:
+        return stat.S_ISDIR(Path(location).stat().st_mode)
+    except FileNotFoundError, NotADirectoryError:
+        return False
 
 
 def expand(source: Source) -> list[str]:
