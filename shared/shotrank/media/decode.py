@@ -2,7 +2,7 @@
 
 import struct
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import chain, groupby
@@ -187,9 +187,9 @@ def _cropped(frame: VideoFrame, margins: bytes | None) -> VideoFrame:
 
 
 def read_packets(
-    container: InputContainer, stream: VideoStream, log: ReadLog
+    container: InputContainer, stream: VideoStream, log: ReadLog, others: Collection[int] = ()
 ) -> Iterator[av.Packet[Any]]:
-    """One stream's packets, as far as the file can be read."""
+    """One stream's packets and those of some other indexes, as far as the file can be read."""
     ticks_s = [float(fraction(each.time_base) or 0) for each in container.streams]
     try:
         for packet in container.demux(*container.streams):
@@ -198,7 +198,9 @@ def read_packets(
                 return  # PyAV's own mark for the end.
             end_s = ((stamp or 0) + (packet.duration or 0)) * ticks_s[packet.stream_index]
             log.ends_s[packet.stream_index] = max(log.ends_s[packet.stream_index], end_s)
-            if packet.stream_index == stream.index:
+            if packet.stream_index == stream.index or (
+                packet.size and packet.stream_index in others
+            ):
                 yield packet
     except av.FFmpegError:
         log.faults += 1

@@ -15,7 +15,14 @@ from shotrank.errors import UnreadableMediaError
 from shotrank.media import decode
 from shotrank.media.decode import ReadLog
 from shotrank.media.timing import MAX_BROADCAST_GAP_S
-from shotrank.media.tracks import Tracks, count_different, sound_streams, survey
+from shotrank.media.tracks import (
+    Tracks,
+    count_different,
+    for_hearing,
+    for_playing,
+    sound_streams,
+    survey,
+)
 from shotrank.media.transparency import through_matte
 
 _TAIL_BYTES = 4 << 20
@@ -37,6 +44,7 @@ class Reader:
 
     Args:
         tracks: Those of an earlier reader, which saves choosing again.
+        hears: Whether `packets` also gives those of the `heard_streams`.
 
     Attributes:
         can_be_joined: Whether the format has no index, and a clock that may start again.
@@ -44,9 +52,14 @@ class Reader:
     """
 
     def __init__(
-        self, file: BinaryIO, tracks: Tracks | None = None, stretch: Stretch | None = None
+        self,
+        file: BinaryIO,
+        tracks: Tracks | None = None,
+        stretch: Stretch | None = None,
+        *,
+        hears: bool = False,
     ) -> None:
-        self._file, self._stretch = file, stretch or Stretch()
+        self._file, self._stretch, self._hears = file, stretch or Stretch(), hears
         self.container = self._open()
         if tracks is None and (stretch or len(decode.picture_streams(self.container)) > 1):
             with self.container:
@@ -65,7 +78,8 @@ class Reader:
 
     def packets(self, log: ReadLog) -> Iterator[av.Packet[Any]]:
         """The picture's packets from here on, as far as the file can be read."""
-        packets = decode.read_packets(self.container, self.stream, log)
+        heard = {each.index for each in self.heard_streams()} if self._hears else ()
+        packets = decode.read_packets(self.container, self.stream, log, heard)
         return self._across_joins(packets, log) if self.format == "mpegts" else packets
 
     def frames(self, position: int = 0) -> Iterator[VideoFrame]:
@@ -88,7 +102,10 @@ class Reader:
                 yield [through_matte(frame, mattes) for frame in frames]
 
     def sound_streams(self) -> list[av.AudioStream]:
-        return sound_streams(self.container, self.stream, self._stretch.sound_ids)
+        return for_playing(sound_streams(self.container, self.stream, self._stretch.sound_ids))
+
+    def heard_streams(self) -> list[av.AudioStream]:
+        return for_hearing(sound_streams(self.container, self.stream, self._stretch.sound_ids))
 
     def count_left_out(self, log: ReadLog) -> int:
         """Having read to the end, how many other streams hold footage that the main one lacks."""
@@ -127,6 +144,9 @@ class Reader:
         position: int | None = None
         decoded_s: float | None = None
         for packet in packets:
+            if packet.stream is not self.stream:
+                yield packet
+                continue
             step_s = 0.0
             if packet.dts is not None:
                 time_s = packet.dts * float(packet.time_base)
@@ -151,10 +171,11 @@ class Reader:
 
     def _open_between(self, last_packet_at: int, end: int | None) -> Reader | None:
         videos = {self.container.streams[index].id for index in self.tracks.others}
-        sounds = self._stretch.sound_ids | {each.id for each in self.sound_streams()}
+        own = (*self.sound_streams(), *self.heard_streams())
+        sounds = self._stretch.sound_ids | {each.id for each in own}
         stretch = Stretch(last_packet_at, end, frozenset({self.stream.id, *videos}), sounds)
         try:
-            return Reader(self._file, stretch=stretch)
+            return Reader(self._file, stretch=stretch, hears=self._hears)
         except UnreadableMediaError:
             return None
 

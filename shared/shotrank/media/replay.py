@@ -13,10 +13,11 @@ from av.filter import Graph
 from shotrank.arrays import Image
 from shotrank.errors import UnreadableMediaError
 from shotrank.media import decode
+from shotrank.media.joins import Timeline
 from shotrank.media.pictures import Geometry
-from shotrank.media.reading import Reader, Stretch, packet_length_s
-from shotrank.media.sound import Clock, Recording, record
-from shotrank.media.timing import MAX_STEP_BACK_S, TimedFrame, restarts, timed
+from shotrank.media.reading import Reader, Stretch
+from shotrank.media.sound import Recording, record
+from shotrank.media.timing import TimedFrame, timed
 
 _SLACK_S = 0.0006
 """Times this close are the same, so that bounds rounded to milliseconds still name their frames."""
@@ -46,7 +47,8 @@ class Passage:
             self.frame_rate = decode.frame_rate(reader.stream)
             self._tick_s = decode.fraction(reader.stream.time_base) or Fraction(1)
         self._tracks, self._origin_pts = reader.tracks, first.pts
-        self._clocks = [Clock(0, float((first.pts or 0) * self._tick_s) + start_s)]
+        origin_s = float((first.pts or 0) * self._tick_s)
+        self._timeline = Timeline(origin_s, self.frame_rate, reader.max_gap_s)
         self._inserts: list[Stretch] = []
         self._points: list[_SeekPoint] = []
         if first.pts is not None and reader.can_be_joined:
@@ -74,10 +76,13 @@ class Passage:
         has_sound = False
         for stretch in reversed(self._inserts):  # The main sound has the last word.
             with closing(Reader(self._file, stretch=stretch)) as reader:
-                has_sound |= record(reader, self._clocks, length_s, sound)
+                has_sound |= record(reader, self._zero_s, length_s, sound)
         with self._open(next(early, None)) as reader:
-            has_sound |= record(reader, self._clocks, length_s, sound)
+            has_sound |= record(reader, self._zero_s, length_s, sound)
         return sound if has_sound else None
+
+    def _zero_s(self, position: int) -> float:
+        return self._timeline.zero_s(position) + self._start_s
 
     @contextmanager
     def _open(self, point: _SeekPoint | None) -> Iterator[Reader]:
@@ -94,31 +99,14 @@ class Passage:
 
         It has no index, so a seek can land anywhere. Walking is still far cheaper than decoding.
         """
-        latest_s, decoded_s, end_s, is_steady = 0.0, 0.0, 0.0, True
         with self._open(None) as reader:
             for packet in reader.packets(decode.ReadLog()):
-                if packet.pts is None:
+                if (time_s := self._timeline.follow(packet)) is None:
                     continue
-                stamp_s = packet.pts * float(packet.time_base) + self._start_s
-                time_s = stamp_s - self._clocks[-1].zero_s
-                reorder_s = (packet.pts - (packet.dts or packet.pts)) * float(packet.time_base)
-                if restarts(time_s - latest_s, packet.is_keyframe, reader.max_gap_s):
-                    is_steady = False
-                    has_leapt = restarts(time_s - reorder_s - decoded_s, False, reader.max_gap_s)
-                    if not (packet.pos and (packet.is_keyframe or has_leapt)):
-                        continue
-                    # As in `timed`, a stray timestamp does not move the clock for good.
-                    zero_s = self._clocks[-2:][0].zero_s
-                    if abs(stamp_s - zero_s - end_s) > MAX_STEP_BACK_S or packet.is_keyframe:
-                        zero_s = stamp_s - end_s
-                    self._clocks.append(Clock(packet.pos, zero_s))
-                    time_s = stamp_s - zero_s
-                decoded_s = time_s - reorder_s
                 if time_s > self._end_s + _SOUND_LEAD_S:
                     break
-                latest_s = max(latest_s, time_s)
-                end_s = max(end_s, time_s + (packet_length_s(packet) or 1 / self.frame_rate))
-                can_start = is_steady and packet.is_keyframe and packet.stream is reader.stream
+                is_key = packet.is_keyframe and packet.stream is reader.stream
+                can_start = self._timeline.is_steady and is_key
                 if can_start and packet.pos and time_s <= self._start_s + _SLACK_S:
                     self._points.append(_SeekPoint(time_s, packet.pos, in_bytes=True))
             self._inserts = reader.inserts

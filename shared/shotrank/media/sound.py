@@ -1,9 +1,9 @@
-"""The sound of a time range, as stereo, in step with its pictures."""
+"""Decoding sound, in step with its pictures."""
 
-from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, cast
 
 import av
 import numpy as np
@@ -12,98 +12,163 @@ from shotrank.media.reading import Reader
 from shotrank.media.timing import MAX_STEP_BACK_S
 from shotrank.media.writing import SAMPLE_RATE, Sound
 
+ZeroAt = Callable[[int], float]
+"""Given a byte of a file, the timestamp at which time is zero for what is stored there."""
+
+RENEWAL_S, SEAM_S = 4, 0.12
+
 _MAX_DRIFT_S = 0.05
 _MAX_STRAYS = 50
-"""More frames than this, all past the end, are no stray timestamps."""
-
-
-class Clock(NamedTuple):
-    """From this byte of a file on, the passage starts at this timestamp."""
-
-    position: int
-    zero_s: float
+"""More packets than this, all past the end, are no stray timestamps."""
 
 
 class Recording:
     """Sound kept by the second, so that a gap takes no memory."""
 
-    def __init__(self) -> None:
+    def __init__(self, n_channels: int = 2, rate: int = SAMPLE_RATE) -> None:
         self.seconds: dict[int, Sound] = {}
+        self.n_channels, self.rate = n_channels, rate
 
     def put(self, first: int, samples: Sound, channels: slice) -> None:
-        for second, inner, outer in _by_second(first, first + samples.shape[1]):
+        for second, inner, outer in self._by_second(first, first + samples.shape[1]):
             if second not in self.seconds:
-                self.seconds[second] = np.zeros((2, SAMPLE_RATE), np.float32)
+                self.seconds[second] = np.zeros((self.n_channels, self.rate), np.float32)
             self.seconds[second][channels, inner] = samples[:, outer]
 
     def get(self, first: int, after: int) -> Sound:
-        samples = np.zeros((2, after - first), np.float32)
-        for second, inner, outer in _by_second(first, after):
+        samples = np.zeros((self.n_channels, after - first), np.float32)
+        for second, inner, outer in self._by_second(first, after):
             if second in self.seconds:
                 samples[:, outer] = self.seconds[second][:, inner]
         return samples
 
+    def _by_second(self, first: int, after: int) -> Iterator[tuple[int, slice, slice]]:
+        """Each second from zero on that a range of samples touches, and their overlap in both."""
+        for second in range(max(first, 0) // self.rate, -(-after // self.rate)):
+            zero = second * self.rate
+            start, end = max(first, zero), min(after, zero + self.rate)
+            yield second, slice(start - zero, end - zero), slice(start - first, end - first)
 
-def _by_second(first: int, after: int) -> Iterator[tuple[int, slice, slice]]:
-    """Each second from zero on that a range of samples touches, and their overlap in both."""
-    for second in range(max(first, 0) // SAMPLE_RATE, -(-after // SAMPLE_RATE)):
-        zero = second * SAMPLE_RATE
-        start, end = max(first, zero), min(after, zero + SAMPLE_RATE)
-        yield second, slice(start - zero, end - zero), slice(start - first, end - first)
 
-
-def record(reader: Reader, clocks: Sequence[Clock], length_s: float, into: Recording) -> bool:
+def record(reader: Reader, zero_at: ZeroAt, length_s: float, into: Recording) -> bool:
     """Add what a file has for the next `length_s`. Returns whether it has any sound at all."""
     if not (streams := reader.sound_streams()):
         return False
-    is_pair = len(streams) == 2
-    tracks = {each.index: _Track(is_pair, clocks[0], reader.can_be_joined) for each in streams}
-    channels = {each.index: slice(n, n + 1 if is_pair else 2) for n, each in enumerate(streams)}
+    channels = [slice(0, 1), slice(1, 2)] if len(streams) == 2 else [slice(0, 2)]
+    tracks = {
+        each.index: Track(each, into, own, zero_at, can_be_joined=reader.can_be_joined)
+        for each, own in zip(streams, channels, strict=True)
+    }
     n_late = dict.fromkeys(tracks, 0)
     with suppress(av.FFmpegError):
         for packet in reader.container.demux(tuple(streams)):
             track = tracks[index := packet.stream_index]
-            if packet.pos:
-                latest = bisect_right(clocks, packet.pos, key=lambda clock: clock.position) - 1
-                track.next_clock = clocks[latest]
-            with suppress(av.FFmpegError):  # Damaged sound becomes silence.
-                for frame in packet.decode():
-                    first, samples = track.place(frame)
-                    is_late = first >= length_s * SAMPLE_RATE
-                    n_late[index] = n_late[index] + 1 if is_late else 0
-                    if not is_late:
-                        into.put(first, samples, channels[index])
+            track.add(packet)
+            n_late[index] = n_late[index] + 1 if track.due_s >= length_s else 0
             if min(n_late.values()) > _MAX_STRAYS:
                 break
     return True
 
 
-class _Track:
-    """Converts one stream's frames, and gives each its first sample."""
+class Track:
+    """Decodes one stream into one or two channels of a recording. Damage becomes silence.
 
-    def __init__(self, is_mono: bool, clock: Clock, has_clocks: bool) -> None:
-        self.next_clock, self._zero_s, self._has_clocks = clock, clock.zero_s, has_clocks
-        self._layout = "mono" if is_mono else "stereo"
+    Args:
+        renews: Whether to forget the past every `RENEWAL_S`, so that readers who began at
+            different times get the same samples. That reworks the last `SEAM_S`.
+
+    Attributes:
+        start_s, due_s: Where the latest unbroken run of samples began, and how far it has come.
+    """
+
+    def __init__(
+        self,
+        stream: av.AudioStream,
+        into: Recording,
+        channels: slice,
+        zero_at: ZeroAt,
+        *,
+        can_be_joined: bool = False,
+        renews: bool = False,
+    ) -> None:
+        self.into, self._channels = into, channels
+        self._zero_at, self._can_be_joined, self._renews = zero_at, can_be_joined, renews
+        self._decoder = decoder = stream.codec_context
+        if decoder.name in ("ac3", "eac3"):
+            decoder.options = {"cons_noisegen": "1"}  # Or its dither depends on all the past.
+        # Other kinds of AAC send their settings only now and then.
+        is_plain = decoder.name != "aac_latm" and not (decoder.profile or "").startswith("HE")
+        self._recent: deque[av.Packet[Any]] = deque(maxlen=8 if is_plain else 48)
+        self._frames: deque[av.AudioFrame] = deque(maxlen=8)
         self._resampler: av.AudioResampler | None = None
         self._kind = "", "", 0
-        self._due_s, self._position = 0.0, 0
+        self._byte = self._sample = 0
+        self._zero_s = zero_at(0)
+        self.start_s = self.due_s = self._stamped_s = 0.0
 
-    def place(self, frame: av.AudioFrame) -> tuple[int, Sound]:
-        stamp_s = self._due_s + self._zero_s if frame.time is None else frame.time
-        step_s = stamp_s - self._zero_s - self._due_s
+    def add(self, packet: av.Packet[Any]) -> None:
+        self._byte, period = packet.pos or self._byte, self._stamped_s // RENEWAL_S
+        with suppress(av.FFmpegError):
+            for frame in self._decoder.decode(packet):
+                self._follow(frame)
+                self._frames.append(frame)
+                first = self._sample
+                self.into.put(first, self._convert([frame]), self._channels)
+            self._recent.append(packet)
+            if self._renews and self._stamped_s // RENEWAL_S != period and packet.size:
+                self._renew()
+
+    def _follow(self, frame: av.AudioFrame) -> None:
+        stamp_s = self.due_s + self._zero_s if frame.time is None else frame.time
+        step_s = stamp_s - self._zero_s - self.due_s
         # Sound may lag in the file, so it keeps its clock until its own timestamps jump.
-        if self._has_clocks and (abs(step_s) > _MAX_DRIFT_S or not self._resampler):
-            self._zero_s = self.next_clock.zero_s
+        if self._can_be_joined and (abs(step_s) > _MAX_DRIFT_S or not self._resampler):
+            self._zero_s = self._zero_at(self._byte)
         elif self._resampler and step_s < -MAX_STEP_BACK_S:
             self._zero_s += step_s  # Time runs on, as it does for the pictures.
-        time_s = stamp_s - self._zero_s
+        time_s, length_s = stamp_s - self._zero_s, frame.samples / frame.sample_rate
         # Timestamps are often rounded, so samples run on unbroken until they really drift apart.
         kind = frame.format.name, frame.layout.name, frame.sample_rate
-        if not self._resampler or kind != self._kind or abs(time_s - self._due_s) > _MAX_DRIFT_S:
-            self._resampler = av.AudioResampler("fltp", self._layout, SAMPLE_RATE)
-            self._kind, self._due_s, self._position = kind, time_s, round(time_s * SAMPLE_RATE)
-        self._due_s += frame.samples / frame.sample_rate
-        pieces = [piece.to_ndarray() for piece in self._resampler.resample(frame)]
+        if kind != self._kind or abs(time_s - self.due_s) > _MAX_DRIFT_S:
+            self._kind, self.start_s = kind, time_s
+            self._recent.clear()
+            self._frames.clear()
+            self._restart(time_s)
+        self.due_s, self._stamped_s = self.due_s + length_s, time_s + length_s
+
+    def _restart(self, time_s: float) -> None:
+        layout = "stereo" if self._channels == slice(0, 2) else "mono"
+        # FFmpeg cannot mix a sound field down, but its first channel is what a microphone hears.
+        self._is_field = self._kind[1].startswith("ambisonic")
+        options = {"rematrix_maxval": "1"} if self.into.n_channels == 1 else {}
+        self._resampler = av.AudioResampler(
+            "fltp", None if self._is_field else layout, self.into.rate, options=options
+        )
+        self.due_s, self._sample = time_s, round(time_s * self.into.rate)
+
+    def _convert(self, frames: Iterable[av.AudioFrame]) -> Sound:
+        assert self._resampler
+        pieces = [it.to_ndarray() for frame in frames for it in self._resampler.resample(frame)]
         samples = np.hstack(pieces or [np.empty((1, 0))], dtype=np.float32)
-        self._position += samples.shape[1]
-        return self._position - samples.shape[1], samples
+        self._sample += samples.shape[1]
+        return samples[:1] if self._is_field else samples
+
+    def _renew(self) -> None:
+        """Start afresh from the last few packets, and fade over to them, lest the seam click."""
+        frames = list(self._frames)
+        if (old := self._decoder).name.startswith("aac"):  # Its noise depends on all the past.
+            new = cast(av.AudioCodecContext, av.CodecContext.create(old.name, "r"))
+            new.extradata, new.sample_rate, new.layout = old.extradata, old.sample_rate, old.layout
+            again = []
+            for packet in self._recent:
+                with suppress(av.FFmpegError):
+                    again += new.decode(packet)
+            # The first frame lacks the one before, which it overlaps.
+            again = [it for it in again[1:] if (it.layout.name, it.sample_rate) == self._kind[1:]]
+            self._decoder, frames = (new, again) if again else (old, frames)
+        self._restart(self._stamped_s - sum(it.samples / it.sample_rate for it in frames))
+        samples = self._convert(frames)[:, -round(SEAM_S * self.into.rate) :]
+        first, self.due_s = self._sample - samples.shape[1], self._stamped_s
+        share = np.sin(np.minimum(np.linspace(0, np.pi, samples.shape[1]), np.pi / 2)) ** 2
+        before = self.into.get(first, self._sample)[self._channels]
+        self.into.put(first, before + share * (samples - before), self._channels)

@@ -1,7 +1,7 @@
 """Which of a file's streams are its footage."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from itertools import groupby, islice
 from typing import Any, NamedTuple
@@ -118,14 +118,18 @@ def _are_alike(one: Floats | None, other: Floats | None) -> bool:
 def sound_streams(
     container: InputContainer, video: VideoStream, ignored_ids: Collection[int]
 ) -> list[av.AudioStream]:
-    """The first sound of the video's programme: one stream, or a left and a right one."""
+    """Those of the video's programme that can be decoded."""
     programmes = ({each.index for each in programme.streams} for programme in container.programs)
     own = next((indexes for indexes in programmes if video.index in indexes), None)
-    streams = [
+    return [
         each
         for each in container.streams.audio
         if each.codec_context and each.id not in ignored_ids and (own is None or each.index in own)
     ]
+
+
+def for_playing(streams: list[av.AudioStream]) -> list[av.AudioStream]:
+    """The first sound: one stream, or a left and a right one."""
     pair = streams[:2]
     # Broadcast and camera formats give each channel an uncompressed stream of its own.
     is_stereo = len({each.language for each in pair}) == 1 and all(
@@ -133,3 +137,11 @@ def sound_streams(
         for each in pair
     )
     return pair if is_stereo else streams[:1]
+
+
+def for_hearing(streams: Sequence[av.AudioStream]) -> list[av.AudioStream]:
+    """The first sound. If that is mono, so may its other channels be, each in a stream."""
+    monos = [each for each in streams if each.codec_context.channels == 1]
+    if not monos or monos[0] is not streams[0]:
+        return list(streams[:1])
+    return [each for each in monos if each.language == streams[0].language]
