@@ -1,5 +1,6 @@
 """The one door to a collection, for Python programs, the command line and the web app."""
 
+import math
 import os
 import warnings
 from collections.abc import Callable, Iterable, Sequence
@@ -15,9 +16,10 @@ from shotrank.api.concepts import Concepts
 from shotrank.api.jobs import Jobs
 from shotrank.api.labels import Labels
 from shotrank.api.models import Models
-from shotrank.api.search import Discovery, Match
+from shotrank.api.search import Channels, Discovery, Match
 from shotrank.api.training import Evaluation, OpenTraining, Training
 from shotrank.api.videos import Videos
+from shotrank.api.words import Transcript, transcript
 from shotrank.errors import ShotrankError
 from shotrank.flows import Cleanup, Train
 from shotrank.formats.exports import EXPORTS
@@ -32,6 +34,7 @@ from shotrank.store.public import RankedShot
 from shotrank.store.sources import Request, enqueue, start_jobs
 from shotrank.store.status import Status
 from shotrank.store.store import Store
+from shotrank.words.cues import Channel, Kind
 
 if TYPE_CHECKING:
     from shotrank.ingest.annotate import Annotator, Verdict
@@ -191,13 +194,38 @@ class Collection:
             name = None if concept is None else concepts.find(db, concept).name
             return moments.best(db, name, video_id, n, offset)
 
-    def search(self, text: str, n: int = 20, *, wait: bool = True) -> list[Match]:
-        """The shots that best fit a description, `present` or not. Needs the `neural` extra.
+    def search(
+        self, text: str, n: int = 20, *, in_: Channels = None, wait: bool = True
+    ) -> list[Match]:
+        """The shots in which a text is best seen, said or shown, `present` or not.
 
         Args:
-            wait: For the job that makes new shots searchable. Otherwise they are left out.
+            in_: One or more of "picture", which needs the `neural` extra, "speech", which includes
+                subtitles, and "screen". By default, all that there is.
+            wait: For the job that makes new pictures searchable. Otherwise they are left out.
         """
-        return self._discovery.search(text, n, wait)
+        return self._discovery.search(text, n, wait, in_)
+
+    def searches(self, in_: Channels = None) -> set[Channel]:
+        """Where `search` would look."""
+        return self._discovery.channels(in_)
+
+    def transcript(
+        self,
+        video: Source,
+        *,
+        kind: Kind | None = None,
+        track: str | None = None,
+        start_s: float = -math.inf,
+        end_s: float = math.inf,
+    ) -> Transcript:
+        """A video's words: by default its speech, or else its subtitles, or else its screen text.
+
+        Args:
+            track: Among several subtitles, such as "en".
+            start_s, end_s: Only the cues that last into this range.
+        """
+        return transcript(self.store, video, kind, track, start_s, end_s)
 
     def similar(
         self, example: Source, n: int = 20, *, at_s: float | None = None, wait: bool = True

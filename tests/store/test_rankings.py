@@ -7,7 +7,17 @@ import numpy as np
 import pytest
 import sqlalchemy as sa
 
-from shotrank.store import concepts, rankings, sources, tables, versions, videos
+from shotrank.store import (
+    concepts,
+    rankings,
+    sources,
+    tables,
+    versions,
+    videos,
+    words,
+    words_scores,
+)
+from shotrank.words.cues import Cue
 from tests.sql import query
 
 NAMES = ("a", "b")
@@ -47,14 +57,22 @@ class World:
             with self.store.write("exclusive") as db:
                 videos.remove(db, key[0])
 
+    def say(self):
+        """Words come, or go, and with them the scores of many shots."""
+        for video_id, _ in list(self.sizes)[-1:]:
+            cues = [Cue(0, int(self.rng.integers(900)), "ahoy")] * int(self.rng.integers(2))
+            with self.store.write("exclusive") as db:
+                words.replace(db, video_id, "speech", cues)
+
     def promote(self):
         with self.store.write("exclusive") as db:
             concept = concepts.ensure(db, str(self.rng.choice(NAMES)))
             empty = {"blob": "", "detectors": [], "vocabularies": {}, "method": {}}
-            model = versions.add_model(db, concept.id, **empty)
+            model = versions.add_model(db, concept.id, text="ahoy", threshold=1, **empty)
             versions.nominate(db, model, job_id=1)
             for (_, batch_id), size in self.sizes.items():
                 rankings.add_scores(db, self.scores(batch_id, size, [model.id]))
+                words_scores.apply(db, [batch_id], [model.id])
             versions.switch(db, model.id, job_id=1, rollback=False)
 
 
@@ -63,7 +81,8 @@ def test_rankings_equal_a_full_sort_after_any_order_of_changes(any_collection, s
     random.seed(seed)
     world = World(any_collection.store, seed)
     longest = 0
-    for change in random.choices([world.ingest, world.remove, world.promote], [7, 3, 2], k=40):
+    changes = [world.ingest, world.remove, world.promote, world.say]
+    for change in random.choices(changes, [7, 3, 2, 4], k=50):
         change()
 
         for name in NAMES:

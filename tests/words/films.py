@@ -5,7 +5,9 @@ from fractions import Fraction
 import av
 import numpy as np
 
+from shotrank.media.writing import write_video
 from shotrank.store import words
+from shotrank.words.cues import Cue, Word
 
 _ASS_HEADER = b"[Script Info]\nScriptType: v4.00+\n[Events]\nFormat: Layer, Start, End, Text\n"
 
@@ -39,3 +41,20 @@ def subtitled(path, codec, cues, offset_s=0):
             packet.duration = round((end_s - start_s) * 1000)
             container.mux(packet)
     return path
+
+
+def slideshow(path, seconds=10, n_shots=8, seed=0):
+    """Shots of noise, each so many seconds long."""
+    images = np.random.default_rng(seed).integers(256, size=(n_shots, 6, 8, 3), dtype=np.uint8)
+    frames = images.repeat(8, axis=1).repeat(8, axis=2).repeat(seconds, axis=0)
+    write_video(path, frames, 1)
+    return path
+
+
+def spoken(start_s, text):
+    """A cue with a word every half second."""
+    timed = (
+        Word(start_s + at / 2, start_s + at / 2 + 0.4, f" {word}")
+        for at, word in enumerate(text.split())
+    )
+    return Cue(start_s, start_s + len(text.split()) / 2, text, tuple(timed))

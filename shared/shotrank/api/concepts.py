@@ -68,7 +68,7 @@ class Concepts:
         Labels refine it from then on. Asking twice for the same does no harm.
 
         Args:
-            text: Needs the `neural` extra.
+            text: It is looked for in words and, with the `neural` extra, in pictures.
             examples: Ids of shots, or paths of images and clips, which are ingested. Each is
                 labelled positive.
             extend: Whether a concept of that name may gain these examples, and this text in
@@ -77,7 +77,7 @@ class Concepts:
         name = stored.spell(name)["name"]
         if text is None and not examples:
             raise ShotrankError(f"Give a text or an example to start {name!r} from.")
-        text = None if text is None else _readable(text)
+        text = None if text is None else _readable(self._store, text)
         shot_ids = [os.fspath(each) for each in examples if is_shot(self._store, each)]
         files = [locate(each) for each in examples if os.fspath(each) not in shot_ids]
         said = {
@@ -98,7 +98,7 @@ class Concepts:
 
     def add_texts(self, texts: Sequence[str], *, wait: bool = True) -> int:
         """Start a concept named after each text, in one job that describes each shot once."""
-        named = {stored.spell(text)["name"]: _readable(text) for text in texts}
+        named = {stored.spell(text)["name"]: _readable(self._store, text) for text in texts}
         with self._store.write("exclusive") as db:
             started = [_start(db, name, text, {}, None) for name, text in named.items()]
         return self._train(started, wait)
@@ -150,8 +150,11 @@ class Concepts:
             stored.remove(db, stored.find(db, name, formerly=False))
 
     def _train(self, started: Sequence[Row], wait: bool) -> int:
+        from shotrank.training.unseen_text import has_only_words
+
         untrained = not any(concept.active_model_id for concept in started)
-        neural = any(it.text for it in started) or (untrained and uses_embeddings(self._store))
+        sees_text = any(it.text for it in started) and not has_only_words(self._store)
+        neural = sees_text or (untrained and uses_embeddings(self._store))
         names = [concept.name for concept in started]
         job_id = training.start(self._store, names, {"detectors": "neural"} if neural else {})
         if wait:
@@ -200,8 +203,10 @@ def _start(
     return stored.start(db, concept, text)
 
 
-def _readable(text: str) -> str:
+def _readable(store: Store, text: str) -> str:
     from shotrank.features.neural import check_text, require_extra
+    from shotrank.training.unseen_text import has_only_words
 
-    require_extra()
+    if not has_only_words(store):
+        require_extra()
     return check_text(text)

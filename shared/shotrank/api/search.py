@@ -2,10 +2,10 @@
 
 import os
 import threading
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 from shotrank import flows
 from shotrank.api.jobs import Jobs
@@ -15,10 +15,18 @@ from shotrank.sources.names import Source
 from shotrank.store import concepts, jobs, moments, public, versions, vocabularies, windows
 from shotrank.store.public import VideoShot
 from shotrank.store.store import Store
+from shotrank.words.cues import Channel
+from shotrank.words.cues import Kind as TextKind
 
 if TYPE_CHECKING:
     from shotrank.search.indexing import Kind
     from shotrank.search.nearest import Hit, Index
+    from shotrank.search.words import Finding
+
+Channels = Channel | Collection[Channel] | None
+
+_LEAST_DEPTH = 50
+"""Words are weighed against so many pictures, so that a short answer is the start of a long one."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +39,8 @@ class Match:
         peak_start_s, peak_end_s: What that window shows.
         present: Whether the score reaches the threshold. None where there is no threshold to
             reach: an example does not say what is wanted of it, nor does a concept with no model.
+        text, text_kind, text_track: Where words matched, the cues that hold them. The peak is then
+            the time of those words, which may run on past the shot's end.
     """
 
     rank: int
@@ -42,6 +52,9 @@ class Match:
     peak_start_s: float
     peak_end_s: float
     present: bool | None
+    text: str | None = None
+    text_kind: TextKind | None = None
+    text_track: str | None = None
 
 
 class Discovery:
@@ -69,20 +82,39 @@ class Discovery:
             same = (key for key, it in jobs.requested(db, flows.Index).items() if it.kind == kind)
             return next(same, None) or jobs.enqueue(db, flows.Index(kind=kind))
 
-    def search(self, text: str, n: int, wait: bool) -> list[Match]:
-        from shotrank.evidence.codes import vocabulary_of
-        from shotrank.evidence.texts import describe_text
-        from shotrank.features.neural import check_text
-        from shotrank.learning.text import model_from_text
+    def channels(self, asked: Channels) -> set[Channel]:
+        """Where a search looks. By default that is everywhere, as far as is installed."""
+        every: set[Channel] = set(get_args(Channel))
+        if chosen := {asked} if isinstance(asked, str) else set(asked or ()):
+            for unknown in chosen - every:
+                raise ShotrankError(
+                    f"Cannot search in {unknown!r}: choose picture, speech or screen."
+                )
+            return every & chosen
+        from shotrank.training.unseen_text import has_only_words
+
+        # With no words either, there is only the remedy to tell.
+        return every - {"picture"} if has_only_words(self._store) else every
+
+    def search(self, text: str, n: int, wait: bool, asked: Channels) -> list[Match]:
+        from shotrank.search.words import blend, find_words
+        from shotrank.words.query import THRESHOLD, Query
 
         check_count(n)
-        text = check_text(text)
-        if not (index := self._ready(for_text=True, wait=wait)):
-            return []
-        pinned = vocabulary_of(self._store, index.space.keys[0])
-        model = model_from_text(describe_text(pinned, text))
-        with self._lock:
-            return _as_matches(self._store, index.best_by(model, n), model.threshold)
+        query, channels, depth = Query.of(text), self.channels(asked), max(n, _LEAST_DEPTH)
+        seen = self._seen(text, depth, wait) if "picture" in channels else []
+        found = blend(query, find_words(self._store, query, channels, depth), seen)
+        best = {it.shot_id: it for it in found[:n]}
+        with self._store.read() as db:
+            shots = public.shots_named(db, list(best))
+        answer = []
+        for rank, shot in enumerate(shots, start=1):
+            _, score, peak_s, said = best[shot.shot_id]
+            match = _match(rank, score, shot, peak_s, THRESHOLD)
+            if said:
+                match = replace(match, text=said.text, text_kind=said.kind, text_track=said.track)
+            answer.append(match)
+        return answer
 
     def similar(self, example: Source, n: int, wait: bool, at_s: float | None) -> list[Match]:
         from shotrank.evidence.codes import compute_codes, load_codes
@@ -102,6 +134,22 @@ class Discovery:
             hits = index.most_like(codes, n + 1)
         others = [hit for hit in hits if hit.window.shot_id != str(example)]
         return _as_matches(self._store, others[:n], None)
+
+    def _seen(self, text: str, n: int, wait: bool) -> list[Finding]:
+        from shotrank.evidence.codes import vocabulary_of
+        from shotrank.evidence.texts import describe_text
+        from shotrank.features.neural import check_text
+        from shotrank.learning.text import model_from_text
+        from shotrank.search.words import Finding
+
+        text = check_text(text)
+        if not (index := self._ready(for_text=True, wait=wait)):
+            return []
+        pinned = vocabulary_of(self._store, index.space.keys[0])
+        model = model_from_text(describe_text(pinned, text))
+        with self._lock:
+            hits = index.best_by(model, n)
+        return [Finding(it.shot_id, score, (it.peak_start_s, it.peak_end_s)) for it, score in hits]
 
     def _kind(self, for_text: bool) -> Kind:
         return "neural" if for_text or uses_embeddings(self._store) else "default"

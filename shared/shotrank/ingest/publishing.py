@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from shotrank.evidence.scoring import score_batches
-from shotrank.store import rankings, versions
+from shotrank.store import rankings, versions, words_scores
 from shotrank.store.database import Connection, Lock, Row
 from shotrank.store.store import Store
 
@@ -35,6 +35,7 @@ def publish(
             return True
         if scores:
             rankings.add_scores(db, scores)
+            words_scores.apply(db, [batch.id for batch in staged], model_ids)
             to_trim = rankings.merge(db, [batch.id for batch in staged])
         announce(db)
     for concept_id in to_trim:

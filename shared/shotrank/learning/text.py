@@ -17,6 +17,7 @@ from shotrank.learning.everyday import EVERYDAY
 from shotrank.learning.model import Model
 from shotrank.learning.pool import round_weights
 from shotrank.learning.svm import Plane
+from shotrank.words import query
 
 GAIN = 36.9
 """Logits for a unit of cosine."""
@@ -27,8 +28,7 @@ BASE, BY_TRAIT = -8.88, np.array([23.4, 77.4, 0.32])
 _LEAST_TRAITS, _GREATEST_TRAITS = (-0.05, 0, 0), (0.15, 0.07, 2.3)
 """Beyond these, a trait says no more."""
 
-THRESHOLD = 0.35
-"""Where scores are chances, the cut with the best F1 is half of that F1, which is about 0.7."""
+THRESHOLD = query.THRESHOLD
 
 _TEMPLATES = ("there is {} in the scene", "a picture with {} in it")
 _ARTICLE = r"(?:(?:an?|the) )?"

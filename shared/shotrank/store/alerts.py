@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from typing import Any, Literal
 
@@ -110,12 +110,14 @@ def announce(
     batch_ids: Sequence[int] = (),
     *,
     since_s: float = 0,
+    is_news: Callable[[moments.Moment], bool] = lambda _: True,
     done: str | None = None,
 ) -> None:
     """Tell of the moments in some batches of a source's video, and then that the video is done.
 
     Args:
         since_s: A moment that starts before this is no news.
+        is_news: Nor is one of which this says so.
         done: The video's id, if it is done.
     """
     rules, source = _rules_for(db, source_id)
@@ -126,7 +128,7 @@ def announce(
         found = moments.in_batches(db, batch_ids, concept_ids, source.name)
         for rule in rules["moment"]:
             own = (it for it in found if it.concept == rule.concept and it.start_s >= since_s)
-            _tell(db, rule, source, list(map(asdict, own)))
+            _tell(db, rule, source, list(map(asdict, filter(is_news, own))))
     if done and rules["done"]:
         _tell_of_video(db, rules["done"], source, asdict(public.video(db, done)))
 

@@ -86,6 +86,15 @@ def score_rows(batch_id: int, model_ids: Sequence[int], values: Floats) -> list[
     ]
 
 
+def unpacked(digits: str) -> list[int]:
+    """Each window's points."""
+    return [int(digits[at : at + _DIGITS]) for at in range(0, len(digits), _DIGITS)]
+
+
+def packed(points: Sequence[int]) -> str:
+    return "".join(f"{each:0{_DIGITS}}" for each in points)
+
+
 def stored_scores(db: sa.Connection, model_id: int, shot_ids: Sequence[str]) -> dict[str, float]:
     """A model's scores for those of the shots that it has scored: all, if it is active."""
     own = sa.select(shots.c.id, _points).where(
@@ -150,10 +159,29 @@ def rebuild(db: sa.Connection, concept_id: int) -> None:
 
 def withdraw(db: sa.Connection, shot_ids: Sequence[str]) -> None:
     """Take deleted shots out, and refill the rankings left short. Needs the exclusive lock."""
+    _refill(db, _take_out(db, shot_ids))
+
+
+def revise(db: sa.Connection, batch_ids: Sequence[int]) -> None:
+    """Rank shots anew whose scores have risen or fallen. Needs the exclusive lock."""
+    left = _take_out(
+        db, db.scalars(sa.select(shots.c.id).where(shots.c.batch_id.in_(batch_ids))).all()
+    )
+    for concept_id in merge(db, batch_ids):
+        trim(db, concept_id)
+    _refill(db, left)
+
+
+def _take_out(db: sa.Connection, shot_ids: Sequence[str]) -> set[int]:
+    """Returns the concepts that had ranked any of them."""
     left: set[int] = set()
     for some in chunks(shot_ids):
         removal = sa.delete(rankings).where(rankings.c.shot_id.in_(some))
         left.update(db.scalars(removal.returning(rankings.c.concept_id)))
+    return left
+
+
+def _refill(db: sa.Connection, left: set[int]) -> None:
     trimmed = sa.select(concepts.c.id, concepts.c.cutoff_points, concepts.c.cutoff_shot_id).where(
         concepts.c.id.in_(left), concepts.c.cutoff_points.is_not(None)
     )

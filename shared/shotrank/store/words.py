@@ -3,13 +3,13 @@
 import math
 import re
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, get_args
 
 import sqlalchemy as sa
 
-from shotrank.store import tables, words_index
+from shotrank.store import tables, words_index, words_scores
 from shotrank.store.tables import cues, videos
-from shotrank.words.cues import Cue, Kind, Word
+from shotrank.words.cues import Cue, Kind, Track
 from shotrank.words.passages import minute_of, passages
 
 _passage = tables.passages.c
@@ -34,12 +34,14 @@ def replace(
     if not db.scalar(sa.select(videos.c.id).filter_by(id=video_id)):
         return False
     old = sa.delete(cues).where(*_starting(video_id, kind, start_s, end_s))
-    times_s = list(db.scalars(old.returning(cues.c.start_s)))
+    spans_s = [tuple(it) for it in db.execute(old.returning(cues.c.start_s, cues.c.end_s))]
     if rows := [row for row in map(_row, new) if row["text"]]:
         db.execute(sa.insert(cues).values(video_id=video_id, kind=kind), rows)
-    if times_s := times_s + [row["start_s"] for row in rows]:
+    if spans_s := spans_s + [(row["start_s"], row["end_s"]) for row in rows]:
+        starts_s, ends_s = zip(*spans_s, strict=True)
         # The minute before ends with some of these words.
-        _index(db, video_id, kind, minute_of(min(times_s)) - 1, minute_of(max(times_s)))
+        _index(db, video_id, kind, minute_of(min(starts_s)) - 1, minute_of(max(starts_s)))
+        words_scores.follow(db, video_id, min(starts_s), max(ends_s))
     return True
 
 
@@ -51,16 +53,36 @@ def of_video(
     end_s: float = math.inf,
 ) -> list[Cue]:
     """The cues of one kind that start in a time range, in order."""
-    own = sa.select(cues).where(*_starting(video_id, kind, start_s, end_s))
-    return [
-        Cue(it.start_s, it.end_s, it.text, tuple(Word(*word) for word in it.words or ()), it.track)
-        for it in db.execute(own.order_by(cues.c.start_s, cues.c.id))
-    ]
+    return _in_order(db, *_starting(video_id, kind, start_s, end_s))
+
+
+def of_track(
+    db: sa.Connection, video_id: str, track: Track, start_s: float, end_s: float
+) -> list[Cue]:
+    """The cues that last into a time range, in order."""
+    own = _starting(video_id, track.kind, -math.inf, end_s)
+    return _in_order(db, *own, cues.c.track == track.track, cues.c.end_s >= start_s)
+
+
+def tracks(db: sa.Connection, video_id: str) -> list[Track]:
+    own = sa.select(_passage.kind, _passage.track).filter_by(video_id=video_id).distinct()
+    found = (Track(*row) for row in db.execute(own))
+    return sorted(found, key=lambda it: (get_args(Kind).index(it.kind), it.track))
+
+
+def exist(db: sa.Connection) -> bool:
+    """Whether any video has words."""
+    return db.scalar(sa.select(cues.c.id).limit(1)) is not None
 
 
 def remove(db: sa.Connection, video_id: str) -> None:
     db.execute(sa.delete(cues).filter_by(video_id=video_id))
     _remove_passages(db, _passage.video_id == video_id)
+
+
+def _in_order(db: sa.Connection, *chosen: sa.ColumnElement[bool]) -> list[Cue]:
+    own = sa.select(cues).where(*chosen).order_by(cues.c.start_s, cues.c.id)
+    return list(map(Cue.of, db.execute(own)))
 
 
 def _starting(

@@ -4,35 +4,61 @@ Both are given ready-made terms, so that neither's idea of a word or a language 
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from shotrank.store.database import Row
 from shotrank.words.passages import PAUSE
+from shotrank.words.patterns import Gate, Term
 from shotrank.words.spelling import terms
 
 NAME = "passage_index"
 """It differs between the databases, so only the migration declares it."""
 
-_ADD = {
-    "sqlite": f"INSERT INTO {NAME} (rowid, terms) VALUES (:id, :terms)",
-    "postgresql": f"INSERT INTO {NAME} "
-    "VALUES (:id, array_to_tsvector(string_to_array(:terms, ' ')))",
-}
-_REMOVE = {
-    # FTS5 keeps no copy of what it has indexed, and must be told that again.
-    "sqlite": f"INSERT INTO {NAME} ({NAME}, rowid, terms) VALUES ('delete', :id, :terms)",
-    "postgresql": f"DELETE FROM {NAME} WHERE rowid = :id",
+
+class _Dialect(NamedTuple):
+    """Three statements, and the parts of a full-text query."""
+
+    add: str
+    remove: str
+    find: str
+    term: str
+    prefix: str
+    all: str
+    any: str
+
+
+_DIALECTS = {
+    "sqlite": _Dialect(
+        f"INSERT INTO {NAME} (rowid, terms) VALUES (:id, :terms)",
+        # FTS5 keeps no copy of what it has indexed, and must be told that again.
+        f"INSERT INTO {NAME} ({NAME}, rowid, terms) VALUES ('delete', :id, :terms)",
+        f"SELECT rowid FROM {NAME} WHERE {NAME} MATCH :gate",
+        *('"{}"', '"{}"*', " AND ", " OR "),
+    ),
+    "postgresql": _Dialect(
+        f"INSERT INTO {NAME} VALUES (:id, array_to_tsvector(string_to_array(:terms, ' ')))",
+        f"DELETE FROM {NAME} WHERE rowid = :id",
+        f"SELECT rowid FROM {NAME} WHERE terms @@ CAST(:gate AS tsquery)",
+        *("'{}'", "'{}':*", " & ", " | "),
+    ),
 }
 
 
 def add(db: sa.Connection, passages: Sequence[Row]) -> None:
     """Given the `id` and `text` of each."""
-    _write(db, _ADD, passages)
+    _write(db, _DIALECTS[db.dialect.name].add, passages)
 
 
 def remove(db: sa.Connection, passages: Sequence[Row]) -> None:
-    _write(db, _REMOVE, passages)
+    _write(db, _DIALECTS[db.dialect.name].remove, passages)
+
+
+def passing(db: sa.Connection, gate: Term | Gate) -> sa.TextualSelect:
+    """The ids of the passages that a gate lets through."""
+    dialect = _DIALECTS[db.dialect.name]
+    return sa.text(dialect.find).bindparams(gate=_spell(gate, dialect)).columns(rowid=sa.BigInteger)
 
 
 def purge(db: sa.Connection) -> None:
@@ -40,10 +66,18 @@ def purge(db: sa.Connection) -> None:
     db.exec_driver_sql(f"INSERT INTO {NAME} ({NAME}) VALUES ('optimize')")
 
 
-def _write(db: sa.Connection, statements: dict[str, str], passages: Sequence[Row]) -> None:
+def _write(db: sa.Connection, statement: str, passages: Sequence[Row]) -> None:
     rows = [
         {"id": it.id, "terms": " ".join(sorted(terms(set(it.text.split()) - {PAUSE})))}
         for it in sorted(passages, key=lambda it: it.id)  # Out of order, FTS5 flushes each.
     ]
     if rows:
-        db.execute(sa.text(statements[db.dialect.name]), rows)
+        db.execute(sa.text(statement), rows)
+
+
+def _spell(gate: Term | Gate, dialect: _Dialect) -> str:
+    """Terms hold only letters and digits, and are quoted as well."""
+    if isinstance(gate, Term):
+        return (dialect.prefix if gate.is_prefix else dialect.term).format(gate.text)
+    joint = dialect.all if gate.needs_all else dialect.any
+    return f"({joint.join(_spell(it, dialect) for it in gate.terms)})"

@@ -29,6 +29,7 @@ from shotrank.training.planning import NOT_THE_CONCEPTS_FAULT, load_examples
 from shotrank.training.schedule import GROWTH
 from shotrank.training.stillness import still_codes
 from shotrank.training.thresholds import threshold_for
+from shotrank.training.unseen_text import blind_model
 
 if TYPE_CHECKING:
     from shotrank.learning.learner import Learner
@@ -166,6 +167,8 @@ def _train(store: Store, order: Order, training: Examples) -> tuple[Model, dict[
     """The model, and how many positive shots and scenes it rests on."""
     if not training.has_both_classes and (texts := _texts(store, order)):
         return model_from_text(texts[0]), {"positives": 0, "scenes": 0}
+    if not training.has_both_classes and order.text:
+        return blind_model(), {"positives": 0, "scenes": 0}
     training.check_trainable()
     learner = _learner(store, order, training)
     positives = set(map(shot_of, training.shot_ids[training.positive].tolist()))

@@ -28,7 +28,7 @@ from shotrank.jobs.work import Work
 from shotrank.store import background, concepts, jobs, labels, versions, vocabularies, windows
 from shotrank.store.database import Connection, Row, chunks
 from shotrank.store.store import Store
-from shotrank.training import schedule
+from shotrank.training import schedule, unseen_text
 from shotrank.training.judgements import MIN_NEGATIVES, Examples, Judgements
 from shotrank.training.method import Method
 from shotrank.training.syllabus import Syllabus
@@ -168,7 +168,8 @@ class _Planner:
         examples = self._middles(judged) if is_experiment else self._syllabus.examples(concept.id)
         if not text:
             examples.check_trainable()
-        first = {"detectors": "neural" if text else self._store.settings.detectors}
+        is_seen = bool(text) and not unseen_text.is_unseen(self._store, active, training.options)
+        first = {"detectors": "neural" if is_seen else self._store.settings.detectors}
         method = Method.changed(active.method if active else first, training.options)
         features, refits = training.features or method.features, None
         digest = schedule.with_text(digest, text)
@@ -179,7 +180,8 @@ class _Planner:
             selected_shots=int((~judged.borrowed).sum()),
         )
         if by_text := bool(text) and not examples[~examples.held_out].has_both_classes:
-            features, examples, row["selected_shots"] = [LANGUAGE], examples[examples.held_out], 0
+            features = [LANGUAGE if is_seen else unseen_text.FEATURE]
+            examples, row["selected_shots"] = examples[examples.held_out], 0
         elif (
             training.mode == "retrain"
             and active
@@ -192,7 +194,7 @@ class _Planner:
             refits = active.id
             row["selected_digest"] = active.selected_digest
             row["selected_shots"] = active.selected_shots
-        elif text:
+        elif is_seen:
             features = sorted({LANGUAGE, *features})
         for name in features:
             encoder_of(name).require()

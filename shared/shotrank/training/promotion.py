@@ -9,7 +9,7 @@ from shotrank.evidence.scoring import load_scorer, score_batches
 from shotrank.features.catalogue import OUTDATED, encoder_of
 from shotrank.flows import FillScores, Flow, Ingest, Promote, Train
 from shotrank.jobs.work import Work
-from shotrank.store import background, batches, jobs, rankings, versions
+from shotrank.store import background, batches, jobs, rankings, versions, words_scores
 from shotrank.store.database import chunks
 from shotrank.store.store import Store
 from shotrank.training import thresholds
@@ -47,8 +47,9 @@ def backfill_scores(work: Work[FillScores]) -> None:
         model_ids = set(job.payload.model_ids) & set(versions.models_in_force(db))
         some = batches.spans(db, job.payload.batch_ids)
     rows = score_batches(store, some, tuple(sorted(model_ids)))
-    with store.write() as db:
+    with store.write("shared") as db:
         rankings.add_scores(db, rows)
+        words_scores.apply(db, job.payload.batch_ids, model_ids)
         jobs.complete(db, job, FillScores())
 
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
@@ -33,7 +34,7 @@ class Passage:
     minute: int
     tokens: Sequence[Token]
 
-    @property
+    @cached_property
     def text(self) -> str:
         """Every word has a space on either side."""
         return f" {' '.join(token.word for token in self.tokens)} "

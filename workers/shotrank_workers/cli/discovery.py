@@ -1,6 +1,7 @@
 """Commands that find shots with few labels or none."""
 
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal, cast
 
 import typer
 
@@ -13,7 +14,7 @@ from shotrank_workers.cli.rankings import SHOT_COLUMNS
 from shotrank_workers.cli.training import finish_training
 
 if TYPE_CHECKING:
-    from shotrank.api.search import Match
+    from shotrank.api.search import Channels, Match
 
 app = typer.Typer()
 
@@ -25,12 +26,64 @@ _COLUMNS = ["rank", "score", "start_s", "end_s", "peak_start_s", "peak_end_s", "
 
 
 @app.command()
-def search(text: str, n: Count = 20, form: FormatOption = Format.TABLE) -> None:
-    """Show the shots that best fit a description. Needs the `neural` extra."""
-    found = open_collection().search(text, n)
-    _show_matches(found, form, [*_COLUMNS[:2], "present", *_COLUMNS[2:]])
+def search(
+    text: str,
+    places: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--in",
+            metavar="picture|speech|screen",
+            help="Only there. Repeat it for more. Pictures need the `neural` extra, "
+            "and speech includes subtitles.",
+        ),
+    ] = None,
+    n: Count = 20,
+    form: FormatOption = Format.TABLE,
+) -> None:
+    """Show the shots in which a text is seen, said or shown. Put an exact phrase in "quotes"."""
+    collection, in_ = open_collection(), cast("Channels", places)
+    found, looked = collection.search(text, n, in_=in_), collection.searches(in_)
+    columns = [*_COLUMNS[:2], "present", *_COLUMNS[2:]]
+    if any(match.text for match in found):
+        columns += ["text_kind", "text"]
+    if "picture" in looked:
+        _show_matches(found, form, columns)
+    else:
+        show(found, form, columns)
     if found and not found[0].present:
         note(f"Nothing matches {text!r}. These shots are only the nearest.")
+    elif not (found or "picture" in looked):
+        note(f"No words match {text!r}. `shotrank transcribe` reads speech and screen text.")
+    if not (places or "picture" in looked):
+        note("Only words were searched. Pictures need the `neural` extra.")
+
+
+@app.command()
+def transcript(
+    video: Annotated[str, typer.Argument(help="An id, path or key.")],
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="The file to write, if not the terminal.")
+    ] = None,
+    form: Annotated[
+        Literal["srt", "vtt"] | None,
+        typer.Option("--format", help="By default, from the file's suffix, or else srt."),
+    ] = None,
+    kind: Annotated[
+        Literal["speech", "subtitle", "screen"] | None,
+        typer.Option(help="By default, the first of these that the video has."),
+    ] = None,
+    track: Annotated[str | None, typer.Option(help="Among several subtitles, such as en.")] = None,
+) -> None:
+    """Export a video's words as SRT or WebVTT."""
+    found = open_collection().transcript(video, kind=kind, track=track)
+    if output:
+        found.export(output, form)
+        note(f"Wrote {len(found.cues):,} cues to {output}.")
+    else:
+        print(found.format(form or "srt"), end="")
+    if len(found.tracks) > 1 and not (kind or track):
+        first, *others = map(str, found.tracks)
+        note(f"This is its {first} text. With --kind or --track, it also has: {', '.join(others)}.")
 
 
 @app.command()
@@ -51,7 +104,8 @@ def similar(
 def add_concept(
     name: str,
     text: Annotated[
-        str | None, typer.Option(help="What the shots show. Needs the `neural` extra.")
+        str | None,
+        typer.Option(help="What is seen, which needs the `neural` extra, or said or shown."),
     ] = None,
     examples: Annotated[
         list[str] | None,

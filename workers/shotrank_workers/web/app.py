@@ -21,7 +21,16 @@ from shotrank_workers.web.annotating import Annotators
 from shotrank_workers.web.guard import Guard
 from shotrank_workers.web.playback import Clips
 from shotrank_workers.web.reach import OutOfReachError
-from shotrank_workers.web.routes import alerts, concepts, footage, labels, moments, session, shots
+from shotrank_workers.web.routes import (
+    alerts,
+    concepts,
+    footage,
+    labels,
+    moments,
+    session,
+    shots,
+    words,
+)
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +64,7 @@ def create_app(collection: Collection) -> FastAPI:
     )
     app.state.collection, app.state.clips = collection, Clips(collection)
     app.state.annotators = Annotators(settings)
-    for module in (concepts, moments, shots, labels, footage, alerts, session):
+    for module in (concepts, moments, shots, labels, footage, words, alerts, session):
         app.include_router(module.router, prefix="/api")
     app.mount("/static", StaticFiles(directory=_STATIC))
 

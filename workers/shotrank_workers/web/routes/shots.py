@@ -1,14 +1,16 @@
 """Finding shots, and looking at one. Media is served by id alone."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import FileResponse
 
 from shotrank.api.browse import DetectorShare
 from shotrank.api.search import Match
 from shotrank.errors import NotFoundError
 from shotrank.store.public import Order, ShotScore, VideoShot
+from shotrank.words.cues import Channel
 from shotrank_workers.web.common import Count, Key, Name, Offset, Seconds, Served, Text
 from shotrank_workers.web.playback import PART_S, count_parts
 
@@ -35,9 +37,15 @@ class Found:
 
 
 @router.get("/search")
-def search(collection: Served, text: Text, n: Count = 100) -> Found:
-    """The shots that best fit a description. Needs the `neural` extra."""
-    return Found(collection.prepare_search(for_text=True), collection.search(text, n, wait=False))
+def search(
+    collection: Served,
+    text: Text,
+    n: Count = 100,
+    in_: Annotated[list[Channel] | None, Query(alias="in")] = None,
+) -> Found:
+    """The shots in which a text is best seen, said or shown. Pictures need the `neural` extra."""
+    job_id = collection.prepare_search() if "picture" in collection.searches(in_) else None
+    return Found(job_id, collection.search(text, n, in_=in_, wait=False))
 
 
 @router.get("/shots")

@@ -4,11 +4,15 @@ import * as api from "./api.js";
 import { button, fill, h, key, onKeys, toast } from "./dom.js";
 import { clock, span } from "./format.js";
 import { Player } from "./player.js";
-import { changed, redraw } from "./watch.js";
+import { Transcript } from "./transcript.js";
+import { changed, redraw, watch } from "./watch.js";
 
 const STEP_S = 1;
 /** A playhead that was sent to a time may stop this far from it. */
 const SLACK_S = 0.05;
+/** How much of the transcript is at hand on either side of the playhead. */
+const REACH_S = 600;
+const REREAD_MS = 20_000;
 
 export class Deck {
   marks = {};
@@ -20,6 +24,16 @@ export class Deck {
     const { video } = this.player;
     for (const type of ["timeupdate", "ended", "volumechange"])
       video.addEventListener(type, () => this.update());
+    this.transcript = new Transcript(detail.shot.video_id, (time) => {
+      video.muted = false;
+      this.open(time, true);
+    });
+    this.transcript.accompany(this.player);
+    // Words may come after the shots.
+    watch(async () => this.isOpen && this.readAround(this.player.time), {
+      signal,
+      everyMs: REREAD_MS,
+    });
     video.onclick = () => this.toggle();
     // The focus is taken back, or Space would press the last button again.
     const press = (selector, action, ...label) =>
@@ -54,6 +68,7 @@ export class Deck {
       { hidden: true, tabindex: -1, "aria-label": "Player" },
       h("div.screen", this.player.nodes),
       controls,
+      this.transcript.element,
     );
     grid.list.addEventListener("click", () => this.close(), { capture: true });
     signal.addEventListener("abort", () => (this.keys?.abort(), video.pause()));
@@ -151,6 +166,7 @@ export class Deck {
     Object.assign(this.query, { t: time, in: marks.start_s, out: marks.end_s });
     timeline.point(time, marks);
     if (!this.isOpen) return;
+    if (!(Math.abs(time - this.readAt) < REACH_S / 2)) this.readAround(time);
     const end = (at) => (at == null ? "…" : clock(at, 1));
     const isMarked = (marks.start_s ?? marks.end_s) != null;
     const words = {
@@ -165,6 +181,11 @@ export class Deck {
     const holds = ({ concept, start_s, end_s }) =>
       concept === grid.concept && start_s - SLACK_S <= time && time < end_s;
     redraw(parts.said, labelHere, timeline.labels.findLast(holds));
+  }
+
+  readAround(time) {
+    this.readAt = time;
+    return this.transcript.load({ start_s: Math.max(time - REACH_S, 0), end_s: time + REACH_S });
   }
 
   listen() {

@@ -65,7 +65,7 @@ export function newConcept(text) {
         autocomplete: "off",
         value: text,
       }),
-      "Gives a first ranking with no labels. Needs the neural extra.",
+      "Gives a first ranking with no labels. It is looked for in words, and with the neural extra in pictures.",
     ),
     picked.size
       ? h("div.field", h("span", count(picked.size, "example")), thumbnails(8))

@@ -7,6 +7,8 @@ export const moment = (iso) =>
   new Date(iso).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 export const size = (mb) => (mb < 1024 ? `${mb} MiB` : `${+(mb / 1024).toFixed(1)} GiB`);
 
+export const KINDS = { speech: "Speech", subtitle: "Subtitles", screen: "On screen" };
+
 export function clock(seconds, places = 0) {
   const rounded = +seconds.toFixed(places);
   const [hours, minutes] = [Math.floor(rounded / 3600), Math.floor(rounded / 60) % 60];

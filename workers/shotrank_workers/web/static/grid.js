@@ -5,6 +5,7 @@ import { ask, button, fill, h, isShown, key, onKeys, toast } from "./dom.js";
 import { picked, togglePicked, tray } from "./examples.js";
 import { decimal, fileName, keyOf, link, seen, span, stretchOf, viewUrl } from "./format.js";
 import * as labels from "./labels.js";
+import { matched } from "./matched.js";
 import { train } from "./tasks.js";
 import { Viewer } from "./viewer.js";
 import { watch } from "./watch.js";
@@ -40,9 +41,10 @@ export class Grid {
    * @param load Gives up to `n` shots after the first `offset`.
    * @param labeller What Y and N label. Without one, `onNoConcept` is called instead.
    * @param onEnd Called when the last shot has been labelled.
+   * @param asked The text that was searched for, if any.
    */
-  constructor({ load, labeller, signal, onNoConcept, onEnd }) {
-    Object.assign(this, { load, labeller, onNoConcept, onEnd });
+  constructor({ load, labeller, signal, onNoConcept, onEnd, asked }) {
+    Object.assign(this, { load, labeller, onNoConcept, onEnd, asked });
     this.list = h("ol.grid", { "aria-label": "Shots" });
     this.viewer = new Viewer(this);
     this.subject = h("strong.purpose");
@@ -127,6 +129,7 @@ export class Grid {
           h("span.muted", stretchOf(shot) ? span(seen(shot)) : span(shot).split("–")[0]),
         shot.score != null && score(shot),
       ),
+      shot.text && matched(shot, this.asked),
     );
   }
 
@@ -331,7 +334,7 @@ export async function freeGrid(load, visit) {
     input.focus(),
     toast("First name the concept that you are labelling.")
   );
-  const grid = new Grid({ load, labeller, signal, onNoConcept });
+  const grid = new Grid({ load, labeller, signal, onNoConcept, asked: query.text });
   const retrain = () => (labeller ? train(labeller.name) : (grid.viewer.close(), onNoConcept()));
   onKeys({ r: () => input.isConnected && retrain() }, signal);
   if (labeller) {

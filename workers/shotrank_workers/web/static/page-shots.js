@@ -10,6 +10,7 @@ import { follow } from "./tasks.js";
 
 const MATCHES = 288;
 const ORDERS = { mixed: "Shuffled", recent: "Newest" };
+const PLACES = { "": "Everywhere", picture: "Picture", speech: "Speech", screen: "On screen" };
 
 export async function shotsPage(visit) {
   const { text, like } = visit.query;
@@ -25,6 +26,13 @@ export async function shotsPage(visit) {
   const [grid, controls] = await freeGrid(load, visit);
   await grid.more();
   if (!grid.shot && jobId) return [h("header.page", title), oneMoment(jobId, visit.signal)];
+  if (!grid.shot && text && (await api.get("status")).shots) {
+    const hint = h(
+      "p",
+      "Subtitles are read at ingest, and speech and screen text by transcribing.",
+    );
+    return [h("header.page", title), below, empty("No words match", hint)];
+  }
   if (!grid.shot) {
     const add = h("a.button.primary", { href: link("footage") }, "Add footage");
     return [
@@ -57,29 +65,32 @@ function oneMoment(jobId, signal) {
   return place;
 }
 
-function everything({ order = "mixed", concept }) {
+function tabs(name, labels, current, linkTo) {
   const tab = ([each, label]) =>
-    h(
-      "a",
-      { href: link("shots", { order: each, concept }), "aria-current": each === order && "page" },
-      label,
-    );
+    h("a", { href: linkTo(each), "aria-current": each === current && "page" }, label);
+  return h("nav.tabs", { "aria-label": name }, Object.entries(labels).map(tab));
+}
+
+function everything({ order = "mixed", concept }) {
   return {
     title: h(
       "div.grow",
       h("h1", "Shots"),
       h("p.muted", "Pick a few examples to start a concept, or name one and label."),
     ),
-    below: h("nav.tabs", { "aria-label": "Order" }, Object.entries(ORDERS).map(tab)),
+    below: tabs("Order", ORDERS, order, (each) => link("shots", { order: each, concept })),
     load: (n, offset) => api.get("shots", { order, n, offset }),
   };
 }
 
-async function searched({ text }) {
-  const heading = h("h1", `“${text}”`);
+async function searched({ text, in: place, concept }) {
+  const heading = h("h1", /^["“].*["”]$/.test(text) ? text : `“${text}”`);
+  const to = (each) => link("shots", { text, in: each || undefined, concept });
+  const places = tabs("Where to search", PLACES, place ?? "", to);
   try {
     const keep = button("button.link", "Make this search a concept", () => newConcept(text));
-    return { title: h("div.grow", heading, h("p", keep)), ...(await found("search", { text })) };
+    const { below, ...results } = await found("search", { text, in: place });
+    return { title: h("div.grow", heading, h("p", keep)), below: [places, below], ...results };
   } catch (error) {
     if (error.status !== 400) throw error;
     const instead = h(
@@ -90,6 +101,7 @@ async function searched({ text }) {
     return {
       refusal: [
         h("header.page", heading),
+        places,
         empty("Cannot search by this description", h("p", error.message), instead, browse),
       ],
     };

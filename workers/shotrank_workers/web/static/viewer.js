@@ -4,10 +4,13 @@ import * as api from "./api.js";
 import { fill, h, isTyping, key, meter, openDialog } from "./dom.js";
 import { decimal, fileName, link, span, stretchOf, viewUrl, wholly } from "./format.js";
 import { Player } from "./player.js";
+import { Transcript } from "./transcript.js";
 
 const TOMOGRAPHS = { ch: "Middle row through time", cv: "Middle column through time" };
 const CONCEPTS_SHOWN = 6;
 const SETTLE_MS = 120;
+/** How much of the transcript shows around a shot, and plays after a word beyond it. */
+const CONTEXT_S = 15;
 
 export class Viewer {
   constructor(grid) {
@@ -99,8 +102,8 @@ export class Viewer {
     const asked = api.get(`shots/${shot.shot_id}`, stretch);
     const [detail] = await Promise.all([asked, api.pause(SETTLE_MS)]);
     if (this.turn !== turn || !this.isOpen) return;
-    if (detail.parts)
-      fill(screen, playing(new Player(shot, stretch, detail, { controls: true, loop: true })));
+    const scores = h("div.stack");
+    fill(facts, this.play(screen, shot, stretch, detail), scores);
     const { start_s, end_s } = stretchOf(listed) ?? detail.shot;
     if (start_s !== detail.shot.start_s || end_s !== detail.shot.end_s) {
       const other = whole ? `Only ${span({ start_s, end_s })}` : `Whole shot, ${span(detail.shot)}`;
@@ -118,9 +121,37 @@ export class Viewer {
     const explained =
       detail.scores.find(({ concept }) => concept === grid.concept) ?? detail.scores[0];
     if (!explained)
-      return void fill(facts, h("p.muted", "Scores show here once a concept has been trained."));
+      return void fill(scores, h("p.muted", "Scores show here once a concept has been trained."));
     const shares = await api.get(`shots/${shot.shot_id}/detectors`, { concept: explained.concept });
-    fill(facts, detectors(explained, shares), concepts(detail.scores));
+    fill(scores, detectors(explained, shares), concepts(detail.scores));
+  }
+
+  /** Start the clip, and return the transcript that follows it. */
+  play(screen, shot, stretch, detail) {
+    let player;
+    const start = (stretch, detail) => {
+      player = new Player(shot, stretch, detail, { controls: true, loop: true });
+      transcript.accompany(player);
+      fill(screen, playing(player));
+    };
+    const transcript = new Transcript(detail.shot.video_id, async (time) => {
+      if (!player) return;
+      if (time < player.span.start_s || time >= player.span.end_s) {
+        const onward = { start_s: time, end_s: Math.max(detail.shot.end_s, time + CONTEXT_S) };
+        start(onward, await api.get(`shots/${shot.shot_id}`, onward));
+      }
+      player.video.muted = false;
+      player.seek(time, true);
+      this.content.focus({ preventScroll: true });
+    });
+    if (detail.parts) start(stretch, detail);
+    const { start_s, end_s } = stretch ?? detail.shot;
+    const around = { start_s: Math.max(start_s - CONTEXT_S, 0), end_s: end_s + CONTEXT_S };
+    transcript.load(
+      around,
+      shot.text_kind ? { kind: shot.text_kind, track: shot.text_track } : undefined,
+    );
+    return transcript.element;
   }
 }
 

@@ -1,0 +1,143 @@
+"""A window in which a model's text is said or shown scores at least as those words do.
+
+The stored scores themselves are raised, so that rankings, moments and every view follow. The
+model's own are kept beside them, for when the words go.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from functools import lru_cache
+from itertools import groupby
+from typing import TypedDict, get_args
+
+import sqlalchemy as sa
+
+from shotrank.store import alerts, moments, rankings
+from shotrank.store.database import Row, chunks
+from shotrank.store.tables import batches, concepts, cues, models, scores, videos, windows
+from shotrank.words.cues import Cue, Kind
+from shotrank.words.passages import Passage, passages
+from shotrank.words.query import Mention, Query, Reading, mentions
+
+LEAST_SCORE = 0.6
+"""A ranking lasts, so a part of a word, or a slip in a short one, does not count."""
+
+_ON_A_SIGN = 0.75
+"""The name of a thing on screen is present, but ranks below a sure sight of the thing."""
+
+_CONTEXT_S = 120
+_LONGEST_S = 3600
+"""A caption counts for so long, lest each shot of a stream read all the words before it."""
+
+_HAS_TEXT = models.c.text != ""
+_WORDED = sa.select(batches.c.id).where(
+    batches.c.id.in_(sa.bindparam("batches", expanding=True)),
+    sa.exists().where(cues.c.video_id == batches.c.video_id),
+)
+
+
+def apply(db: sa.Connection, batch_ids: Sequence[int], model_ids: Collection[int]) -> None:
+    """Raise scores that were just added, before they are ranked. Needs the shared lock."""
+    for some in chunks(batch_ids):
+        for batch_id in db.scalars(_WORDED, {"batches": some}).all():
+            _write(db, _changes(db, batch_id, scores.c.model_id.in_(model_ids)))
+
+
+def follow(db: sa.Connection, video_id: str, start_s: float, end_s: float) -> None:
+    """Score and rank anew where a video's words have changed, and tell of the new moments.
+
+    Needs the exclusive lock.
+    """
+    if not db.scalar(sa.select(models.c.id).where(_HAS_TEXT).limit(1)):
+        return
+    near = windows.c.end_s >= start_s - _CONTEXT_S, windows.c.start_s <= end_s + _CONTEXT_S
+    own = sa.select(windows.c.batch_id).where(windows.c.video_id == video_id, *near).distinct()
+    batch_ids = db.scalars(own).all()
+    if not (changes := [it for batch_id in batch_ids for it in _changes(db, batch_id)]):
+        return
+    changed = concepts.c.active_model_id.in_({it["model"] for it in changes})
+    names = dict(db.execute(sa.select(concepts.c.id, concepts.c.name).where(changed)).all())
+    known = moments.in_batches(db, batch_ids, list(names), "")
+    _write(db, changes)
+    rankings.revise(db, sorted({it["batch"] for it in changes}))
+
+    def is_news(new: moments.Moment) -> bool:
+        same = (it for it in known if it.concept == new.concept)
+        met = any(it.start_s == new.start_s or _overlap_s(it, new) > 0 for it in same)
+        return new.concept in names.values() and not met
+
+    source_id = db.execute(sa.select(videos.c.source_id).filter_by(id=video_id)).scalar_one()
+    alerts.announce(db, source_id, batch_ids, is_news=is_news)
+
+
+class _Change(TypedDict):
+    batch: int
+    model: int
+    digits: str
+    best: int
+    wordless: str | None
+
+
+def _overlap_s(one: moments.Moment, other: moments.Moment) -> float:
+    return min(one.end_s, other.end_s) - max(one.start_s, other.start_s)
+
+
+def _changes(db: sa.Connection, batch_id: int, *chosen: sa.ColumnElement[bool]) -> list[_Change]:
+    """The rows of a batch's scores that do not follow from its words as they now are."""
+    of_texts = sa.select(scores, models.c.text).where(models.c.id == scores.c.model_id, _HAS_TEXT)
+    if not (rows := db.execute(of_texts.where(scores.c.batch_id == batch_id, *chosen)).all()):
+        return []
+    own = db.execute(sa.select(windows).filter_by(batch_id=batch_id).order_by("position")).all()
+    heard = list(_passages_near(db, own)) if own else []
+    found: list[_Change] = []
+    for row in rows:
+        wordless = row.wordless or row.digits
+        points = rankings.unpacked(wordless)
+        for mention in _mentions(row.text, heard):
+            for at in (it.position for it in own if mention.touches(it.start_s, it.end_s)):
+                points[at] = max(points[at], round(mention.score * rankings.POINTS))
+        if (digits := rankings.packed(points)) != row.digits:
+            kept = None if digits == wordless else wordless
+            found.append(
+                _Change(
+                    batch=batch_id,
+                    model=row.model_id,
+                    digits=digits,
+                    best=max(points),
+                    wordless=kept,
+                )
+            )
+    return found
+
+
+def _write(db: sa.Connection, changes: Sequence[_Change]) -> None:
+    own = scores.c.batch_id == sa.bindparam("batch"), scores.c.model_id == sa.bindparam("model")
+    if changes:
+        db.execute(sa.update(scores).where(*own), changes)
+
+
+def _passages_near(db: sa.Connection, own: Sequence[Row]) -> Iterator[tuple[Kind, Passage]]:
+    """Given the windows of a batch."""
+    start_s, end_s = own[0].start_s - _CONTEXT_S, own[-1].end_s + _CONTEXT_S
+    near = sa.select(cues).where(
+        cues.c.video_id == own[0].video_id,
+        cues.c.kind.in_(get_args(Kind)),  # So that the index serves the times too.
+        cues.c.start_s.between(start_s - _LONGEST_S, end_s),
+        cues.c.end_s >= start_s,
+    )
+    rows = db.execute(near.order_by(*cues.c["kind", "start_s", "id"]))
+    for kind, of_kind in groupby(rows, lambda row: row.kind):
+        yield from ((kind, passage) for passage in passages(map(Cue.of, of_kind)))
+
+
+def _mentions(text: str, heard: Sequence[tuple[Kind, Passage]]) -> Iterator[Mention]:
+    may_name_a_thing, readings = _readings(text)
+    for kind, passage in heard:
+        weight = _ON_A_SIGN if may_name_a_thing and kind == "screen" else 1
+        for it in (it for reading in readings for it in mentions(reading, kind, passage)):
+            yield it._replace(score=it.score * weight, end_s=min(it.end_s, it.start_s + _LONGEST_S))
+
+
+@lru_cache(maxsize=2048)
+def _readings(text: str) -> tuple[bool, list[Reading]]:
+    query = Query.of(text)
+    return query.may_name_a_thing, [it for it in query.readings() if it.score >= LEAST_SCORE]

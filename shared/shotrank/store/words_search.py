@@ -1,0 +1,66 @@
+"""Find the shots in which words are said or shown."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from shotrank.store import tables, words, words_index
+from shotrank.store.database import Row, chunks
+from shotrank.store.tables import shots
+from shotrank.words.cues import Kind
+from shotrank.words.passages import passages
+from shotrank.words.patterns import Pattern
+from shotrank.words.query import Mention, Reading, mentions
+
+_passage = tables.passages.c
+_PASSAGES_AT_ONCE = 200
+_MOST_NEEDLES = 8
+
+
+class WordHit(NamedTuple):
+    shot_id: str
+    mention: Mention
+
+
+def best(
+    db: sa.Connection, readings: Sequence[Reading], kinds: Collection[Kind], n: int
+) -> list[WordHit]:
+    """Each shot's best mention: by the order of the readings, then by video and time."""
+    found: dict[str, WordHit] = {}
+    for reading in readings:
+        for passage in _matching(db, reading.pattern, kinds):
+            for hit in _hits(db, reading, passage):
+                found.setdefault(hit.shot_id, hit)
+            if len(found) >= n:
+                return list(found.values())[:n]
+    return list(found.values())
+
+
+def _matching(db: sa.Connection, pattern: Pattern, kinds: Collection[Kind]) -> Iterator[Row]:
+    """A common word is in most passages, of which only the first few are read."""
+    order = _passage["video_id", "minute", "kind", "track"]
+    needles = (_passage.text.like(f"%{needle}%") for needle in pattern.needles[:_MOST_NEEDLES])
+    chosen = _passage.id.in_(words_index.passing(db, pattern.gate)), _passage.kind.in_(kinds)
+    ids = db.scalars(sa.select(_passage.id).where(*chosen, *needles).order_by(*order)).all()
+    for some in chunks(ids, _PASSAGES_AT_ONCE):
+        rows = db.execute(sa.select(tables.passages).where(_passage.id.in_(some)).order_by(*order))
+        yield from (row for row in rows.all() if any(pattern.spans(row.text)))
+
+
+def _hits(db: sa.Connection, reading: Reading, row: Row) -> Iterator[WordHit]:
+    """A mention belongs to the shot in which it begins. It may run on past a cut."""
+    cues = words.of_video(db, row.video_id, row.kind, row.minute * 60, (row.minute + 2) * 60)
+    own = (it for it in passages(cues) if (it.track, it.minute) == (row.track, row.minute))
+    if not (found := [mention for it in own for mention in mentions(reading, row.kind, it)]):
+        return
+    during = sa.select(*shots.c["id", "start_s", "end_s"]).where(
+        shots.c.video_id == row.video_id,
+        shots.c.end_s >= min(it.start_s for it in found),
+        shots.c.start_s <= max(it.end_s for it in found),
+    )
+    near = db.execute(during.order_by(shots.c.start_s)).all()
+    for mention in found:
+        if shot := next((it for it in near if mention.touches(it.start_s, it.end_s)), None):
+            start_s, end_s = max(mention.start_s, shot.start_s), min(mention.end_s, near[-1].end_s)
+            yield WordHit(shot.id, mention._replace(start_s=start_s, end_s=end_s))

@@ -1,0 +1,71 @@
+"""A text concept ranks the shots in which its text is said or shown."""
+
+import json
+
+import pytest
+
+from shotrank.words.cues import Cue
+from tests.receiver import Receiver
+from tests.sql import query, results
+from tests.words.films import spoken, write
+
+
+@pytest.fixture
+def receiver():
+    with Receiver() as server:
+        yield server
+
+
+def present(collection, concept="beacon"):
+    return [(it.start_s, it.score) for it in collection.top(concept) if it.present]
+
+
+def test_words_move_a_ranking_whenever_they_come_and_go(
+    without_neural, any_collection, film, receiver
+):
+    collection = any_collection
+    collection.ingest(film)
+    write(collection, film, "speech", [spoken(21, "nothing but a light house keeper")])
+    write(collection, film, "screen", [Cue(41, 43, "lighthorse")])
+    collection.concepts.add("beacon", text="a lighthouse")
+    collection.alerts.add("beacon", receiver.url)
+    assert present(collection) == [(20, 0.81)]
+    before = results(collection)
+
+    for _ in range(2):
+        write(collection, film, "subtitle", [Cue(61, 63, "Two lighthouses!")])
+        write(collection, film, "screen", [Cue(8, 12, "LIGHTHOUSE")])
+    worded = present(collection)
+
+    assert [start_s for start_s, _ in worded] == [20, 60, 0, 10]
+    [moment] = [it for it in collection.moments("beacon") if it.shot_id.endswith("_60_69")]
+    assert moment.start_s <= 61 < 63 <= moment.end_s
+    told = [json.loads(body)["data"] for (body,) in query(collection, "SELECT body FROM alerts")]
+    assert sorted(it["start_s"] // 10 for it in told) == [0, 1, 6]
+
+    collection.reindex(everything=True)
+    assert present(collection) == worded
+
+    for kind in "subtitle", "screen":
+        write(collection, film, kind, [])
+    assert results(collection) == before
+
+
+@pytest.mark.usefixtures("without_neural")
+def test_words_outlast_retraining_and_rollback(trained, clips):
+    said = clips / "bounce-0.mp4"
+    write(trained, said, "speech", [Cue(0, 1, "it will snow tonight")])
+    trained.concepts.add("snow", text="snow")
+    [shot] = trained.videos.shots(said)
+
+    def standing():
+        [own] = [it for it in trained.top("snow", 100) if it.shot_id == shot.shot_id]
+        return own.model_version, own.present
+
+    assert standing() == (2, True)
+    trained.train("snow", force=True)
+    assert standing() == (3, True)
+    write(trained, said, "speech", [])
+    assert standing() == (3, False)
+    trained.models.rollback("snow")
+    assert standing() == (2, False)
