@@ -101,7 +101,8 @@ class Discovery:
         from shotrank.words.query import THRESHOLD, Query
 
         check_count(n)
-        query, channels, depth = Query.of(text), self.channels(asked), max(n, _LEAST_DEPTH)
+        query, channels = Query.of(text), self.channels(asked)
+        depth = max(n, _LEAST_DEPTH) if "picture" in channels else n
         seen = self._seen(text, depth, wait) if "picture" in channels else []
         found = blend(query, find_words(self._store, query, channels, depth), seen)
         best = {it.shot_id: it for it in found[:n]}

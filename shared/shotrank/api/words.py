@@ -6,6 +6,7 @@ from typing import get_args
 
 from shotrank.api.videos import Videos
 from shotrank.errors import NotFoundError, ShotrankError
+from shotrank.formats.exports import replacing
 from shotrank.formats.subtitles import Format, write_subtitles
 from shotrank.sources.names import Source
 from shotrank.store import words
@@ -33,7 +34,8 @@ class Transcript:
     def export(self, path: Source, format: Format | None = None) -> None:
         """Write it as UTF-8: by default as WebVTT if the name ends in .vtt, and else as SRT."""
         text = self.format(format or ("vtt" if Path(path).suffix.lower() == ".vtt" else "srt"))
-        Path(path).write_bytes(text.encode())
+        with replacing(Path(path)) as draft:
+            draft.write_bytes(text.encode())
 
 
 def transcript(

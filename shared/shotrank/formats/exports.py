@@ -3,7 +3,8 @@
 import pkgutil
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,21 +19,27 @@ class Export(NamedTuple):
     """In this package, as `module:name`."""
 
     def writer(self, excerpts: Sequence[Excerpt], path: Path) -> None:
-        """Replace the file only once the new one is whole."""
         write = pkgutil.resolve_name(f"shotrank.formats.{self.function}")
-        try:
-            # A link, a pipe or a device, such as /dev/stdout, is written through and not replaced.
-            is_special = path.is_symlink() or (path.exists() and not path.is_file())
-            beside = None if is_special else path.parent
-            with tempfile.TemporaryDirectory(prefix=".export-", dir=beside) as scratch:
-                write(excerpts, draft := Path(scratch, path.name))
-                if is_special:
-                    with draft.open("rb") as whole, path.open("wb") as out:
-                        shutil.copyfileobj(whole, out)
-                else:
-                    draft.replace(path)
-        except OSError as error:
-            raise ShotrankError(f"cannot write {path}: {error.strerror or error}") from error
+        with replacing(path) as draft:
+            write(excerpts, draft)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft to write, which replaces the file only once it is whole."""
+    try:
+        # A link, a pipe or a device, such as /dev/stdout, is written through and not replaced.
+        is_special = path.is_symlink() or (path.exists() and not path.is_file())
+        beside = None if is_special else path.parent
+        with tempfile.TemporaryDirectory(prefix=".export-", dir=beside) as scratch:
+            yield (draft := Path(scratch, path.name))
+            if is_special:
+                with draft.open("rb") as whole, path.open("wb") as out:
+                    shutil.copyfileobj(whole, out)
+            else:
+                draft.replace(path)
+    except OSError as error:
+        raise ShotrankError(f"cannot write {path}: {error.strerror or error}") from error
 
 
 EXPORTS = {

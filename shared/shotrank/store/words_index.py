@@ -40,7 +40,8 @@ _DIALECTS = {
     "postgresql": _Dialect(
         f"INSERT INTO {NAME} VALUES (:id, array_to_tsvector(string_to_array(:terms, ' ')))",
         f"DELETE FROM {NAME} WHERE rowid = :id",
-        f"SELECT rowid FROM {NAME} WHERE terms @@ CAST(:gate AS tsquery)",
+        # As an array it is planned alone, and not as a filter on some other order of the rows.
+        f"SELECT unnest(ARRAY(SELECT rowid FROM {NAME} WHERE terms @@ CAST(:gate AS tsquery)))",
         *("'{}'", "'{}':*", " & ", " | "),
     ),
 }
@@ -56,9 +57,16 @@ def remove(db: sa.Connection, passages: Sequence[Row]) -> None:
 
 
 def passing(db: sa.Connection, gate: Term | Gate) -> sa.TextualSelect:
-    """The ids of the passages that a gate lets through."""
+    """The ids of the passages that a gate lets through. Call `prefer` first."""
     dialect = _DIALECTS[db.dialect.name]
     return sa.text(dialect.find).bindparams(gate=_spell(gate, dialect)).columns(rowid=sa.BigInteger)
+
+
+def prefer(db: sa.Connection) -> None:
+    """PostgreSQL takes each unknown spelling for a common one, and would scan the whole table."""
+    if db.dialect.name == "postgresql":
+        db.exec_driver_sql("SET LOCAL enable_seqscan = off")
+        db.exec_driver_sql("SET LOCAL jit = off")
 
 
 def purge(db: sa.Connection) -> None:
@@ -68,7 +76,7 @@ def purge(db: sa.Connection) -> None:
 
 def _write(db: sa.Connection, statement: str, passages: Sequence[Row]) -> None:
     rows = [
-        {"id": it.id, "terms": " ".join(sorted(terms(set(it.text.split()) - {PAUSE})))}
+        {"id": it.id, "terms": " ".join(sorted(terms(it.text.replace(PAUSE, "").split())))}
         for it in sorted(passages, key=lambda it: it.id)  # Out of order, FTS5 flushes each.
     ]
     if rows:

@@ -15,7 +15,6 @@ from shotrank.words.query import Mention, Reading, mentions
 
 _passage = tables.passages.c
 _PASSAGES_AT_ONCE = 200
-_MOST_NEEDLES = 8
 
 
 class WordHit(NamedTuple):
@@ -28,6 +27,7 @@ def best(
 ) -> list[WordHit]:
     """Each shot's best mention: by the order of the readings, then by video and time."""
     found: dict[str, WordHit] = {}
+    words_index.prefer(db)
     for reading in readings:
         for passage in _matching(db, reading.pattern, kinds):
             for hit in _hits(db, reading, passage):
@@ -40,9 +40,8 @@ def best(
 def _matching(db: sa.Connection, pattern: Pattern, kinds: Collection[Kind]) -> Iterator[Row]:
     """A common word is in most passages, of which only the first few are read."""
     order = _passage["video_id", "minute", "kind", "track"]
-    needles = (_passage.text.like(f"%{needle}%") for needle in pattern.needles[:_MOST_NEEDLES])
     chosen = _passage.id.in_(words_index.passing(db, pattern.gate)), _passage.kind.in_(kinds)
-    ids = db.scalars(sa.select(_passage.id).where(*chosen, *needles).order_by(*order)).all()
+    ids = db.scalars(sa.select(_passage.id).where(*chosen).order_by(*order)).all()
     for some in chunks(ids, _PASSAGES_AT_ONCE):
         rows = db.execute(sa.select(tables.passages).where(_passage.id.in_(some)).order_by(*order))
         yield from (row for row in rows.all() if any(pattern.spans(row.text)))

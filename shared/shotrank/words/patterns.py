@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from shotrank.words.passages import PAUSE
-from shotrank.words.spelling import SHORTEST_PART, fold, part, whole
+from shotrank.words.spelling import SHORTEST_PART, fold, pairs, part, whole
 
 type Words = Sequence[str]
 
@@ -68,7 +68,7 @@ def plural(words: Words) -> Pattern:
 def respaced(words: Words) -> Pattern | None:
     """The same letters with other spaces: screen text loses some, and compounds vary."""
     gates = [
-        Gate(False, [Term(part(word), True), *(_all_words(it) for it in _splits(word))])
+        Gate(False, [Term(part(word), is_prefix=True), *(_all_words(it) for it in _splits(word))])
         for word in words
         if len(word) >= SHORTEST_PART
     ]
@@ -77,7 +77,7 @@ def respaced(words: Words) -> Pattern | None:
 
 def within(words: Words) -> Pattern | None:
     """They may begin and end within other words."""
-    terms = [Term(part(word), True) for word in words if len(word) >= SHORTEST_PART]
+    terms = [Term(part(word), is_prefix=True) for word in words if len(word) >= SHORTEST_PART]
     return Pattern(" ?".join(words), Gate(True, terms), words) if terms else None
 
 
@@ -111,19 +111,24 @@ def together(phrases: Sequence[Words], *, as_starts: bool = False) -> Pattern:
     needles = [_spaced(it) + " " * (not as_starts) for it in phrases]
     each = [_spaced(it) + ("[^ ]*" if as_starts else "(?= )") for it in phrases]
     ahead = "".join(f"(?=(?: [^ ]+){{0,{reach}}}?({it}))" for it in each)
-    terms = [Term(whole(word), as_starts) for phrase in phrases for word in phrase]
+    terms = [term for it in phrases for term in _in_a_row(it[:-1] if as_starts else it)]
+    terms += [Term(whole(it[-1]), is_prefix=True) for it in phrases if as_starts]
     return Pattern(f"(?={'|'.join(each)}){ahead}", Gate(True, terms), needles)
 
 
 def _around(before: Words, between: str, after: Words, gate: Gate | None = None) -> Pattern:
     """Folded words hold nothing that a regular expression would take for syntax."""
-    terms = [*_all_words([*before, *after]).terms, *filter(None, [gate])]
+    terms: list[Term | Gate] = [*_in_a_row(before), *_in_a_row(after), *([gate] if gate else [])]
     needles = [f"{_spaced(it)} " for it in (before, after) if it]
     return Pattern(f"{_spaced(before)}{between}{_spaced(after)}(?= )", Gate(True, terms), needles)
 
 
 def _spaced(words: Words) -> str:
     return "".join(f" {word}" for word in words)
+
+
+def _in_a_row(words: Words) -> list[Term]:
+    return [Term(it) for it in dict.fromkeys(pairs(words) or map(whole, words))]
 
 
 def _all_words(words: Words) -> Gate:

@@ -5,7 +5,9 @@ Stored passages and the index rest on both, so a change here needs a migration.
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from functools import cache
+from itertools import pairwise
 
 SHORTEST_PART = 3
 _LONGEST_PART, _LONGEST_WORD = 8, 32
@@ -51,11 +53,17 @@ def part(letters: str) -> str:
     return letters[:_LONGEST_PART]
 
 
-def terms(words: set[str]) -> set[str]:
-    """Each word whole, and each of its endings, so that a search by prefix finds any part."""
+def pairs(words: Sequence[str]) -> list[str]:
+    """The terms of neighbours, which are rare even where each word is common."""
+    return [f"__{part(first)}_{part(second)}" for first, second in pairwise(words)]
+
+
+def terms(running: Sequence[str]) -> set[str]:
+    """Words, their pairs, and all their endings, so that a search by prefix finds any part."""
+    words = set(running)
     endings = {
         word[at : at + _LONGEST_PART]
         for word in words
         for at in range(len(word) - SHORTEST_PART + 1)
     }
-    return endings.union(map(whole, words))
+    return endings.union(map(whole, words), pairs(running))

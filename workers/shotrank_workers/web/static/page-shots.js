@@ -9,6 +9,7 @@ import { offering, refresh } from "./notices.js";
 import { follow } from "./tasks.js";
 
 const MATCHES = 288;
+const SHORTEST_S = 3;
 const ORDERS = { mixed: "Shuffled", recent: "Newest" };
 const PLACES = { "": "Everywhere", picture: "Picture", speech: "Speech", screen: "On screen" };
 
@@ -130,7 +131,14 @@ async function similar({ like, start_s, end_s }) {
 /** Shots are made searchable when first searched, by the job `jobId`. */
 async function found(path, query) {
   const { job_id, matches } = await api.get(path, { ...query, n: MATCHES });
-  return { load: pagesOf(matches), jobId: job_id, below: tally(matches) };
+  return { load: pagesOf(matches.map(audible)), jobId: job_id, below: tally(matches) };
+}
+
+/** A word or two are over too soon to be followed, so the shot plays on for a while. */
+function audible(match) {
+  const { text, end_s, peak_start_s, peak_end_s } = match;
+  const later = Math.min(peak_start_s + SHORTEST_S, end_s);
+  return text ? { ...match, peak_end_s: Math.max(peak_end_s, later) } : match;
 }
 
 /** A search by example has no threshold, and so nothing to say. */

@@ -59,9 +59,9 @@ export class Transcript {
     const piece = ({ start_s, end_s, text }) => {
       // A drag that selects some text is no click.
       const onclick = () => getSelection().isCollapsed && this.onPick(start_s);
-      const element = h("span.word", { onclick }, text);
+      const element = h("span.word", { onclick }, text.trim());
       this.timed.push({ start_s, end_s, element });
-      return element;
+      return [text.match(/^\s*/)[0], element, text.match(/\s*$/)[0]];
     };
     const words = cue.words.map(([start_s, end_s, text]) => ({ start_s, end_s, text }));
     const go = button("button.link", clock(cue.start_s), () => this.onPick(cue.start_s));
