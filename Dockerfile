@@ -2,7 +2,8 @@
 # docs/dependencies.md, which the image holds as /usr/share/doc/shotrank/dependencies.md.
 FROM python:3.14-slim
 
-# Add "neural" for embeddings: docker compose build --build-arg EXTRAS=s3,neural
+# Add "neural" for embeddings, and "transcribe" for speech and on-screen text:
+# docker compose build --build-arg EXTRAS=s3,neural
 ARG EXTRAS=s3
 
 COPY pyproject.toml README.md /src/

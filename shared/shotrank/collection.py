@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from shotrank.api import training
+from shotrank.api import training, transcribing
 from shotrank.api.alerts import Alerts
 from shotrank.api.browse import Browse
 from shotrank.api.concepts import Concepts
@@ -24,6 +24,7 @@ from shotrank.errors import ShotrankError
 from shotrank.flows import Cleanup, Train
 from shotrank.formats.exports import EXPORTS
 from shotrank.ingest.intake import requests_for
+from shotrank.ingest.words import catch_up
 from shotrank.settings import Settings
 from shotrank.sources.listing import Fence
 from shotrank.sources.names import Source, locate
@@ -34,6 +35,7 @@ from shotrank.store.public import RankedShot
 from shotrank.store.sources import Request, enqueue, start_jobs
 from shotrank.store.status import Status
 from shotrank.store.store import Store
+from shotrank.transcribing.extra import require_extra
 from shotrank.words.cues import Channel, Kind
 
 if TYPE_CHECKING:
@@ -119,7 +121,9 @@ class Collection:
         job_ids = []
         for some in chunks(requests):
             with self.store.write() as db:
-                job_ids += enqueue(db, some, only_new=only_new)
+                job_ids += enqueue(db, some, only_new=only_new, words=self.settings.transcribed)
+            if not only_new:
+                job_ids += catch_up(self.store, [request.location for request in some])
         return job_ids
 
     def reindex(self, *, everything: bool = False, wait: bool = True) -> Ingestion:
@@ -134,6 +138,32 @@ class Collection:
             with self.store.write() as db:
                 job_ids += start_jobs(db, dict(some), "training", jobs.LAST)
         return self._ingestion(job_ids, wait)
+
+    def transcribe(
+        self,
+        *videos: Source,
+        only: transcribing.Only | None = None,
+        again: bool = False,
+        wait: bool = True,
+    ) -> Ingestion:
+        """Put the words of the named videos, or of all, into `video_text`.
+
+        Speech and on-screen text need the `transcribe` extra. Where nothing has that, a call that
+        waits reads the subtitles, and then says so.
+
+        Args:
+            only: One kind of words. "speech" includes subtitles.
+            again: Also replace what was made before, as after a change of `speech_model`.
+        """
+        wanted = transcribing.kinds_of(only)
+        is_able = not wait or transcribing.can_be_done(self.store)
+        kinds = [kind for kind in wanted if is_able or kind == "subtitle"]
+        video_ids = [self.videos.get(video).video_id for video in videos]
+        job_ids = transcribing.start(self.store, list(map(str, video_ids)), kinds, again)
+        result = self._ingestion(job_ids, wait)
+        if len(kinds) < len(wanted):
+            require_extra()
+        return result
 
     def train(
         self,

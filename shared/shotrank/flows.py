@@ -17,6 +17,8 @@ from typing import (
     dataclass_transform,
 )
 
+from shotrank.words.cues import Cue, Kind, Word
+
 
 class Stage(NamedTuple):
     """The function `name` of `shotrank.<module>`, which is imported only where it runs."""
@@ -96,6 +98,8 @@ class Ingest(Flow, kind="ingest", stages=[_SEGMENT, _DESCRIBE, _SCORE]):
         keeps_shots: Cut it where its stored shots start, and only divide them into windows.
         seal: What vouches for the content that `segment` read.
         tries: How often it has begun, on a file that changed under its parts.
+        words: Those that whoever queued it wants made, besides any that the workers' settings do.
+        sidecars: The mark of its subtitle files, if there are subtitles beside it or within it.
     """
 
     again: bool = False
@@ -105,6 +109,8 @@ class Ingest(Flow, kind="ingest", stages=[_SEGMENT, _DESCRIBE, _SCORE]):
     seal: str | None = None
     in_parts: bool = False
     tries: int = 1
+    words: Sequence[Kind] = ()
+    sidecars: str | None = None
 
 
 class Part(
@@ -131,6 +137,58 @@ class Refill(
     video_id: str = ""
     batch_ids: Sequence[int] = ()
     arrays: Sequence[str] = ()
+
+
+_TRANSCRIBE = (
+    Stage("share_words", "transcribing.stages", "Transcribing"),
+    Stage("store_words", "transcribing.stages", "Storing words"),
+)
+
+
+class Words(
+    Flow,
+    kind="subtitle",
+    stages=[Stage("read_subtitles", "transcribing.subtitles", "Reading subtitles")],
+):
+    """Make one kind of a video's cues, which is the job's kind.
+
+    Attributes:
+        follows: Keep up with a live video until it ends.
+    """
+
+    video_id: str
+    follows: bool = False
+
+
+class Speech(Words, kind="speech", stages=_TRANSCRIBE):
+    pass
+
+
+class Screen(Words, kind="screen", stages=_TRANSCRIBE):
+    pass
+
+
+WORD_FLOWS: dict[Kind, type[Words]] = {"subtitle": Words, "speech": Speech, "screen": Screen}
+
+
+class WordsPart(
+    Flow, kind="words", stages=[Stage("transcribe_part", "transcribing.stages", "Transcribing")]
+):
+    """One time range of a long video. It ends with the cues that it found."""
+
+    video_id: str
+    kind: Kind
+    start_s: float
+    end_s: float
+    cues: Sequence[Cue] = ()
+
+    @classmethod
+    def of(cls, stored: Mapping[str, Any]) -> Self:
+        cues = [
+            Cue(**it | {"words": tuple(map(Word._make, it["words"]))})
+            for it in stored.get("cues", ())
+        ]
+        return super().of({**stored, "cues": cues})
 
 
 class Provenance(TypedDict):

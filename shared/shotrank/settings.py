@@ -3,7 +3,7 @@
 import os
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     Field,
@@ -45,6 +45,9 @@ class Settings(BaseSettings):
     text_model: str = "google/siglip-base-patch16-224"
     image_model: str = "facebook/dinov2-small"
     video_model: str = "auto"
+    transcribe: bool | Literal["speech", "screen"] = False
+    speech_model: str = "openai/whisper-base"
+    speech_language: str | None = None
     retrain_cron: str = "*/15 * * * *"
     reselect_cron: str = "0 3 * * 0"
     cleanup_cron: str = "30 4 * * *"
@@ -89,6 +92,13 @@ class Settings(BaseSettings):
             # Pydantic's own message quotes the values, which may hold passwords.
             faults = "; ".join(f"{fault['loc'][0]}: {fault['msg']}" for fault in error.errors())
             raise ShotrankError(f"Bad setting in the environment or {file}. {faults}") from None
+
+    @property
+    def transcribed(self) -> tuple[Literal["speech", "screen"], ...]:
+        """The kinds of words that ingest has made, besides subtitles."""
+        if isinstance(self.transcribe, str):
+            return (self.transcribe,)
+        return ("speech", "screen") if self.transcribe else ()
 
     @property
     def processes(self) -> int:

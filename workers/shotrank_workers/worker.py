@@ -34,10 +34,10 @@ _SCHEDULE_EVERY_S = 5
 
 
 class Worker:
-    """Each queue has processes of its own, so that neither can starve the other.
+    """Ingest has processes of its own, so that it and the rest cannot starve each other.
 
-    Training runs at a lower priority: it takes the cores when ingest is idle, and about a tenth
-    of them when it is not.
+    The rest run at a lower priority: they take the cores when ingest is idle, and about a tenth
+    of them when it is not. They make words when there is no training to do.
     """
 
     def __init__(self, store: Store, queues: Sequence[str] = jobs.QUEUES) -> None:
@@ -62,9 +62,12 @@ class Worker:
             outages += broker.BROKER_OUTAGES
 
         self._drained_at = dict.fromkeys(self._queues, time.monotonic())
+        urgent = [queue for queue in self._queues if queue == "ingest"]
+        rest = [queue for queue in self._queues if queue != "ingest"]
         runners = [
-            RunnerSlot([queue], TRAINING_NICENESS if queue == "training" else 0)
-            for queue in self._queues
+            RunnerSlot(queues, niceness)
+            for queues, niceness in ((urgent, 0), (rest, TRAINING_NICENESS))
+            if queues
             for _ in range(self._store.settings.processes)
         ]
         with Courier(self._store), Supervisor(self._store, self._queues, service) as supervisor:
@@ -101,10 +104,8 @@ class Worker:
                 self._drained_at[queue] = now
         for slot in self.slots:
             idle_since = slot.process.vitals.idle_since
-            if (
-                idle_since
-                and now - max(idle_since, self._drained_at[slot.queues[0]]) > DEAF_AFTER_S
-            ):
+            drained_at = min(self._drained_at[queue] for queue in slot.queues)
+            if idle_since and now - max(idle_since, drained_at) > DEAF_AFTER_S:
                 supervisor.replace(
                     slot, "Its worker took no messages.", jobs.TRIES_AFTER_A_LOST_WORKER
                 )

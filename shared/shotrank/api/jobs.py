@@ -11,7 +11,7 @@ from shotrank.credentials import redact
 from shotrank.errors import NotFoundError, ShotrankError
 from shotrank.flows import FLOWS
 from shotrank.store import jobs as queue
-from shotrank.store import outbox, progress, uploads, workers
+from shotrank.store import outbox, progress, transcriptions, uploads, workers
 from shotrank.store.database import OUTAGES, Connection, DatabaseFullError, chunks, explain
 from shotrank.store.progress import JobStatus
 from shotrank.store.store import Store
@@ -100,25 +100,32 @@ class Jobs:
                 time.sleep(1)
             yield Progress(total - len(remaining), total, current, outage)
 
-    def wait(self, job_ids: JobIds) -> Statuses:
+    def wait(self, job_ids: JobIds, *, words: bool = True) -> Statuses:
         """Wait for jobs, and return those that failed. Without a broker, do the work here.
 
         A job whose source stays away, or that no worker is fit for, is returned too. It stays
         queued if there are workers to try it again, and otherwise fails.
+
+        Args:
+            words: Then wait for the words of what was ingested, as `wait_for_words` does.
         """
-        if self._store.settings.broker_url:
-            return self._wait(job_ids, ())
-        # Training waits its turn behind footage, but footage does not start others' training.
         with self._store.read() as db:
-            trains = progress.ids(db, job_ids, progress.OF_TRAINING)
-        with Courier(self._store) as courier:
-            failures = self._wait(job_ids, queue.QUEUES if trains else ("ingest",))
-            if trains:  # A search, say, should not wait for a receiver.
-                return failures
-            courier.flush()
-        with suppress(*OUTAGES), self._store.read() as db:
-            if (left := outbox.counts(db)[0]) and not workers.any_service(db):
-                self.say(f"{left:,} alerts are left for next time. See `shotrank alerts failures`.")
+            later = set(progress.ids(db, job_ids, progress.OF_WORDS))
+        failures = self._wait_for_shots([it for it in job_ids if it not in later])
+        return [*self.wait_for_words(job_ids), *failures] if words else failures
+
+    def wait_for_words(self, job_ids: JobIds) -> Statuses:
+        """Wait for those of some jobs that make words, and for the words of what the rest ingested.
+
+        With a broker, an ingest is followed only as far as its subtitles.
+        """
+        queues = ("ingest",) if self._store.settings.broker_url else ("ingest", "words")
+        with self._store.read() as db:
+            own = progress.ids(db, job_ids, progress.OF_WORDS)
+            following = transcriptions.following(db, job_ids, queues)
+        failures = self._wait([*own, *following], queues)
+        for job in self._among(list({*job_ids, *following}), progress.NOTED):
+            self.say(f"{job.source}: {job.error}")
         return failures
 
     def finish(self, job_id: int) -> None:
@@ -147,6 +154,22 @@ class Jobs:
             for some in chunks(chosen):
                 queue.give_up(db, some, "Cancelled.")
         return chosen
+
+    def _wait_for_shots(self, job_ids: JobIds) -> Statuses:
+        if self._store.settings.broker_url:
+            return self._wait(job_ids, ())
+        # Training waits its turn behind footage, but footage does not start others' training.
+        with self._store.read() as db:
+            trains = progress.ids(db, job_ids, progress.OF_TRAINING)
+        with Courier(self._store) as courier:
+            failures = self._wait(job_ids, ("ingest", "training") if trains else ("ingest",))
+            if trains:  # A search, say, should not wait for a receiver.
+                return failures
+            courier.flush()
+        with suppress(*OUTAGES), self._store.read() as db:
+            if (left := outbox.counts(db)[0]) and not workers.any_service(db):
+                self.say(f"{left:,} alerts are left for next time. See `shotrank alerts failures`.")
+        return failures
 
     def _wait(self, job_ids: JobIds, queues: Sequence[str]) -> Statuses:
         if not job_ids:

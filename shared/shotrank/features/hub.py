@@ -2,6 +2,7 @@
 
 import hashlib
 import shutil
+import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -10,6 +11,8 @@ from filelock import FileLock
 from shotrank.errors import ShotrankError, SourceUnavailableError
 
 _LONGEST_TIMEOUT_S = 24 * 3600
+_BARS_LOCK = threading.RLock()
+"""Progress bars would make a semaphore, of which Python warns when their process is ended."""
 
 
 def located(model: str) -> str:
@@ -26,7 +29,9 @@ def fetch(model: str, revision: str | None, files: Sequence[str], settings: str)
         settings: The names of those that choose the model, for a message.
     """
     from huggingface_hub import constants, errors, snapshot_download
+    from tqdm import tqdm
 
+    tqdm.set_lock(_BARS_LOCK)
     if Path(model).is_absolute():
         if not Path(model).is_dir():
             raise ShotrankError(f"There is no folder {model}.")

@@ -5,6 +5,7 @@ see a video whole and ranked, or not at all.
 """
 
 import math
+import os
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -19,9 +20,10 @@ from shotrank.flows import Flow, Ingest, Part, VideoRow
 from shotrank.ingest import copies
 from shotrank.ingest.publishing import publish
 from shotrank.ingest.reading import reading
+from shotrank.ingest.words import subtitles_mark
 from shotrank.jobs.work import Work
 from shotrank.media.shots import CUTS_VERSION, WINDOWS_VERSION, VideoInfo
-from shotrank.store import alerts, batches, jobs, public, sources, versions, videos
+from shotrank.store import alerts, batches, jobs, public, sources, transcriptions, versions, videos
 from shotrank.store.database import Connection, Lock, Row
 from shotrank.store.store import Store
 
@@ -40,6 +42,7 @@ def segment(work: Work[Ingest]) -> None:
         if not job.payload.again and _complete_if_known(work, source, content):
             return
         with Segmenter(content.file) as segmenter:
+            job = _with_words(work, source, video_id, segmenter.info)
             video = video_row(video_id, segmenter.info, job.payload.first_frames)
             kept = _stored_cuts(store, video_id) if job.payload.keeps_shots else None
             cuts = kept or job.payload.first_frames
@@ -119,6 +122,18 @@ def score(work: Work[Ingest]) -> None:
             jobs.postpone(db, job)
 
 
+def _with_words(
+    work: Work[Ingest], source: Row, video_id: str, info: VideoInfo | None = None
+) -> jobs.Job[Ingest]:
+    """The job, knowing which words are to follow it. A video that is stored needs no `info`."""
+    store, job, sidecars = work.store, work.job, None
+    if not (_is_reindex(job) or (info and info.frame_rate is None)):
+        location, within = os.fsdecode(source.location), bool(info and info.has_subtitles)
+        sidecars = subtitles_mark(store, location, video_id, within=within)
+    words = list(dict.fromkeys([*job.payload.words, *store.settings.transcribed]))
+    return replace(job, payload=replace(job.payload, words=words, sidecars=sidecars))
+
+
 def _source(store: Store, source_id: int | None) -> Row:
     with store.read() as db:
         return sources.get(db, source_id)
@@ -190,21 +205,26 @@ def _complete_if_known(work: Work[Ingest], source: Row, content: copies.Reading)
         if not videos.exists(db, video_id):
             return False
     content.check()
+    job = _with_words(work, source, video_id)
     with work.store.write(_lock(work.job, source, video_id)) as db:
         if not videos.exists(db, video_id):
             return False
         videos.attach(db, source, video_id, content.seal)
         sources.welcome(db, source.id, video_id)
         jobs.complete(db, work.job)
-        _announce(work.job, video_id, db)
+        _announce(job, video_id, db)
     return True
 
 
 def _announce(
     job: jobs.Job[Ingest], video_id: str, db: Connection, new: Sequence[Row] = ()
 ) -> None:
+    """Tell of a video that is ingested, and queue its words."""
     if job.source_id and not _is_reindex(job):
         alerts.announce(db, job.source_id, [batch.id for batch in new], done=video_id)
+        if (sidecars := job.payload.sidecars) is not None:
+            transcriptions.request(db, video_id, ["subtitle"], sidecars=sidecars)
+        transcriptions.request(db, video_id, job.payload.words)
 
 
 def _show(job: jobs.Job[Ingest], source: Row, staged: Sequence[Row], db: Connection) -> bool:

@@ -36,7 +36,7 @@ from shotrank.media.recording import Recorder, Segment
 from shotrank.media.shots import Span, VideoInfo, Window
 from shotrank.media.streams import Connection
 from shotrank.media.timing import timed
-from shotrank.store import alerts, database, public, streams, versions, videos
+from shotrank.store import alerts, database, public, streams, transcriptions, versions, videos
 from shotrank.store.database import OUTAGES, Row
 from shotrank.store.store import Store
 
@@ -161,6 +161,7 @@ class LiveVideo:
         start, is_live = _moment(self._started_at), not self._connection.is_finished
         if not self._frames:
             videos.add(db, self._row | {"duration_s": shot.end_s})
+            transcriptions.request(db, self._id, self._store.settings.transcribed, follows=True)
             if is_live and (stream.error or stream.video_id):
                 cause = stream.error or "The watcher was not running."
                 streams.add_gap(db, self._lease, stream.seen_at, start, cause)

@@ -70,6 +70,10 @@ class Vitals(ctypes.Structure):
     def pulse(self, seconds: float = 0) -> None:
         self.pulse_at = time.monotonic()
 
+    def decoded(self) -> None:
+        self.stirred()
+        self.pulse_at = 0
+
     def ended(self, job: jobs.Job[Flow], outcome: Outcome, seconds: float) -> None:
         self.rest()
         stage = list(STAGES).index(job.stage)

@@ -73,7 +73,7 @@ class Runner:
         self._vitals.started(job)
         try:
             stage = getattr(import_module(f"shotrank.{STAGES[job.stage].module}"), job.stage)
-            stage(Work(self.store, job, self._vitals.pulse, self.worker))
+            stage(Work(self.store, job, self._vitals.pulse, self.worker, self._vitals.decoded))
             outcome = "done"
             log.info("stage done", extra=details | {"seconds": time.perf_counter() - start})
         except LeaseLostError:

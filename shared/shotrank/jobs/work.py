@@ -16,9 +16,11 @@ class Work[F: Flow]:
         pulse: While decoding, call this often. From the first call, a process that goes
             `stall_s` without another is taken to hang, and is killed.
         worker: The name of the supervisor whose process runs it.
+        decoded: Call this where a long step follows decoding. It lifts the demand for a pulse.
     """
 
     store: Store
     job: Job[F]
     pulse: Callable[..., None]
     worker: str = NOBODY
+    decoded: Callable[[], None] = lambda: None

@@ -44,8 +44,8 @@ class Photo(NamedTuple):
     left_out: str | None
 
 
-def read_photo(file: BinaryIO) -> Photo | None:
-    """None if the file is something else, such as an animation."""
+def read_photo(file: BinaryIO, most_px: int = VIEW_PX) -> Photo | None:
+    """None if the file is something else, such as an animation. `most_px` limits its sides."""
     source = WatchedFile(file)
     reader = io.BufferedReader(source)
     try:
@@ -57,7 +57,7 @@ def read_photo(file: BinaryIO) -> Photo | None:
                 return None
             n_pages = _turn_to_main_page(photo)
             note = f"only one of the file's {n_pages} pictures is read; save each as a file"
-            return Photo(*_shrink(photo, reader, head), note if n_pages > 1 else None)
+            return Photo(*_shrink(photo, reader, head, most_px), note if n_pages > 1 else None)
     except PIL.UnidentifiedImageError:
         reader.seek(0)
         if reader.read(4) in TiffImagePlugin.PREFIXES:
@@ -97,7 +97,9 @@ def _turn_to_main_page(photo: PIL.Image.Image) -> int:
     return len(pages)
 
 
-def _shrink(photo: PIL.Image.Image, file: BinaryIO, head: bytes) -> tuple[VideoInfo, Image]:
+def _shrink(
+    photo: PIL.Image.Image, file: BinaryIO, head: bytes, most_px: int
+) -> tuple[VideoInfo, Image]:
     width, height = photo.size
     if width * height > MAX_PHOTO_PIXELS:
         raise UnreadableMediaError(_TOO_LARGE)
@@ -108,7 +110,7 @@ def _shrink(photo: PIL.Image.Image, file: BinaryIO, head: bytes) -> tuple[VideoI
             photo.info["exif"] = exif
         source = partial(strips.png_strips, file, photo)
     else:
-        photo.draft(None, (2 * VIEW_PX, 2 * VIEW_PX))
+        photo.draft(None, (2 * most_px, 2 * most_px))
         photo.load()  # This turns a TIFF upright, whose size was upright from the start.
         photo = _with_low_bits(photo, file)
         source = partial(strips.cropped, photo)
@@ -117,7 +119,7 @@ def _shrink(photo: PIL.Image.Image, file: BinaryIO, head: bytes) -> tuple[VideoI
     if orientation in strips.SIDEWAYS:
         width, height = height, width
 
-    scale = VIEW_PX / max(width, height)
+    scale = min(max(width, height, VIEW_PX), most_px) / max(width, height)
     size = max(1, round(width * scale)), max(1, round(height * scale))
     opaque = partial(_opaque, to_8_bits=_grey_scale(photo))
     small = strips.shrink(lambda rows: map(opaque, source(rows)), photo.size, orientation, size)

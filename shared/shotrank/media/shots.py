@@ -90,3 +90,4 @@ class VideoInfo:
     frame_rate: Fraction | None
     start_timecode: str | None
     duration_s: float | None
+    has_subtitles: bool = False

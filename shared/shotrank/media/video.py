@@ -14,6 +14,7 @@ from shotrank.media import decode
 from shotrank.media.pictures import Geometry
 from shotrank.media.reading import Reader
 from shotrank.media.shots import VideoInfo
+from shotrank.media.subtitles import text_streams
 from shotrank.media.timing import MAX_BROADCAST_GAP_S, TimedFrame, restarts, timed
 
 Progress = Callable[[float], None]
@@ -53,6 +54,7 @@ class Video:
             self.frame_rate,
             self._timecode(),
             self._container.duration / av.time_base if self._container.duration else None,
+            bool(text_streams(self._container)),
         )
 
     def close(self) -> None:

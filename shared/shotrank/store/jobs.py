@@ -16,7 +16,7 @@ from shotrank.store.alerts import announce_failures
 from shotrank.store.database import Now, Row, chunks, has_come
 from shotrank.store.tables import batches, concepts, jobs
 
-QUEUES = ("ingest", "training")
+QUEUES = ("ingest", "training", "words")
 OPEN = ("queued", "running", "waiting")
 
 # Within a queue, work that is under way comes before new work, and reindexing comes last.
@@ -209,9 +209,11 @@ def advance[G: Flow](
     _update(db, job, _UPDATE_CHAINED, **values)
 
 
-def complete[G: Flow](db: sa.Connection, job: Job[G], payload: G | None = None) -> None:
-    """End the job, whatever stages remain."""
-    ended = {"state": "done", "error": None, "refused_by": None, "stuck": False}
+def complete[G: Flow](
+    db: sa.Connection, job: Job[G], payload: G | None = None, *, note: str | None = None
+) -> None:
+    """End the job, whatever stages remain. A `note` says what it had to leave out."""
+    ended = {"state": "done", "error": note and redact(note), "refused_by": None, "stuck": False}
     _update(db, job, _UPDATE_HELD, **ended, **_as_values(payload))
     _join(db, job.parent_id)
 
@@ -293,6 +295,10 @@ def discard(db: sa.Connection, condition: sa.ColumnElement[bool]) -> None:
     gone = db.scalars(sa.delete(jobs).where(condition).returning(jobs.c.id)).all()
     for some in chunks(gone):
         db.execute(sa.delete(jobs).where(jobs.c.parent_id.in_(some)))
+
+
+def discard_children(db: sa.Connection, job: Job[Flow]) -> None:
+    discard(db, jobs.c.parent_id == job.id)
 
 
 def held_by(db: sa.Connection, runner: str) -> list[Job[Flow]]:

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from shotrank.flows import FLOWS
 from shotrank.store.database import Row, chunks
 from shotrank.store.jobs import OPEN
-from shotrank.store.tables import jobs, sources
+from shotrank.store.tables import jobs, sources, transcriptions, videos
 
 Which = sa.ColumnElement[bool]
 
@@ -24,7 +24,17 @@ AWAITED = jobs.c.state.in_(OPEN) & ~_IS_STUCK
 DELAYED = (jobs.c.state == "queued") & jobs.c.error.is_not(None)
 FAILED = jobs.c.state == "failed"
 NOT_DONE = jobs.c.state != "done"
+NOTED = (jobs.c.state == "done") & jobs.c.error.is_not(None)
 OF_TRAINING = jobs.c.queue == "training"
+OF_WORDS = jobs.c.queue == "words"
+
+_TRANSCRIBED = (
+    sa.select(videos.c.source_id)
+    .where(transcriptions.c.job_id == sa.func.coalesce(jobs.c.parent_id, jobs.c.id))
+    .where(videos.c.id == transcriptions.c.video_id)
+    .correlate(jobs)
+    .scalar_subquery()
+)
 
 
 @dataclass(frozen=True)
@@ -49,8 +59,10 @@ def started_by_users(states: Sequence[str]) -> Which:
 
 def newest(db: sa.Connection, which: Which, limit: int | None = None) -> list[JobStatus]:
     shown = jobs.c["id", "kind", "stage", "state", "attempts", "error", "created_at"]
-    query = sa.select(*shown, sources.c.name.label("source")).where(which)
-    query = query.outerjoin(sources, sources.c.id == jobs.c.source_id)
+    query = sa.select(*shown, sources.c.name.label("source")).select_from(jobs).where(which)
+    query = query.outerjoin(
+        sources, sources.c.id == sa.func.coalesce(jobs.c.source_id, _TRANSCRIBED)
+    )
     return [
         _status(db, row) for row in db.execute(query.order_by(jobs.c.id.desc()).limit(limit)).all()
     ]

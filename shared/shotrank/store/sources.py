@@ -14,6 +14,7 @@ from shotrank.sources.names import public_name, scheme, seal, stamp, stamp_in
 from shotrank.store import jobs, tables
 from shotrank.store.database import Row, chunks, upsert
 from shotrank.store.tables import catalogue_keys, sources, tombstones, videos
+from shotrank.words.cues import Kind
 
 MAX_ID_LENGTH = 500
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
@@ -105,7 +106,13 @@ def unchanged(db: sa.Connection, etags: Mapping[str, str | None]) -> set[str]:
     return {at for at, mark in stamps.items() if mark and mark == (etags[at] or stamp(at))}
 
 
-def enqueue(db: sa.Connection, requests: Sequence[Request], *, only_new: bool = False) -> list[int]:
+def enqueue(
+    db: sa.Connection,
+    requests: Sequence[Request],
+    *,
+    only_new: bool = False,
+    words: Sequence[Kind] = (),
+) -> list[int]:
     """Queue the sources that need it, and return the jobs to wait for.
 
     A file or a listed object that is already ingested and has not changed needs no job. Any
@@ -113,6 +120,7 @@ def enqueue(db: sa.Connection, requests: Sequence[Request], *, only_new: bool = 
 
     Args:
         only_new: Also pass over unchanged sources that failed or were removed, and known URLs.
+        words: Those to make of each video once it is ranked.
     """
     by_key = {source_key(request.location): request for request in requests}
     seals = {key: request.etag or seal(request.location) for key, request in by_key.items()}
@@ -140,7 +148,7 @@ def enqueue(db: sa.Connection, requests: Sequence[Request], *, only_new: bool = 
         if mark != source.stamp and (mark or not scheme(request.location)):
             marks.append({"source": source.id, "stamp": mark})
         if source.key not in known or cuts is not None or _is_due(source, now, only_new):
-            due[source.id] = Ingest(first_frames=cuts, again=cuts is not None)
+            due[source.id] = Ingest(first_frames=cuts, again=cuts is not None, words=words)
         elif source.state in jobs.OPEN:
             job_ids.append(source.job_id)
         elif now and source.video_id and (source.moved or source.shown_id != source.id):

@@ -193,6 +193,16 @@ passages = Table(
     sqlite_autoincrement=True,
 )
 
+transcriptions = Table(
+    "transcriptions",
+    metadata,
+    Column("video_id", Key, primary_key=True),
+    Column("kind", Key, primary_key=True),
+    Column("job_id", BigInteger, index=True),  # The latest, which may have been cleaned up.
+    Column("mark", Text, nullable=False),  # Of the subtitle files, as that job was queued.
+    Column("until_s", Double),  # How far its cues are made. A file's are made all at once.
+)
+
 streams = Table(
     "streams",
     metadata,

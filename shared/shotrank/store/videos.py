@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from shotrank.media.shots import Span, runs
-from shotrank.store import batches, jobs, rankings, tables, verdicts, words
+from shotrank.store import batches, jobs, rankings, tables, transcriptions, verdicts, words
 from shotrank.store.database import Row, upsert
 from shotrank.store.sources import choose_first_source, hold, is_gone, keys_of
 from shotrank.store.tables import catalogue_keys, former_shots, shots, sources, videos, windows
@@ -125,6 +125,7 @@ def remove(db: sa.Connection, video_id: str) -> None:
     """Remove a video with its shots and words, but not its labels. Needs the exclusive lock."""
     remove_shots(db, video_id)
     words.remove(db, video_id)
+    transcriptions.remove(db, video_id)
     db.execute(sa.delete(videos).where(videos.c.id == video_id))
     remove_recordings(db, video_id)
     _detach(db, sources.c.video_id == video_id)

@@ -25,6 +25,7 @@ from shotrank_workers.cli import (
     serve,
     services,
     training,
+    transcribe,
     watch,
 )
 
@@ -47,6 +48,7 @@ for module in (
     demo,
     training,
     footage,
+    transcribe,
     labels,
     rankings,
     moments,

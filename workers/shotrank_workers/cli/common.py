@@ -64,9 +64,12 @@ def missing_collection() -> str | None:
     )
 
 
-def wait(collection: Collection, job_ids: Sequence[int]) -> bool:
+def wait(collection: Collection, job_ids: Sequence[int], *, words: bool = True) -> bool:
     """Returns whether all went well, having said why for any that did not."""
-    failures = collection.jobs.wait(job_ids)
+    return report(collection.jobs.wait(job_ids, words=words))
+
+
+def report(failures: Sequence[JobStatus]) -> bool:
     for job in reversed(failures):
         fate = "Failed" if job.state == "failed" else "Left for the workers to try again"
         note(f"{fate}: {job.source or f'job {job.id}'}: {job.error}")

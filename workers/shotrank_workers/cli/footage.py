@@ -109,8 +109,8 @@ def counting(left_out: Mapping[str, str]) -> Iterator[None]:
             note(line)
 
 
-def wait_for_ingest(collection: Collection, job_ids: list[int]) -> bool:
-    succeeded = wait(collection, job_ids)
+def wait_for_ingest(collection: Collection, job_ids: list[int], *, words: bool = True) -> bool:
+    succeeded = wait(collection, job_ids, words=words)
     status = collection.status()
     note(f"The collection has {status.videos:,} videos and {status.shots:,} shots.")
     return succeeded

@@ -19,6 +19,7 @@ app = typer.Typer()
 class Queue(StrEnum):
     INGEST = "ingest"
     TRAINING = "training"
+    WORDS = "words"
 
 
 @app.command()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from shotrank_workers.cli.common import NoWait, open_collection
+from shotrank_workers.cli.common import NoWait, open_collection, report
 from shotrank_workers.cli.footage import Sources, counting, wait_for_ingest
 from shotrank_workers.cli.labels import report_import
 from shotrank_workers.cli.output import Format, FormatOption, note, show
@@ -132,11 +132,11 @@ def run_everything(
         finish_training(collection, described)
     ingestion = collection.ingest(sources, wait=False)
     with counting(ingestion.left_out):
-        complete = wait_for_ingest(collection, ingestion.job_ids)
+        complete = wait_for_ingest(collection, ingestion.job_ids, words=False)
         if label_file:
             report_import(collection.labels.import_labels(label_file))
             finish_training(collection, collection.train(**options, wait=False).job_id)
-    return complete
+        return report(collection.jobs.wait_for_words(ingestion.job_ids)) and complete
 
 
 def finish_training(collection: Collection, job_id: int) -> None:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from shotrank.errors import ShotrankError
+from shotrank_workers.cli.common import wait
 from shotrank_workers.cli.output import note
 from shotrank_workers.cli.services import start_service
 
@@ -34,12 +35,13 @@ def watch(
 def follow_streams(collection: Collection, urls: Sequence[str], id: str | None) -> bool:
     """Follow streams until they end, or Ctrl-C. Returns whether each gave its footage."""
     import logging
+    import signal
     from functools import partial
 
     from shotrank.jobs.process import stop_on_signals
     from shotrank.sources.names import check_url, public_name
-    from shotrank.store import streams
-    from shotrank.store.sources import Request
+    from shotrank.store import streams, transcriptions
+    from shotrank.store.sources import Request, source_key
     from shotrank_workers.watch import EXPIRY_POLL_S, keep_polling
     from shotrank_workers.watch_stream import StreamSlot, follow
 
@@ -61,7 +63,14 @@ def follow_streams(collection: Collection, urls: Sequence[str], id: str | None) 
     keep_polling(partial(streams.expire_recordings, store), EXPIRY_POLL_S, stop)
     follow(store, slots, stop)
 
-    succeeded = True
+    with store.read() as db:
+        words = transcriptions.of_streams(db, list(map(source_key, urls)))
+    if words and (stop.is_set() or store.settings.broker_url):
+        note("Its words are left for `shotrank worker` or `shotrank transcribe`.")
+        words = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+    succeeded = not words or wait(collection, words)
     for url in urls:
         with store.read() as db:
             after = streams.outcome(db, url)

@@ -29,6 +29,7 @@ from shotrank_workers.web.routes import (
     moments,
     session,
     shots,
+    transcribing,
     words,
 )
 
@@ -64,7 +65,7 @@ def create_app(collection: Collection) -> FastAPI:
     )
     app.state.collection, app.state.clips = collection, Clips(collection)
     app.state.annotators = Annotators(settings)
-    for module in (concepts, moments, shots, labels, footage, words, alerts, session):
+    for module in (concepts, moments, shots, labels, footage, transcribing, words, alerts, session):
         app.include_router(module.router, prefix="/api")
     app.mount("/static", StaticFiles(directory=_STATIC))
 

@@ -1,0 +1,1 @@
+"""From a video's speech, on-screen text and subtitles to its cues."""
