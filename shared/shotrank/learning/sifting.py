@@ -98,6 +98,9 @@ def _suspects(lessons: Lessons, logits: Floats, taught_share: float, suspicion: 
         least = min(HOME_SHARE, HOME_WINDOWS / rows.sum()) if is_home else 0
         found, weight = _chances(ratios[rows], least), 1 if is_home else FOREIGN_ODDS
         chances[rows] = weight * found / (weight * found + 1 - found)
+        if not is_home:  # Were they positive, half would reach the median of the labelled ones.
+            most = 2 * np.sum(logits[rows] >= np.median(logits[lessons.positive]))
+            chances[np.flatnonzero(rows)[np.argsort(-logits[rows], kind="stable")[most:]]] = 0
     chances = best_of(chances, lessons.shots)
     suspects = lessons.background & (chances > suspicion)
 
