@@ -17,6 +17,7 @@ BENCHMARKS = [
     "segment",
     "chain",
     "windows",
+    "sounds",
     "sift",
     "describe",
     "robustness",

@@ -24,6 +24,7 @@ RUNS = [
     "workout --detectors neural",
     "dark",
     "dark --detectors neural",
+    "sounds",
     "photos --detectors imageclef",
     "photos",
     "photos --detectors neural",

@@ -20,8 +20,11 @@ from shotrank.learning.learner import Learner
 from shotrank.learning.lessons import Lessons
 from shotrank.learning.measures import average_precision
 from shotrank.learning.scoring import Scorer
+from shotrank.media.evidence import KINDS
 from shotrank.media.images import decode_view, encode_view
 from shotrank.media.segment import Segmenter
+from shotrank.media.shots import Span
+from shotrank.media.spectrogram import heard
 from shotrank.settings import Settings
 from shotrank.training.material import material_of
 from shotrank.training.method import Method
@@ -58,7 +61,9 @@ def stored_views(path: Path) -> dict[str, np.ndarray]:
     """The views of a file's longest shot, as they come back from storage."""
     with path.open("rb") as file, Segmenter(file) as segmenter:
         shot = max(segmenter.shots(), key=lambda shot: shot.frames)
-    return {name: decode_view(encode_view(view)) for name, view in shot.views.items()}
+        span = Span.of((shot.frames, shot.start_s, shot.end_s))
+        [(_, sound)] = heard(file, [span], KINDS) if shot.end_s else [(span, {})]
+    return {name: decode_view(encode_view(view)) for name, view in shot.views.items()} | sound
 
 
 def learn_vocabularies(features, shots, concepts) -> dict:
@@ -89,7 +94,7 @@ def cross_validate(codes, concepts, groups, recipes, folds=None) -> np.ndarray:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("data_set", choices=["workout", "dark", "photos"])
+    parser.add_argument("data_set", choices=["workout", "dark", "photos", "sounds"])
     parser.add_argument("sets", nargs="+")
     arguments = parser.parse_args()
     paths, concepts, groups = training_rows(arguments.data_set)

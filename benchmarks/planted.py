@@ -42,9 +42,13 @@ def pool_of(margins: Floats, positive: Flags) -> Pool:
 
 
 def learn_model(codes, lessons, recipe=None, texts=(), earlier=None) -> Model:
-    """As `train` does. Names say what the catalogue would: "keyframe-" looks, "subject-" action."""
+    """As `train` does. Names say what the catalogue would: "keyframe-" looks, and so on."""
     traits = {
-        name: Trait(scene_free=name.startswith("subject-"), of_photos=name.startswith("keyframe-"))
+        name: Trait(
+            scene_free=name.startswith("subject-"),
+            of_photos=name.startswith("keyframe-"),
+            hears=name.startswith("sound-"),
+        )
         for name in codes
     }
     looks = [name for name in codes if traits[name].of_photos]

@@ -27,6 +27,7 @@ from shotrank.media.ticks import Frame
 from shotrank.media.views import Sample
 
 SECONDS = 3
+SEEING = [name for name in DEFAULT_FEATURES if not name.startswith("sound-")]
 FAMILIES = {
     "Keyframe": ("keyframe",),
     "Tomographs, energy and flow": ("ch", "mv", "energy", "flow"),
@@ -109,7 +110,7 @@ def shares_told_from_backwards(forwards, backwards, folds):
 def rows():
     paths, concepts, _ = training_rows("dark")
     shots = [views(*read(path, np.inf)) for path in paths]
-    codes = describe(shots, DEFAULT_FEATURES, learn_vocabularies(DEFAULT_FEATURES, shots, concepts))
+    codes = describe(shots, SEEING, learn_vocabularies(SEEING, shots, concepts))
     yield "`dark`", *mean_aps(codes, concepts, codes, halves_of_dark(paths))
 
     paths, concepts, groups = training_rows("workout")
@@ -121,9 +122,9 @@ def rows():
         [scene], _ = read(paths[np.random.default_rng(at).choice(firsts)], 0.01)
         each = pictures, darkened(pictures), shrunk(pictures, scene, at), pictures[::-1]
         treated.append([views(own, rate) for own in each])
-    vocabularies = learn_vocabularies(DEFAULT_FEATURES, [own[0] for own in treated], concepts)
+    vocabularies = learn_vocabularies(SEEING, [own[0] for own in treated], concepts)
     plain, dark, small, backwards = (
-        describe(shots, DEFAULT_FEATURES, vocabularies) for shots in zip(*treated, strict=True)
+        describe(shots, SEEING, vocabularies) for shots in zip(*treated, strict=True)
     )
     for name, codes in ("as it is", plain), ("darkened", dark), ("shrunk", small):
         yield f"`workout`, {name}", *mean_aps(plain, concepts, codes, folds)

@@ -25,6 +25,7 @@ from shotrank.flows import Cleanup, Train
 from shotrank.formats.exports import EXPORTS
 from shotrank.ingest.intake import requests_for
 from shotrank.ingest.words import catch_up
+from shotrank.media.shots import Sense
 from shotrank.settings import Settings
 from shotrank.sources.listing import Fence
 from shotrank.sources.names import Source, locate
@@ -258,19 +259,26 @@ class Collection:
         return transcript(self.store, video, kind, track, start_s, end_s)
 
     def similar(
-        self, example: Source, n: int = 20, *, at_s: float | None = None, wait: bool = True
+        self,
+        example: Source,
+        n: int = 20,
+        *,
+        at_s: float | None = None,
+        wait: bool = True,
+        in_: Sense | None = None,
     ) -> list[Match]:
-        """The shots most like a shot, given by id, or like an image or a clip, given by path.
+        """The shots most like a shot, given by id, or an image, a clip or a sound, given by path.
 
         Args:
             at_s: Take only the example's window at this time of its video.
             wait: As for `search`.
+            in_: What to compare. By default the picture, if the example has one.
         """
-        return self._discovery.similar(example, n, wait, at_s)
+        return self._discovery.similar(example, n, wait, at_s, in_)
 
-    def prepare_search(self, *, for_text: bool = True) -> int | None:
+    def prepare_search(self, *, for_text: bool = True, for_sound: bool = False) -> int | None:
         """Start the job that `search`, or else `similar`, would wait for. None if there is none."""
-        return self._discovery.prepare(for_text=for_text)
+        return self._discovery.prepare(for_text=for_text, for_sound=for_sound)
 
     def export(self, concepts: Sequence[str], format: str, path: Source, n: int = 100) -> int:
         """Write each concept's best `n` shots in one of `EXPORTS`. Returns how many there were.

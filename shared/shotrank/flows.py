@@ -349,9 +349,9 @@ class Index(
         Stage(name, "search.indexing") for name in ("plan_index", "fill_index", "retire_index")
     ],
 ):
-    """Make every shot searchable, by embeddings or by the default features."""
+    """Make every shot searchable, by embeddings, by the default features or by sound."""
 
-    kind: Literal["neural", "default"]
+    kind: Literal["neural", "default", "sound"]
     space: str = ""
 
 

@@ -18,7 +18,8 @@ def grey_texture(seed, height_px=48, width_px=64):
 
 
 def video_shot(seed):
-    return {view: texture([seed, index]) for index, view in enumerate(VIEWS)}
+    views = {view: texture([seed, index]) for index, view in enumerate(VIEWS)}
+    return views | {"sound": texture([seed, 99], grain_px=1 + seed)[..., 0] // 3}
 
 
 def cosine(first, second):

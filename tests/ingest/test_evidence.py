@@ -3,32 +3,16 @@
 from dataclasses import replace
 from fractions import Fraction
 
-import av
 import numpy as np
 import pytest
 from PIL import Image
 
 from shotrank.demo import FRAME_RATE, render_shot
 from shotrank.evidence import batches, codes
-from shotrank.media import decode, images
-from shotrank.media.evidence import ARRAY, KINDS, Kind
+from shotrank.media import images, segment
+from shotrank.media.evidence import KINDS
 from shotrank.media.writing import SAMPLE_RATE, PictureTrack, SoundTrack, create_mp4
 from tests.sql import query, results, run_until
-
-
-def listen(file):
-    with av.open(file) as container:
-        frames = container.decode(audio=0) if container.streams.audio else []
-        levels = [(frame.time, frame.to_ndarray().std()) for frame in frames]
-
-    def loudness(start_s, end_s):
-        curve = [level for time_s, level in levels if start_s <= time_s < end_s]
-        return {"loudness": np.float32(curve)} if curve else {}
-
-    return loudness
-
-
-LOUDNESS = Kind("sound", 1, ("loudness",), ARRAY, from_file=listen)
 
 
 @pytest.fixture
@@ -66,31 +50,31 @@ def blobs(collection):
     return set(collection.store.blobs.names())
 
 
-def test_a_new_kind_needs_no_picture_and_changes_no_score(trained, kinds, tmp_path, monkeypatch):
+def test_renewed_sound_needs_no_picture_and_changes_no_score(trained, kinds, tmp_path, monkeypatch):
     Image.new("RGB", (64, 48), "red").save(photo := tmp_path / "photo.png")
     trained.ingest([earlier := with_sound(tmp_path / "earlier.mp4", 901), photo])
+    heard = [each.stored for each in evidence(trained, earlier, "sound")]
     before, stored = results(trained), blobs(trained)
     packs = sorted(query(trained, "SELECT blob FROM feature_packs"))
     keyframes = [each.jpegs for each in evidence(trained, earlier, "keyframe")]
-    kinds.append(LOUDNESS)
+    kinds[-1] = replace(kinds[-1], version=2)
     assert trained.status().outdated_videos == 28  # All but the photo.
 
     with monkeypatch.context() as patch:
-        for module, name in (decode, "frames_of"), (images, "encode_view"), (images, "decode_view"):
+        for module, name in (segment, "Video"), (images, "encode_view"), (images, "decode_view"):
             patch.setattr(module, name, pytest.fail)
         assert not trained.reindex().failed
 
     assert results(trained) == before
     assert stored < blobs(trained)
     assert sorted(query(trained, "SELECT blob FROM feature_packs")) == packs
-    assert [each.jpegs for each in evidence(trained, earlier, "keyframe", "loudness")] == keyframes
+    assert [each.jpegs for each in evidence(trained, earlier, "keyframe", "sound")] == keyframes
     # What has no sound is up to date too: empty is not absent.
-    assert dict(*evidence(trained, photo, "loudness")) == {}
-    trained.ingest(later := with_sound(tmp_path / "later.mp4", 902))
+    assert dict(*evidence(trained, photo, "sound")) == {}
     assert trained.status().outdated_videos == 0
-    for video in (earlier, later):
-        levels = [np.median(each["loudness"]) for each in evidence(trained, video, "loudness")]
-        assert levels == pytest.approx([0.035, 0.35], rel=0.1)
+    assert [each.stored for each in evidence(trained, earlier, "sound")] == heard
+    quiet, loud = (np.median(it["sound"].max(axis=1)) for it in evidence(trained, earlier, "sound"))
+    assert loud - quiet == pytest.approx(20, abs=1)
 
 
 def test_a_renewed_kind_renews_only_what_reads_it(trained, kinds, clips, monkeypatch):
@@ -138,7 +122,7 @@ def test_inherited_evidence_outlasts_the_clean_up_but_not_erasing(
     assert len(collection.browse.views(collection.videos.shots(video)[0].shot_id)) == 10
     assert len(blobs(collection)) == 2 * 3
 
-    kinds.append(LOUDNESS)
+    kinds[-1] = replace(kinds[-1], version=2)
     collection.reindex(wait=False)
     run_until(collection, "adopt_evidence")
     collection.videos.remove(video, erase=True)

@@ -53,3 +53,27 @@ def film(
         for stream in (video, *streams):
             container.mux(stream.encode())
     return file.getvalue()
+
+
+def hiss(seconds, level=0.003, seed=0):
+    return np.random.default_rng(seed).normal(0, level, round(seconds * RATE))
+
+
+def call(kind, seed, seconds=1.5):
+    """One of three kinds of sound, each time at another pitch, pace and level."""
+    rng, times_s = np.random.default_rng(seed), np.arange(round(seconds * RATE)) / RATE
+    hertz, phases = rng.uniform(400, 900), times_s * rng.uniform(2.5, 4) % 1
+    made = {
+        "siren": lambda: tone(seconds, hertz * (1 + phases / 2), 1),
+        "knock": lambda: hiss(seconds, 0.3, seed) * np.exp(-12 * phases),
+        "horn": lambda: sum(tone(seconds, hertz * n / 3, 0.2) for n in range(1, 6)),
+    }
+    return made[kind]() * rng.uniform(0.1, 0.6)
+
+
+def amid(background, *events):
+    """With each (start_s, samples) added."""
+    mixed = background.copy()
+    for start_s, samples in events:
+        mixed[round(start_s * RATE) :][: len(samples)] += samples
+    return mixed

@@ -68,6 +68,13 @@ def test_similar_shots_come_once_their_job_is_done(client, trained):
     assert ["sailboat" in match["source"] for match in found["matches"]] == [True] * 3
 
 
+def test_a_shot_without_a_track_has_nothing_to_match_by_sound(client, trained):
+    path = f"/api/shots/{trained.top('sailboat', 1)[0].shot_id}/similar?in="
+
+    assert "no sound track" in client.get(path + "sound").text
+    assert client.get(path + "smell").is_client_error
+
+
 def test_text_without_the_extra_says_how_to_get_it(client):
     for response in (
         client.get("/api/search?text=snow"),

@@ -11,6 +11,7 @@ from shotrank import flows
 from shotrank.api.jobs import Jobs
 from shotrank.api.limits import MOST_MATCHES
 from shotrank.errors import NotFoundError, ShotrankError
+from shotrank.media.shots import Sense
 from shotrank.sources.names import Source
 from shotrank.store import concepts, jobs, moments, public, versions, vocabularies, windows
 from shotrank.store.public import VideoShot
@@ -65,13 +66,12 @@ class Discovery:
         self._indexes: dict[Kind, Index] = {}
         self._lock = threading.RLock()
 
-    def prepare(self, *, for_text: bool) -> int | None:
+    def prepare(self, *, for_text: bool, for_sound: bool = False) -> int | None:
         """The job that makes every shot searchable, or None if every shot already is."""
         from shotrank.features.neural import require_extra
 
-        if for_text:
+        if (kind := self._kind(for_text, for_sound)) == "neural" and for_text:
             require_extra()
-        kind = self._kind(for_text)
         with self._lock:
             index = self._index(kind)
             if index and index.update():
@@ -117,20 +117,26 @@ class Discovery:
             answer.append(match)
         return answer
 
-    def similar(self, example: Source, n: int, wait: bool, at_s: float | None) -> list[Match]:
+    def similar(
+        self, example: Source, n: int, wait: bool, at_s: float | None, asked: Sense | None
+    ) -> list[Match]:
         from shotrank.evidence.codes import compute_codes, load_codes
-        from shotrank.search.examples import places_of_shot, views_of_file
+        from shotrank.search.examples import by_sound, places_of_shot, views_of_file
 
         check_count(n)
         is_stored = is_shot(self._store, example)
         places = places_of_shot(self._store, str(example), at_s) if is_stored else []
         views = [] if is_stored else views_of_file(example, at_s)
-        if not (index := self._ready(for_text=False, wait=wait)):
+        if not (index := self._ready(for_text=False, for_sound=by_sound(asked, views), wait=wait)):
             return []
         if is_stored:
             codes = load_codes(self._store, places, index.space.keys)
         else:
             codes = compute_codes(self._store, views, index.space.keys)
+        if index.space.kind == "sound" and not any(rows.any() for rows in codes.values()):
+            raise ShotrankError(
+                "The example has no sound track. If its video has one, run `shotrank reindex`."
+            )
         with self._lock:
             hits = index.most_like(codes, n + 1)
         others = [hit for hit in hits if hit.window.shot_id != str(example)]
@@ -152,7 +158,9 @@ class Discovery:
             hits = index.best_by(model, n)
         return [Finding(it.shot_id, score, (it.peak_start_s, it.peak_end_s)) for it, score in hits]
 
-    def _kind(self, for_text: bool) -> Kind:
+    def _kind(self, for_text: bool, for_sound: bool) -> Kind:
+        if for_sound:
+            return "sound"
         return "neural" if for_text or uses_embeddings(self._store) else "default"
 
     def _index(self, kind: Kind) -> Index | None:
@@ -165,14 +173,14 @@ class Discovery:
             self._indexes[kind] = Index(self._store, space)
         return self._indexes[kind]
 
-    def _ready(self, *, for_text: bool, wait: bool) -> Index | None:
+    def _ready(self, *, for_text: bool, wait: bool, for_sound: bool = False) -> Index | None:
         # A job that was already under way may have begun before the newest shots arrived.
         for _ in range(2):
-            if not (job_id := self.prepare(for_text=for_text)) or not wait:
+            if not (job_id := self.prepare(for_text=for_text, for_sound=for_sound)) or not wait:
                 break
             self._jobs.finish(job_id)
         with self._lock:
-            if (index := self._index(self._kind(for_text))) and job_id and wait:
+            if (index := self._index(self._kind(for_text, for_sound))) and job_id and wait:
                 index.update()
             return index
 

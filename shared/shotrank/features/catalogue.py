@@ -8,6 +8,7 @@ from itertools import product
 
 from shotrank.errors import OutdatedError, UnfitWorkerError
 from shotrank.features import plugins
+from shotrank.features.audio import EnvelopeEncoder, PatchesEncoder, TextureEncoder, TrebleEncoder
 from shotrank.features.encoder import DetectorSet, Encoder
 from shotrank.features.hsv import HSV_BINS, HsvEncoder
 from shotrank.features.local import BANDS, LocalEncoder
@@ -131,12 +132,19 @@ _FISHERS = (
     _fisher("flow", "motion", "fine", layout=(1, 0)),
     _fisher("flow", "motion", "blocks", layout=(1, 0)),
 )
+_SOUNDS = (
+    PatchesEncoder("sound-patches"),
+    TextureEncoder("sound-texture"),
+    EnvelopeEncoder("sound-envelope"),
+    TrebleEncoder("sound-treble", promise=1),
+)
 # `mv` and `ch` tell detectors all that `cv` and `mh` do. Search and stored models still use those.
 _DEFAULT = (
     *(encoder for encoder in _FISHERS if encoder.inputs[0] not in ("cv", "mh")),
     TracksEncoder("subject-tracks"),
     PosesEncoder("subject-poses"),
     RhythmEncoder("subject-rhythm"),
+    *_SOUNDS,
 )
 _FILM = ("early", "keyframe", "late")
 _NETWORKS = (
@@ -156,6 +164,9 @@ _NETWORKS = (
 DEFAULT_FEATURES = DetectorSet(_DEFAULT).features
 LIKENESS = DetectorSet(_FISHERS).features
 """What search by example compares without a network. Every stored video has their views."""
+
+SOUNDS = DetectorSet(_SOUNDS).features[:3]
+"""What it compares by sound. Every track has these."""
 
 LANGUAGE, VISION, VIDEO, ARROW = DetectorSet(_NETWORKS).features
 

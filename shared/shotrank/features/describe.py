@@ -62,14 +62,29 @@ def encode(shots: Sequence[Arrays], fitted: Fitted) -> dict[str, Codes]:
         decoded = {row: only(shot, needed) for row, shot in some}
         for (kind, inputs), names in alike.items():
             if rows := [row for row, shot in decoded.items() if inputs[0] in shot]:
-                given = [only(decoded[row], inputs) for row in rows]
+                given, sources = _distinct([only(decoded[row], inputs) for row in rows])
                 results = kind.encode_together(given, [fitted[name] for name in names])
                 for name, values in zip(names, results, strict=True):
-                    shape = len(rows), codes[name].shape[1]
+                    shape = len(given), codes[name].shape[1]
                     if values.shape != shape or not np.isfinite(values).all():
                         raise ValueError(f"{name!r} is not finite values of shape {shape}")
-                    codes[name][rows] = quantise(values.astype(np.float32, copy=False))
+                    codes[name][rows] = quantise(values.astype(np.float32, copy=False))[sources]
     return codes
+
+
+def _distinct(shots: Sequence[Arrays]) -> tuple[list[Arrays], list[int]]:
+    """Those that differ from the one before, and which of them each shot is.
+
+    Windows that only sound has made share their pictures.
+    """
+    distinct: list[Arrays] = []
+    sources = []
+    for shot in shots:
+        last = distinct[-1] if distinct else {}
+        if last.keys() != shot.keys() or not all(np.array_equal(shot[it], last[it]) for it in shot):
+            distinct.append(shot)
+        sources.append(len(distinct) - 1)
+    return distinct, sources
 
 
 def only(shot: Arrays, names: Iterable[str]) -> Arrays:

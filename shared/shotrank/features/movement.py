@@ -1,11 +1,9 @@
 """Features of how a subject moves. They need no vocabulary, and see nothing of the scene.
 
 Each takes descriptors from the `subject` view and from its mirror image, and averages their random
-Fourier features (Rahimi and Recht, 2007). A linear detector then acts as one with a Gaussian
-kernel. Descriptors keep the order of time, but not when in the window a thing happens.
+Fourier features. Descriptors keep the order of time, but not when in the window a thing happens.
 """
 
-import hashlib
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -16,6 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from shotrank.arrays import Arrays, Floats
 from shotrank.features.encoder import Encoder
+from shotrank.features.waves import mean_waves
 from shotrank.media.tiles import STEPS_PER_SECOND, TILE_PX, to_velocities
 
 MOST_DESCRIPTORS = 200
@@ -62,10 +61,8 @@ class MovementEncoder(Encoder):
         waves = np.zeros(self.size - 1, np.float32)
         for descriptors, weights in map(self.describe, (velocities, mirrored)):
             best = np.argsort(-weights, kind="stable")[:MOST_DESCRIPTORS]
-            directions = _directions(descriptors.shape[1], len(waves) // 2)
-            angles = descriptors[best].astype(np.float32) @ directions
             shares = weights[best] / (weights[best].sum() + 1e-12)
-            waves += np.concatenate([shares @ np.cos(angles), shares @ np.sin(angles)])
+            waves += mean_waves(descriptors[best], shares, len(waves))
         stillness = STILL**4 / (STILL**4 + np.square(velocities).mean(axis=0).max() ** 2)
         return np.append(stillness * np.sqrt(len(waves)), (1 - stillness) * waves)
 
@@ -147,11 +144,3 @@ def _band_powers(series: Floats) -> Floats:
     powers = np.abs(np.fft.rfft(series, _SPECTRUM_STEPS, axis=0)) ** 2
     banded: Floats = np.exp(-0.5 * (octaves / 0.3) ** 2) @ powers.mean(axis=1)
     return banded
-
-
-@cache
-def _directions(n_values: int, n_waves: int) -> Floats:
-    """Near normal. From a hash, since stored codes must outlive changes to numpy's generators."""
-    noise = np.frombuffer(hashlib.shake_128(b"movement").digest(3 * n_values * n_waves), np.uint8)
-    sums: Floats = noise.reshape(3, n_values, n_waves).sum(axis=0, dtype=np.float32)
-    return (sums - 3 * 127.5) / 128

@@ -31,9 +31,11 @@ from shotrank.media.activity import Activity
 from shotrank.media.clock import TICK_S
 from shotrank.media.cutting import cut_into_shots, mark, windows_of
 from shotrank.media.evidence import KINDS
+from shotrank.media.hearing import Ear
 from shotrank.media.pictures import Geometry, Picture
 from shotrank.media.recording import Recorder, Segment
 from shotrank.media.shots import Span, VideoInfo, Window
+from shotrank.media.spectrogram import Spectrogram
 from shotrank.media.streams import Connection
 from shotrank.media.timing import timed
 from shotrank.store import alerts, database, public, streams, transcriptions, versions, videos
@@ -74,7 +76,8 @@ class LiveVideo:
         connection, rate = self._connection, self._connection.frame_rate
         if connection.is_finished:
             self._persist(self._forget_earlier_reading)
-        frames = self._decode()
+        sound = Spectrogram(has_track=connection.audio is not None)
+        frames = self._decode(sound)
         if (first := next(frames, None)) is None:
             raise UnreadableMediaError(connection.fault or "No frame of the stream can be decoded.")
         geometry = Geometry.of(first, decode.pixel_aspect(connection.video))
@@ -82,7 +85,7 @@ class LiveVideo:
         self._row = {**video_row(self._id, info, None), "source_id": self._lease.source_id}
         clocked = timed(chain([first], frames), rate, origin_pts=0)
         lookout, own, is_live = Lookout(self._store), list[Window](), not connection.is_finished
-        for window in windows_of(mark(clocked, geometry, rate, batch_s=_BATCH_S)):
+        for window in windows_of(mark(clocked, geometry, rate, batch_s=_BATCH_S), sound=sound):
             start = time.perf_counter()
             own.append(compressed(window))
             if window.span.ends_shot or (is_live and self._persist(lookout.has_news, own[-1])):
@@ -105,12 +108,14 @@ class LiveVideo:
             if videos.exists(db, self._id):
                 alerts.announce(db, self._lease.source_id, done=self._id)
 
-    def _decode(self) -> Iterator[av.VideoFrame]:
-        stream = self._connection.video
+    def _decode(self, sound: Spectrogram) -> Iterator[av.VideoFrame]:
+        stream, audio = self._connection.video, self._connection.audio
+        ear = Ear([audio] if audio else [], clock=0.0)
         for packet in chain(self._connection.packets(), [None]):
             self._follower.pulse()
             if packet is not None and self._recorder and self._recorder.add(packet):
                 self._record(math.inf)
+            sound.add(ear.finish() if packet is None else ear.hear(packet))
             if packet is None or packet.stream_index == stream.index:  # None drains the decoder.
                 with suppress(av.FFmpegError):  # Packets get lost, and the next keyframe heals it.
                     for frame in stream.decode(packet):
@@ -138,8 +143,7 @@ class LiveVideo:
         self._record(shot.end_s)
         self._started_at = max(self._started_at, self._connection.clock.origin_at + shot.start_s)
         self._keyframes.extend(seen for _, seen in _take(self._connection.keyframes, shot.end_s))
-        kinds = [kind for kind in KINDS if kind.from_pictures]
-        row = self._persist(store_batch, self._store, own, kinds)
+        row = self._persist(store_batch, self._store, own, KINDS)
         batch = self._write(streams.stage, row)
         if codes:
             described = places_in([batch])[: len(next(iter(codes.values())))]

@@ -17,7 +17,7 @@ from shotrank.ingest.copies import read_video
 from shotrank.ingest.publishing import publish
 from shotrank.ingest.reading import reading
 from shotrank.jobs.work import Work
-from shotrank.media.evidence import KINDS, Kind, forms, with_evidence_of_file
+from shotrank.media.evidence import KINDS, Kind, forms
 from shotrank.media.shots import Span, Window
 from shotrank.store import batches, jobs, rankings, renewal, sources, versions
 from shotrank.store.database import Connection
@@ -80,9 +80,10 @@ def _filled(
 ) -> Generator[Window]:
     """The stored windows with some kinds of evidence. Pictures are decoded only if need be."""
     from shotrank.media.segment import Segmenter
+    from shotrank.media.spectrogram import heard
 
     if not any(kind.from_pictures for kind in kinds):
-        for window in with_evidence_of_file(bare, file, kinds):
+        for window in heard(file, (span for span, _ in bare), kinds):
             work.pulse()
             yield window
         return

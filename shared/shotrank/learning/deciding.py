@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from shotrank.arrays import Flags, Floats
-from shotrank.learning.calibration import Belief, fit_line, sigmoid
+from shotrank.learning.calibration import Belief, fit_line, logit, sigmoid
 from shotrank.learning.lessons import Lessons, best_of
 from shotrank.learning.measures import Curve, average_precision
 from shotrank.learning.model import N_CUTS, Model
@@ -18,6 +18,9 @@ CALIBRATION_SHOTS = 5
 BENEFIT_PHOTOS = 2
 """The benefit of the doubt: so many photos are taken to be as positive as was expected."""
 
+MOST_UNHEARD = 0.2
+"""Where pictures tell nothing, a shot without sound gets the share of positives, up to this."""
+
 AMPLE_GROUPS = 10
 """With positives in fewer, background counts less: those hidden in it would outweigh them."""
 
@@ -28,14 +31,17 @@ class Rehearsal:
 
     Attributes:
         logits: Shape (2, n_windows): with every view, and with only those that a photo has.
+            A model that hears has a third row, without its sound.
         whole: Whether the window is scored as a video, and not as a photo.
-        beliefs: What each of the two lines is expected to be, before any label is looked at.
+        deaf: Whether it is scored as a video without a track, by a model that hears.
+        beliefs: What each of the lines is expected to be, before any label is looked at.
         n_groups: Those of the positives. A single one was seen, and so proves nothing.
     """
 
     logits: Floats
     whole: Flags
-    beliefs: tuple[Belief, Belief]
+    deaf: Flags
+    beliefs: tuple[Belief, ...]
     n_groups: int = AMPLE_GROUPS
 
     def unseen(self, lessons: Lessons) -> Flags:
@@ -48,8 +54,10 @@ class Rehearsal:
         # Positives that no labelled negative answers must not pass for a high base rate.
         answered = np.sum(lessons.negative & ~lessons.background) / lessons.positive.sum()
         weights[lessons.positive] = min(share + answered, 1)
-        heard = self.unseen(lessons) & self.whole, self.unseen(lessons)
-        each = zip(self.logits, heard, self.beliefs, strict=True)
+        videos = self.unseen(lessons) & self.whole
+        # Negatives without a track count, or having one would itself raise a shot's chance.
+        heard = videos & ~(self.deaf & lessons.positive), self.unseen(lessons), videos
+        each = zip(self.logits, heard, self.beliefs, strict=False)
         return np.array(
             [
                 fit_line(own[rows], lessons.positive[rows], it, weights[rows])
@@ -59,8 +67,8 @@ class Rehearsal:
 
     def calibrated(self, lines: Floats) -> Floats:
         """The logit of each window's chance."""
-        as_whole, as_photo = self.logits * lines[:, :1] + lines[:, 1:]
-        logits: Floats = np.where(self.whole, as_whole, as_photo)
+        each = self.logits * lines[:, :1] + lines[:, 1:]
+        logits: Floats = np.where(self.whole, np.where(self.deaf, each[-1], each[0]), each[1])
         return logits
 
 
@@ -71,6 +79,9 @@ def decide(model: Model, rehearsal: Rehearsal, lessons: Lessons) -> Model:
     expected = sigmoid(rehearsal.calibrated(lines)[photos]).sum()
     found = lessons.positive[~rehearsal.whole].sum()
     lines[1, 1] += min(np.log((found + BENEFIT_PHOTOS) / (expected + BENEFIT_PHOTOS)), 0)
+    if len(lines) > 2 and (others := ~lessons.positive).any():
+        usual = lines[1:, 0] * np.median(rehearsal.logits[1:, others], axis=1) + lines[1:, 1]
+        lines[1:, 1] -= np.maximum(usual - logit(np.array(MOST_UNHEARD)), 0)
     shots = lessons.shots[rows]
     firsts = np.unique(shots, return_index=True)[1]
     chances = best_of(sigmoid(rehearsal.calibrated(lines)[rows]), shots)[firsts]

@@ -1,6 +1,6 @@
 """The learner, for one label or many: sift, fit the pool, select, weigh, and calibrate."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -36,6 +36,9 @@ SUSPICIONS = (0.1, 0.2)
 
 LEAST_MERGED = 0.1
 """Unless this share of the positives have other groups in their scene, groups serve as scenes."""
+
+LEAST_SEEN = 1
+"""Pictures that separate less than this are not worth describing beside the sound."""
 
 _UNCHANGED = Belief(1.0, 0.0, low=-2.0, high=1.0, spread=4.0)
 
@@ -103,8 +106,8 @@ class Learner:
             model = select_model(self.candidates, recipe.selection, recipe.keep)
         features = [detector.feature for detector in pool.detectors]
         margins = pool.margins[:, [features.index(name) for name in model.features]]
-        model, logits, whole = self._rehearse(model, margins)
-        return decide(model, Rehearsal(logits, whole, (_UNCHANGED, _UNCHANGED)), lessons)
+        model, logits, whole, deaf = self._rehearse(model, margins)
+        return decide(model, Rehearsal(logits, whole, deaf, (_UNCHANGED,) * 3), lessons)
 
     def _weigh(self, jury: Jury) -> Floats:
         """The weights of the detectors that are selected, and zero for the rest."""
@@ -118,7 +121,15 @@ class Learner:
             totals = np.equal.outer(jury.features, jury.features) @ weights
             return kept * (weights / totals) if kept.any() else weights
         merit = self._merit(jury, self.lessons, self._across_scenes(jury))
-        return merit.weights(evolve(merit, np.random.default_rng(self._recipe.seed)).overall[0])
+        rng, hears = np.random.default_rng(self._recipe.seed), self._hears(jury.features)
+        chosen = evolve(merit, rng).overall[0]
+        if chosen[hears].any():  # Footage without a track keeps what pictures can tell.
+            seeing = evolve(merit.deaf(hears), rng).overall[0]
+            chosen |= seeing & (merit.separation(seeing[None])[0] >= LEAST_SEEN)
+        return merit.weights(chosen)
+
+    def _hears(self, features: Iterable[str]) -> Flags:
+        return np.array([self._material.traits[name].hears for name in features])
 
     def _judge(self, lessons: Lessons) -> Floats:
         jury = self._jury(self._fit(lessons), lessons)
@@ -182,10 +193,11 @@ class Learner:
 
         # A view that older videos lack is worth less, however well it does on the others.
         has_view, others = np.isfinite(deviations), self._is_video & ~lessons.positive
-        reach = np.minimum(
-            has_view[rows].mean(axis=0), (has_view[others].sum(axis=0) + 1) / (others.sum() + 1)
-        )
-        separations = expected_separations(promises, fair, easy, jury.learned) * np.sqrt(reach)
+        hears = self._hears(jury.features)  # Videos without a track are calibrated on their own.
+        of_others = np.where(hears, 1, (has_view[others].sum(axis=0) + 1) / (others.sum() + 1))
+        reach = np.minimum(has_view[rows].mean(axis=0), of_others)
+        expected = expected_separations(promises, fair, easy, jury.learned, hears)
+        separations = expected * np.sqrt(reach)
         return Merit(separations + 1e-6, deviations[lessons.negative], traits, n_positives)
 
     def _assemble(self, jury: Jury, weights: Floats, lessons: Lessons) -> tuple[Model, Rehearsal]:
@@ -194,20 +206,22 @@ class Learner:
         detectors, margins = zip(*each, strict=True)
         base_rate = float(lessons.positive[lessons.taught].mean())
         model = Model(detectors, "platt", "odds", 0.0, 0.0, base_rate)
-        model, logits, whole = self._rehearse(model, np.transpose(margins))
+        model, logits, whole, deaf = self._rehearse(model, np.transpose(margins))
 
         others = ~lessons.positive
         videos = others & whole if others[whole].any() else others
-        beliefs = jury.belief(logits[0], videos), jury.belief(logits[1], others)
+        beliefs = tuple(map(jury.belief, logits, (videos, others, videos), strict=False))
         n_groups = len(set(lessons.groups[lessons.positive & lessons.taught]))
-        return model, Rehearsal(logits, whole, beliefs, n_groups)
+        return model, Rehearsal(logits, whole, deaf, beliefs, n_groups)
 
-    def _rehearse(self, model: Model, margins: Floats) -> tuple[Model, Floats, Flags]:
-        """The model, told which detectors see photos; and a `Rehearsal`'s first two parts."""
+    def _rehearse(self, model: Model, margins: Floats) -> tuple[Model, Floats, Flags, Flags]:
+        """The model, told what its detectors need; and a `Rehearsal`'s first three parts."""
         in_photos = np.array([self._material.traits[name].of_photos for name in model.features])
-        each = zip(model.detectors, in_photos.tolist(), strict=True)
-        model = replace(model, detectors=tuple(replace(it, of_photos=sees) for it, sees in each))
-        panel = Panel([model])
-        whole = ~panel.as_photos(np.isnan(margins))[:, 0]
-        fused = [panel.fuse(it)[:, 0] for it in (margins, np.where(in_photos, margins, np.nan))]
-        return model, logit(np.maximum(fused, LEAST_FUSED)), whole
+        hears = self._hears(model.features)
+        each = zip(model.detectors, in_photos.tolist(), hears.tolist(), strict=True)
+        told = (replace(it, of_photos=sees, hears=listens) for it, sees, listens in each)
+        panel, missing = Panel([model := replace(model, detectors=tuple(told))]), np.isnan(margins)
+        whole, deaf = ~panel.as_photos(missing)[:, 0], panel.as_deaf(missing)[:, 0] & hears.any()
+        senses = [np.ones_like(hears), in_photos, ~hears][: 2 + hears.any()]
+        fused = [panel.fuse(np.where(it, margins, np.nan))[:, 0] for it in senses]
+        return model, logit(np.maximum(fused, LEAST_FUSED)), whole, deaf

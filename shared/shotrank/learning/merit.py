@@ -5,6 +5,7 @@ From the separations and the correlations, Fisher's discriminant gives any subse
 joint separation.
 """
 
+from copy import copy
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -40,6 +41,7 @@ class Trait(NamedTuple):
     scene_free: bool = False
     cost_ms: float = 2
     of_photos: bool = False
+    hears: bool = False
 
 
 class Showing(NamedTuple):
@@ -73,19 +75,24 @@ def confinement(scenes: Integers, shots: Integers, positive: Flags, negative: Fl
     return fixed * min(2 * elsewhere, 1)
 
 
-def expected_separations(promises: Floats, fair: Showing, easy: Showing, learned: Flags) -> Floats:
+def expected_separations(
+    promises: Floats, fair: Showing, easy: Showing, learned: Flags, hears: Flags
+) -> Floats:
     """What each detector is likely to reach in a new scene.
 
     Args:
         fair: On scenes that it had not seen.
         easy: Where it may have known the scene. Only a failure there says anything.
         learned: From the labels. Those all do better on an easy concept, which a text need not.
+        hears: What is easy to see need not be easy to hear, so each sense has its own level.
     """
-    heard = fair.counts * learned
-    level = (heard @ (fair.separations * promises) + promises @ promises) / (
-        heard @ promises**2 + promises @ promises
-    )
-    priors = promises * np.where(learned, max(float(level), 0.2), 1)
+    priors = promises.copy()
+    for own in filter(np.any, (~hears, hears)):
+        heard, hoped = (fair.counts * learned)[own], promises[own]
+        level = (heard @ (fair.separations[own] * hoped) + hoped @ hoped) / (
+            heard @ hoped**2 + hoped @ hoped
+        )
+        priors[own & learned] *= max(float(level), 0.2)
     believed = (fair.counts * fair.separations + PRIOR_SCENES * priors) / (
         fair.counts + PRIOR_SCENES
     )
@@ -120,6 +127,12 @@ class Merit:
         is_blind = ~subsets[:, self._of_photos].any(axis=1)
         merits: Floats = np.log(self.separation(subsets)) - subsets @ self._prices - 100 * is_blind
         return merits
+
+    def deaf(self, hears: Flags) -> Self:
+        """The same, for footage that has no sound."""
+        twin = copy(self)
+        twin._prices = self._prices + 100 * hears
+        return twin
 
     def separation(self, subsets: Subsets) -> Floats:
         weights = _discriminants(self._covariance, self._separations, subsets)

@@ -1,7 +1,7 @@
 """A trained model, and its stored form."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +32,7 @@ class Detector:
         share: Its weight in the fusion. Zero marks a stand-in, which has a say only on shots
             that lack the views of all the others.
         of_photos: Whether a photo has its view.
+        hears: Whether it needs a sound track.
     """
 
     feature: str
@@ -42,6 +43,7 @@ class Detector:
     offset: float = 0.0
     share: float = 1.0
     of_photos: bool = False
+    hears: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +55,8 @@ class Model:
         threshold: The least score that means yes.
         base_rate: The share of positive labels, and the score of a shot that no detector sees.
         lines: The slope and offset that make the logit of a fused score that of a chance: for
-            videos, and for shots that only the detectors of photos see. Shape (2, 2). Without
-            them, the fused score is the score.
+            videos, for shots that only the detectors of photos see, and if it hears, for videos
+            without a track. Shape (2, 2) or (3, 2). Without them, the fused score is the score.
         cuts: The thresholds that gave precisions from 0 to 1, in equal steps, out of fold.
     """
 
@@ -89,6 +91,7 @@ class Model:
                 for name in _DETECTOR_NUMBERS
             },
             "of_photos": np.array([detector.of_photos for detector in self.detectors]),
+            "hears": np.array([detector.hears for detector in self.detectors]),
             **({} if self.lines is None else {"lines": self.lines.ravel()}),
             **({} if self.cuts is None else {"cuts": self.cuts}),
         }
@@ -107,12 +110,16 @@ class Model:
         numbers = {name: _vector(arrays, name, "f", count) for name in _DETECTOR_NUMBERS}
         require(numbers["share"].min() >= 0 < numbers["share"].max(), "its shares are invalid")
 
-        sees = _vector(arrays, "of_photos", "b", count) if "of_photos" in arrays else [0] * count
+        flags = {
+            name: _vector(arrays, name, "b", count) if name in arrays else np.zeros(count, bool)
+            for name in ("of_photos", "hears")
+        }
         detectors = []
         for index, own in enumerate(np.split(weights, np.cumsum(lengths)[:-1])):
             require(np.abs(own, dtype=int).sum() <= WEIGHT_BUDGET, "its weights are too large")
-            values = {name: float(column[index]) for name, column in numbers.items()}
-            detectors.append(Detector(features[index], own, **values, of_photos=bool(sees[index])))
+            values: dict[str, Any] = {name: float(it[index]) for name, it in numbers.items()}
+            values |= {name: bool(it[index]) for name, it in flags.items()}
+            detectors.append(Detector(features[index], own, **values))
 
         calibration = _vector(arrays, "calibration", "U", 1).item()
         fusion = _vector(arrays, "fusion", "U", 1).item()
@@ -121,7 +128,10 @@ class Model:
         rates = {name: _vector(arrays, name, "f", 1).item() for name in _MODEL_NUMBERS}
         for name, rate in rates.items():
             require(0 <= rate <= 1, f"its {name} of {rate} is not between 0 and 1")
-        lines = _vector(arrays, "lines", "f", 4).reshape(2, 2) if "lines" in arrays else None
+        n_values = 6 if flags["hears"].any() else 4
+        lines = (
+            _vector(arrays, "lines", "f", n_values).reshape(-1, 2) if "lines" in arrays else None
+        )
         require(lines is None or lines[:, 0].min() > 0, "its calibration does not rise")
         cuts = _vector(arrays, "cuts", "f", N_CUTS) if "cuts" in arrays else None
         require(cuts is None or 0 <= cuts.min() <= cuts.max() <= 1, "its cuts are not scores")

@@ -72,12 +72,13 @@ class Panel:
         self._offsets = np.array([detector.offset for detector in detectors])
         self._shares = np.array([detector.share for detector in detectors])
         self._of_photos = np.array([detector.of_photos for detector in detectors])
+        self._hears = np.array([detector.hears for detector in detectors])
         self._starts = np.cumsum([0] + [len(model.detectors) for model in models[:-1]])
         self._sizes = np.array([len(model.detectors) for model in models])
         self._base_rates = np.array([model.base_rate for model in models])
         self._has_lines = np.array([model.lines is not None for model in models])
         lines = [np.ones((2, 2)) if model.lines is None else model.lines for model in models]
-        self._lines = np.transpose(lines, (1, 2, 0))
+        self._lines = np.transpose([it[[0, 1, 2 % len(it)]] for it in lines], (1, 2, 0))
 
     def calibrate(self, margins: Floats) -> Floats:
         return self._squash(margins * self._slopes + self._offsets)
@@ -96,6 +97,11 @@ class Panel:
         blinkered: Flags = np.logical_or.reduceat(missing, self._starts, axis=1) & ~sees_more
         return blinkered
 
+    def as_deaf(self, missing: Flags) -> Flags:
+        """Where a model hears nothing, since it has no such detector or the shot has no track."""
+        deaf: Flags = ~np.logical_or.reduceat(~missing & self._hears, self._starts, axis=1)
+        return deaf
+
     def fuse(self, margins: Floats) -> Floats:
         """From (n_shots, n_detectors), NaN where a view is missing, to (n_shots, n_models)."""
         missing = np.isnan(margins)
@@ -104,7 +110,9 @@ class Panel:
             fused = self._fuse(Opinions(scores, margins > 0, self.weights(missing), self._starts))
         fused = np.minimum(fused, 1)
         if self._has_lines.any():
-            slopes, offsets = np.where(self.as_photos(missing), *self._lines[::-1, :, None])
+            line, of_photos, unheard = self._lines[:, :, None]
+            line = np.where(self.as_deaf(missing), unheard, line) if self._hears.any() else line
+            slopes, offsets = np.where(self.as_photos(missing), of_photos, line)
             chances = sigmoid(logit(np.maximum(fused, LEAST_FUSED)) * slopes + offsets)
             fused = np.where(self._has_lines, chances, fused)
         return np.where(np.isnan(fused), self._base_rates, fused)

@@ -8,10 +8,12 @@ from itertools import chain, islice
 
 from av import VideoFrame
 
+from shotrank.arrays import Image
 from shotrank.media.boundaries import find_boundaries, frames_in
 from shotrank.media.evidence import KINDS, Kind
 from shotrank.media.pictures import Geometry, Picture
 from shotrank.media.shots import VIEW_PX, Shot, Window
+from shotrank.media.spectrogram import Spectrogram
 from shotrank.media.ticks import Frame, Marked, ticks_of
 from shotrank.media.timing import TimedFrame, timed
 from shotrank.media.views import Sample
@@ -24,6 +26,9 @@ ends within a second anyway."""
 
 MAX_PICTURES = 384
 """Past this, every other picture is dropped, which leaves about one for each tomograph row."""
+
+FROZEN_S = 15
+"""Where only sound makes windows, those within so long share the views of one."""
 
 BATCH_S = 0.5
 WHOLE = (0.0, math.inf)
@@ -59,17 +64,33 @@ def mark(
 
 
 def windows_of(
-    marked: Iterable[Marked], part: tuple[float, float] = WHOLE, kinds: Sequence[Kind] = KINDS
+    marked: Iterable[Marked],
+    part: tuple[float, float] = WHOLE,
+    kinds: Sequence[Kind] = KINDS,
+    sound: Spectrogram | None = None,
 ) -> Iterator[Window]:
-    """Yield those of the shots that start within `part`, and read no further than they need."""
-    is_wanted = False
-    for span, seen in sights_of(ticks_of(marked)):
+    """Yield those of the shots that start within `part`, and read no further than they need.
+
+    Args:
+        sound: Whoever reads the frames keeps it ahead of them.
+    """
+    sound, is_wanted = sound or Spectrogram(has_track=False), False
+    views: dict[str, Image] = {}
+    frozen_in = None
+    for span, seen in sights_of(ticks_of(marked), sound.changes):
         if span.starts_shot:
-            is_wanted = part[0] <= span.start_s < part[1]
+            is_wanted, frozen_in = part[0] <= span.start_s < part[1], None
         if is_wanted:
-            frames = [frame for tick in seen for frame in tick.kept]
-            is_whole = span.starts_take and seen[-1].ends_take
-            yield Window(span, Sample(frames, seen[-1].end_s, is_whole=is_whole).views(kinds))
+            is_heard_only = any(it.is_busy for it in seen) and not any(it.moves for it in seen)
+            period = span.start_s // FROZEN_S if is_heard_only and sound.has_track else None
+            if period is None or period != frozen_in:
+                frames = [frame for tick in seen for frame in tick.kept]
+                is_whole = span.starts_take and seen[-1].ends_take
+                views = Sample(frames, seen[-1].end_s, is_whole=is_whole).views(kinds)
+            frozen_in = period
+            yield Window(span, {**views, **sound.evidence(span, kinds)})
+        else:
+            sound.forget(span.end_s)
         if span.end_s >= part[1] and (span.ends_shot or not is_wanted):
             return
 

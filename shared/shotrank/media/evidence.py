@@ -3,18 +3,14 @@
 Each kind is versioned on its own. `reindex` makes the kinds that stored shots lack, and no others.
 """
 
-import io
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
-from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, cast
-
-from shotrank.media.files import WatchedFile
-from shotrank.media.shots import Window
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from shotrank.arrays import Arrays
+    from shotrank.media.levels import Levels
     from shotrank.media.views import Sample
 
 
@@ -25,15 +21,13 @@ class Form(NamedTuple):
     decode: Callable[[bytes], Any]
 
 
-def _to_npy(array: Any) -> bytes:
-    import_module("numpy").save(buffer := io.BytesIO(), array, allow_pickle=False)
-    return buffer.getvalue()
-
-
-ARRAY = Form(_to_npy, lambda data: import_module("numpy").load(io.BytesIO(data)))
 JPEG = Form(
     lambda view: import_module("shotrank.media.images").encode_view(view),
     lambda data: import_module("shotrank.media.images").decode_view(data),
+)
+LEVELS = Form(
+    lambda levels: import_module("shotrank.media.levels").encode_levels(levels),
+    lambda data: import_module("shotrank.media.levels").decode_levels(data),
 )
 
 
@@ -45,9 +39,7 @@ class Kind:
         version: Raise it when what is made changes.
         arrays: The names by which encoders read them. No two kinds share one.
         from_pictures: Given the pictures that a window of a video sees.
-        from_file: Given a video's file, returns a function that is called with the start and
-            end of what each window shows, in order. It needs no picture decoded. A live stream
-            has no file.
+        from_sound: Given what it hears, if the video has a track. It needs no picture decoded.
     """
 
     name: str
@@ -55,7 +47,7 @@ class Kind:
     arrays: tuple[str, ...]
     form: Form
     from_pictures: Callable[[Sample], Arrays] | None = None
-    from_file: Callable[[BinaryIO], Callable[[float, float], Arrays]] | None = None
+    from_sound: Callable[[Levels], Arrays] | None = None
 
     @property
     def mark(self) -> str:
@@ -67,6 +59,7 @@ KINDS = [
     Kind("tomographs", 1, ("ch", "cv"), JPEG, lambda it: it.tomographs()),
     Kind("motion", 1, ("mh", "mv", "energy", "flow"), JPEG, lambda it: it.motion()),
     Kind("subject", 1, ("subject",), JPEG, lambda it: it.subject()),
+    Kind("sound", 1, ("sound",), LEVELS, from_sound=lambda levels: {"sound": levels}),
 ]
 
 
@@ -80,15 +73,3 @@ def marks(kinds: Collection[Kind], earlier: str = "") -> str:
     renewed = {kind.name for kind in kinds}
     kept = [mark for mark in earlier.split() if mark.partition("@")[0] not in renewed]
     return " ".join(sorted([*kept, *(kind.mark for kind in kinds)]))
-
-
-def with_evidence_of_file(
-    windows: Iterable[Window], file: BinaryIO, kinds: Iterable[Kind]
-) -> Iterator[Window]:
-    """Each producer keeps its own place in the file, so it can take turns with a decoder."""
-    producers = [kind.from_file for kind in kinds if kind.from_file]
-    readers = cache(lambda: [each(cast(BinaryIO, WatchedFile(file))) for each in producers])
-    for span, views in windows:
-        for read in readers() if span.end_s > span.start_s else ():  # A photo has no length.
-            views = {**views, **read(span.peak_start_s, span.peak_end_s)}
-        yield Window(span, views)

@@ -111,12 +111,17 @@ class Ear:
         self.until_s = max(self.until_s, after / RATE)
 
 
-def listen(file: BinaryIO, start_s: float = 0, end_s: float = math.inf) -> Iterator[Chunk] | None:
+def listen(
+    file: BinaryIO, start_s: float = 0, end_s: float = math.inf, *, renews: bool = False
+) -> Iterator[Chunk] | None:
     """A video's sound within a time range, or None if it has no track. Silence is zeros.
 
     Chunks last a quarter of a second, and follow on unless the file has no sound for a whole
     second between them. Only the first picture is decoded. Raises UnreadableMediaError if the
     file is no video.
+
+    Args:
+        renews: As for `Track`.
     """
     with closing(Reader(file)) as reader:
         if (first := next(reader.frames(), None)) is None:
@@ -124,18 +129,18 @@ def listen(file: BinaryIO, start_s: float = 0, end_s: float = math.inf) -> Itera
         has_track = bool(reader.heard_streams())
     if not (has_track or reader.format == "mpegts"):  # There, a track may come with a join.
         return None
-    chunks = _within(_chunks(file, reader, first, start_s), start_s, end_s)
+    chunks = _within(_chunks(file, reader, first, start_s, renews), start_s, end_s)
     if has_track:
         return chunks
     return chain([chunk], chunks) if (chunk := next(chunks, None)) else None
 
 
 def _chunks(
-    file: BinaryIO, earlier: Reader, first: av.VideoFrame, start_s: float
+    file: BinaryIO, earlier: Reader, first: av.VideoFrame, start_s: float, renews: bool
 ) -> Generator[Chunk]:
     with closing(Reader(file, earlier.tracks, hears=True)) as reader:
         clock = clock_of(reader, first)
-        ear = Ear(reader.heard_streams(), clock)
+        ear = Ear(reader.heard_streams(), clock, renews=renews)
         if not isinstance(clock, Timeline):
             if start_s > _LEAD_S and first.pts is not None:
                 offset = first.pts + int((start_s - _LEAD_S) / float(reader.stream.time_base))
@@ -147,6 +152,17 @@ def _chunks(
             # Without an index, a seek can land anywhere. Walking is cheaper than decoding.
             is_early = isinstance(clock, Timeline) and clock.end_s < start_s - _LEAD_S
             if not (is_early and isinstance(packet.stream, av.AudioStream)):
+                yield from ear.hear(packet)
+        yield from ear.finish()
+
+
+def listen_to_sound_file(file: BinaryIO) -> Iterator[Chunk]:
+    """The first track of a file without pictures. Time counts from its start."""
+    with decode.open_container(file) as container:
+        streams = [each for each in container.streams.audio if each.codec_context][:1]
+        ear = Ear(streams, (container.start_time or 0) / av.time_base)
+        with suppress(av.FFmpegError):  # It ends where it can no longer be read.
+            for packet in container.demux(*streams) if streams else ():
                 yield from ear.hear(packet)
         yield from ear.finish()
 

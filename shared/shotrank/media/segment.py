@@ -8,10 +8,11 @@ from typing import BinaryIO, Self
 
 from shotrank.media.boundaries import context_frames
 from shotrank.media.cutting import LONG_TAKE_S, WHOLE, mark, shots_of, windows_of
-from shotrank.media.evidence import KINDS, Kind, with_evidence_of_file
+from shotrank.media.evidence import KINDS, Kind
 from shotrank.media.kinds import refuse_unread_formats
 from shotrank.media.photos import read_photo
 from shotrank.media.shots import Shot, Span, Window
+from shotrank.media.spectrogram import Spectrogram
 from shotrank.media.ticks import Marked
 from shotrank.media.video import Progress, Video
 
@@ -69,7 +70,7 @@ class Segmenter:
         if self._photo:
             yield self._photo
         else:
-            with self._marked(WHOLE, first_frames, _ignore) as marked:
+            with self._marked(WHOLE, first_frames, _ignore, None) as marked:
                 yield from shots_of(marked)
 
     def windows(
@@ -91,16 +92,21 @@ class Segmenter:
         if self._photo:
             yield Window(Span.of((1, 0.0, 0.0)), self._photo.views)
         else:
-            with self._marked(part, first_frames, on_progress) as marked:
-                yield from with_evidence_of_file(windows_of(marked, part, kinds), self._file, kinds)
+            sound = Spectrogram(has_track=False)
+            with self._marked(part, first_frames, on_progress, sound) as marked:
+                yield from windows_of(marked, part, kinds, sound)
 
     @contextmanager
     def _marked(
-        self, part: tuple[float, float], first_frames: Sequence[int] | None, on_progress: Progress
+        self,
+        part: tuple[float, float],
+        first_frames: Sequence[int] | None,
+        on_progress: Progress,
+        sound: Spectrogram | None,
     ) -> Iterator[Iterator[Marked]]:
         start_s = part[0] - LONG_TAKE_S if first_frames is None else 0
         with closing(self._open_before(start_s)) as video:
-            frames = video.frames(part, on_progress)
+            frames = video.frames(part, on_progress, sound)
             yield mark(frames, video.geometry, video.frame_rate, first_frames)
             self.damage = video.damage()
 

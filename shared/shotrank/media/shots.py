@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 if TYPE_CHECKING:
     from shotrank.arrays import Image
@@ -13,6 +13,8 @@ CUTS_VERSION = 1
 
 WINDOWS_VERSION = 1
 """Raise this to have `reindex` divide stored shots into windows anew."""
+
+Sense = Literal["picture", "sound"]
 
 VIEW_PX = 320
 """The longer side of a keyframe."""

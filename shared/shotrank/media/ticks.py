@@ -25,7 +25,11 @@ class Marked(NamedTuple):
 
 @dataclass
 class Tick:
-    """The frames of one shot that start within one quarter second, which has the `number`."""
+    """The frames of one shot that start within one quarter second, which has the `number`.
+
+    Attributes:
+        moves: Unless its picture is known to be still. Sound can make it busy even then.
+    """
 
     number: int
     start_s: float
@@ -34,6 +38,7 @@ class Tick:
     end_s: float = 0.0
     ends_shot: bool = True
     ends_take: bool = True
+    moves: bool = True
     is_busy: bool = False
     frames: int = 0
     kept: list[Frame] = field(default_factory=list)

@@ -4,16 +4,18 @@ import math
 from collections import ChainMap, deque
 from collections.abc import Callable, Iterator
 from itertools import chain
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import av
 from av import VideoFrame
 
 from shotrank.errors import UnreadableMediaError
 from shotrank.media import decode
+from shotrank.media.hearing import Ear, clock_of
 from shotrank.media.pictures import Geometry
 from shotrank.media.reading import Reader
 from shotrank.media.shots import VideoInfo
+from shotrank.media.spectrogram import Spectrogram
 from shotrank.media.subtitles import text_streams
 from shotrank.media.timing import MAX_BROADCAST_GAP_S, TimedFrame, restarts, timed
 
@@ -23,24 +25,33 @@ _FORMATS_THAT_STATE_LENGTH = {"mov", "matroska", "avi", "flv", "asf", "mxf"}
 _SEEKABLE_FORMATS = {"mov", "matroska", "mpegts", "mxf"}
 _CODECS_THAT_RESTART = {"h264", "hevc", "vp8", "vp9", "av1", "mpeg2video", "prores", "dnxhd"}
 
+_MOST_UNHEARD = 1000
+"""Packets that are kept for an ear, which has no clock until a frame has been decoded."""
+
+_SOUND_LAG_S, _MOST_LAG_S, _MOST_HELD_BYTES = 1.5, 12, 64 << 20
+"""Pictures wait for sound that is stored further behind them than the first, within limits."""
+
 
 class Video:
     """One reading of a file: call `frames` or `can_be_shared`, once."""
 
     def __init__(self, file: BinaryIO) -> None:
-        self._reader = reader = Reader(file)
+        self._reader = reader = Reader(file, hears=True)
         self._container, self._stream, self._format = reader.container, reader.stream, reader.format
         decoder = self._stream.codec_context
         if decoder.name == "h264" and min(decoder.width, decoder.height) >= 720:
             # Shrinking hides the block edges, and B-frames pass next to no error on.
             decoder.options = {**decoder.options, "skip_loop_filter": "bidir"}
         self._log = decode.ReadLog()
-        self._packets = reader.packets(self._log)
+        self._hearing: tuple[Ear, Spectrogram] | None = None
+        self._unheard: deque[av.Packet[Any]] = deque(maxlen=_MOST_UNHEARD)
+        self._packets = self._pictures()
         self._batches = self._reader.batches(self._packets, self._log)
         self._first_frames = next(filter(None, self._batches), [])
         if not self._first_frames:
             raise UnreadableMediaError(f"no frame of the video ({decoder.name}) can be decoded")
         self._origin_pts = self._first_frames[0].pts
+        self._origin_s = self._first_frames[0].time or 0.0
         self._tick_s = float(self._stream.time_base or 0)
         self._time_s = 0.0
         self._faults, self._first_fault_s = 0, 0.0
@@ -69,6 +80,7 @@ class Video:
         if self._format not in _SEEKABLE_FORMATS or codec not in _CODECS_THAT_RESTART:
             return False
         recent_s, keyframe_s = deque([0.0], maxlen=16), 0.0
+        self._unheard = deque(maxlen=0)
         for packet in self._packets:
             on_progress(0.0)
             if packet.pts is None or self._origin_pts is None or packet.is_corrupt:
@@ -90,14 +102,27 @@ class Video:
             self._container.seek(pts, stream=self._stream)
             if self._frames_before(target_pts) > lead_frames:
                 self._container.seek(pts, stream=self._stream)
-                self._batches = self._reader.batches(self._reader.packets(self._log), self._log)
+                self._batches = self._reader.batches(self._pictures(), self._log)
                 self._first_frames = []
+                self._unheard.clear()
                 return True
             back_s *= 2
         return False
 
-    def frames(self, part: tuple[float, float], on_progress: Progress) -> Iterator[TimedFrame]:
-        """Decode onwards. Progress and damage count within `part` only."""
+    def frames(
+        self, part: tuple[float, float], on_progress: Progress, sound: Spectrogram | None = None
+    ) -> Iterator[TimedFrame]:
+        """Decode onwards, and fill `sound` on the way. Progress and damage count within `part`."""
+        streams = self._reader.heard_streams()
+        if sound and (streams or self._format == "mpegts"):  # There, a track may come with a join.
+            # A video that can be shared has no joins to follow.
+            first = self._first_frames[:1]
+            clock = clock_of(self._reader, first[0]) if first else self._origin_s
+            self._hearing = ear, _ = Ear(streams, clock, renews=True), sound
+            sound.has_track = bool(streams)
+            while self._unheard:
+                sound.add(ear.hear(self._unheard.popleft()))
+        self._unheard = deque(maxlen=0)
         max_gap_s = self._reader.max_gap_s
         frames = self._watched_frames(part, on_progress)
         track_end_s = self._track_end_s()
@@ -128,7 +153,38 @@ class Video:
             )
         if self._has_ended and (count := self._reader.count_left_out(self._log)):
             notes.append(f"only the main video stream is read; {count} more show(s) other footage")
+        sounds = self._container.streams.audio
+        if sounds and not any(each.codec_context for each in sounds):
+            notes.append("the sound's codec is not known, so it is not heard; convert it to AAC")
         return "; ".join(notes) or None
+
+    def _pictures(self) -> Iterator[av.Packet[Any]]:
+        """The picture's packets from here on. All are heard first."""
+        held: deque[av.Packet[Any]] = deque()
+        held_bytes = 0
+        for packet in self._reader.packets(self._log):
+            if self._hearing:
+                ear, sound = self._hearing
+                sound.add(ear.hear(packet))
+            else:
+                self._unheard.append(packet)
+            if not isinstance(packet.stream, av.AudioStream):
+                held.append(packet)
+                held_bytes += packet.size
+            while held and (held_bytes > _MOST_HELD_BYTES or not self._waits(len(held))):
+                held_bytes -= held[0].size
+                yield held.popleft()
+        if self._hearing:
+            ear, sound = self._hearing
+            sound.add(ear.finish())
+        while held:
+            yield held.popleft()
+
+    def _waits(self, n_held: int) -> bool:
+        if not self._hearing or not self._hearing[1].has_track:
+            return False
+        lag_s = self._time_s - self._hearing[0].until_s
+        return lag_s > _SOUND_LAG_S and n_held < _MOST_LAG_S * float(self.frame_rate)
 
     def _watched_frames(
         self, part: tuple[float, float], on_progress: Progress

@@ -1,13 +1,14 @@
 """Which windows a take is seen through.
 
 A short take is its own only window. A long one falls into stretches: a still one has one window,
-however long it lasts, and a busy one has one for every two seconds. All is counted in ticks of the
-video's clock, and nothing depends on the far past, so workers that share a video agree.
+however long it lasts, and a busy one, in which something moves or the sound changes, has one for
+every two seconds. All is counted in ticks of the video's clock, and nothing depends on the far
+past, so workers that share a video agree.
 """
 
 import math
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, count, islice, takewhile
 from typing import NamedTuple
 
@@ -31,6 +32,9 @@ PAUSE = TICKS_PER_SECOND
 
 MINUTE = 60 * TICKS_PER_SECOND
 
+Sounds = Callable[[float, float], bool]
+"""Whether the sound changes within a time range."""
+
 
 class Sight(NamedTuple):
     """A window before it is described: where it lies, and the ticks that it sees."""
@@ -39,7 +43,7 @@ class Sight(NamedTuple):
     seen: Sequence[Tick]
 
 
-def sights_of(ticks: Iterator[Tick]) -> Iterator[Sight]:
+def sights_of(ticks: Iterator[Tick], sounds: Sounds = lambda *_: False) -> Iterator[Sight]:
     """Yield each window as soon as it is settled, mostly a second after what it stands for."""
     for first in ticks:
         take, opening = _rest_of_take(first, ticks), []
@@ -51,7 +55,8 @@ def sights_of(ticks: Iterator[Tick]) -> Iterator[Sight]:
             yield from _sights([], opening, [])
             continue
         # Handing the opening over tick by tick lets its pictures go.
-        ahead = _Ahead(_with_activity(chain((opening.pop(0) for _ in range(len(opening))), take)))
+        whole = chain((opening.pop(0) for _ in range(len(opening))), take)
+        ahead = _Ahead(_with_activity(whole, sounds))
         while ahead.get(0):
             yield from _still_stretch(ahead)
             yield from _busy_stretch(ahead)
@@ -87,12 +92,13 @@ def _rest_of_take(tick: Tick, later: Iterator[Tick]) -> Iterator[Tick]:
         yield (tick := next(later))
 
 
-def _with_activity(ticks: Iterable[Tick]) -> Iterator[Tick]:
+def _with_activity(ticks: Iterable[Tick], sounds: Sounds) -> Iterator[Tick]:
     """Movement after a pause keeps a hop busy, so that twitches do not make many windows."""
     activity, previous, moved, onset = Activity(), -1, -math.inf, -math.inf
     for tick in ticks:
         is_new_hop, previous = tick.number // HOP != previous // HOP, tick.number
-        if activity.sees_movement(tick.kept[-1].picture, afresh=is_new_hop):
+        tick.moves = activity.sees_movement(tick.kept[-1].picture, afresh=is_new_hop)
+        if tick.moves or sounds(tick.start_s, tick.end_s):
             onset, moved = tick.number if tick.number - moved > PAUSE else onset, tick.number
         tick.is_busy = moved == tick.number or tick.number - onset < HOP
         yield tick

@@ -1,11 +1,14 @@
-"""The windows that stand for a shot, an image or a clip when it serves as a query."""
+"""The windows that stand for a shot, an image, a clip or a sound when it serves as a query."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO, get_args
 
 from shotrank.errors import NotFoundError, ShotrankError
 from shotrank.evidence.batches import Place, StoredViews
+from shotrank.media.kinds import SOUND, why_not_footage
+from shotrank.media.shots import Sense, Span, Window
 from shotrank.sources.names import Source, locate
 from shotrank.sources.opening import open_source
 from shotrank.store import windows
@@ -30,9 +33,44 @@ def views_of_file(path: Source, at_s: float | None = None) -> list[Views]:
     """As they would come back from storage."""
     from shotrank.media.segment import Segmenter
 
-    with open_source(locate(path)) as file, Segmenter(file) as segmenter:
-        some = islice(segmenter.windows(), CLIP_WINDOWS if at_s is None else None)
+    with open_source(locate(path)) as file, ExitStack() as stack:
+        is_sound = why_not_footage(file) == SOUND
+        found = _pieces(file) if is_sound else stack.enter_context(Segmenter(file)).windows()
+        some = islice(found, CLIP_WINDOWS if at_s is None else None)
         return _telling(((it.span.start_s, it.span.end_s, StoredViews.of(it)) for it in some), at_s)
+
+
+def by_sound(asked: Sense | None, views: Sequence[Views]) -> bool:
+    """Whether to compare sounds. By default that is only for a file with nothing else."""
+    if asked not in (None, *get_args(Sense)):
+        raise ShotrankError(f"Cannot match by {asked!r}: choose picture or sound.")
+    is_unseen = any("keyframe" not in each for each in views)
+    if is_unseen and asked == "picture":
+        raise ShotrankError("The example has only sound. Match by sound, or give an image.")
+    return is_unseen or asked == "sound"
+
+
+def _pieces(file: BinaryIO) -> Iterator[Window]:
+    """A sound file in windows of four to eight seconds, or as one if it is no longer."""
+    from shotrank.media.evidence import KINDS
+    from shotrank.media.hearing import RATE, listen_to_sound_file
+    from shotrank.media.spectrogram import LONGEST_S, Spectrogram
+
+    sound, start_s, end_s = Spectrogram(has_track=True), 0.0, 0.0
+
+    def piece(until_s: float) -> Window:
+        span = Span.of((0, start_s, until_s))
+        return Window(span, sound.evidence(span, KINDS))
+
+    for chunk in listen_to_sound_file(file):
+        sound.add([chunk])
+        end_s = chunk.start_s + len(chunk.samples) / RATE
+        if end_s - start_s > LONGEST_S:
+            yield piece(start_s + LONGEST_S / 2)
+            start_s += LONGEST_S / 2
+    if not end_s:
+        raise ShotrankError("None of the example's sound can be decoded. Convert it to WAV.")
+    yield piece(end_s)
 
 
 def check_media(path: Source) -> None:

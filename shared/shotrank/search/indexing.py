@@ -7,7 +7,7 @@ from typing import Literal
 
 from shotrank.evidence.batches import again_if_shots_go, places_in
 from shotrank.evidence.codes import feature_keys, load_codes
-from shotrank.features.catalogue import LANGUAGE, LIKENESS, encoder_of
+from shotrank.features.catalogue import LANGUAGE, LIKENESS, SOUNDS, encoder_of
 from shotrank.features.sketch import sketch
 from shotrank.flows import FillSketches, Index
 from shotrank.jobs.work import Work
@@ -20,9 +20,9 @@ from shotrank.training.vocabularies import (
     vocabulary_job,
 )
 
-Kind = Literal["neural", "default"]
+Kind = Literal["neural", "default", "sound"]
 
-FEATURES_OF = {"neural": (LANGUAGE,), "default": LIKENESS}
+FEATURES_OF = {"neural": (LANGUAGE,), "default": LIKENESS, "sound": SOUNDS}
 
 _SHOTS_PER_JOB = 64
 

@@ -46,7 +46,7 @@ class _Block(NamedTuple):
     batch_ids: Integers
     positions: Integers
     live: Integers
-    """The rows whose batches have not been removed."""
+    """The rows whose batches have not been removed. Among sounds, only those with a track."""
 
 
 class Index:
@@ -69,7 +69,7 @@ class Index:
                 self._blocks = []
             published = np.array(sketches.published_batches(db), int)
             self._blocks = [
-                block._replace(live=np.flatnonzero(np.isin(block.batch_ids, published)))
+                block._replace(live=block.live[np.isin(block.batch_ids[block.live], published)])
                 for block in self._blocks
             ]
             known = np.concatenate([published[:0], *(block.batch_ids for block in self._blocks)])
@@ -77,7 +77,7 @@ class Index:
             lacking = len(new)
             for some in chunks(new, _BATCHES_PER_BLOCK):
                 if rows := sketches.of_batches(db, self.space.id, some):
-                    self._blocks.append(_block(rows))
+                    self._blocks.append(_block(rows, all_rows=self.space.kind != "sound"))
                     lacking -= len(rows)
         self._state = None if lacking else state
         return not lacking
@@ -175,9 +175,10 @@ def _direction(codes: Codes) -> Floats:
     return direction
 
 
-def _block(rows: Sequence[Row]) -> _Block:
+def _block(rows: Sequence[Row], *, all_rows: bool) -> _Block:
     batch_ids, shots, parts = zip(*rows, strict=True)
     codes = np.frombuffer(bytearray().join(parts), np.int8).reshape(sum(shots), -1)
-    live = np.arange(len(codes))
-    positions = live - np.repeat(np.cumsum(shots) - shots, shots)
-    return _Block(Points(codes), np.repeat(batch_ids, shots), positions, live)
+    positions = np.arange(len(codes)) - np.repeat(np.cumsum(shots) - shots, shots)
+    points = Points(codes)
+    live = np.flatnonzero(points.present | all_rows)
+    return _Block(points, np.repeat(batch_ids, shots), positions, live)

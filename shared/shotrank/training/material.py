@@ -13,7 +13,13 @@ def material_of(
     codes: Mapping[str, Codes], foils: Mapping[str, Codes] = {}, texts: Sequence[Description] = ()
 ) -> Material:
     traits = {
-        name: Trait(it.promise, it.scene_free, it.cost_ms, it.inputs[0] == "keyframe")
+        name: Trait(
+            it.promise,
+            it.scene_free,
+            it.cost_ms,
+            it.inputs[0] == "keyframe",
+            it.inputs[0] == "sound",
+        )
         for name, it in zip(codes, map(encoder_of, codes), strict=True)
     }
     of_photos = [name for name in codes if traits[name].of_photos]

@@ -88,7 +88,11 @@ def transcript(
 
 @app.command()
 def similar(
-    example: Annotated[str, typer.Argument(metavar=_EXAMPLE)],
+    example: Annotated[str, typer.Argument(metavar=f"{_EXAMPLE}|SOUND")],
+    in_: Annotated[
+        Literal["picture", "sound"] | None,
+        typer.Option("--in", help="What to compare. By default the picture, if it has one."),
+    ] = None,
     n: Count = 20,
     at_s: Annotated[
         float | None,
@@ -96,8 +100,14 @@ def similar(
     ] = None,
     form: FormatOption = Format.TABLE,
 ) -> None:
-    """Show the shots that are most like a shot, an image or a clip."""
-    _show_matches(open_collection().similar(example, n, at_s=at_s), form, _COLUMNS)
+    """Show the shots that look or sound most like a shot, an image, a clip or a sound file."""
+    collection = open_collection()
+    found = collection.similar(example, n, at_s=at_s, in_=in_)
+    if found or not collection.browse.shots("mixed", 1):
+        _show_matches(found, form, _COLUMNS)
+    else:
+        show(found, form, _COLUMNS)
+        note("There is no other shot to compare. By sound, only those with a track are.")
 
 
 @concepts.command("add")

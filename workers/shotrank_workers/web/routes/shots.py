@@ -9,6 +9,7 @@ from fastapi.responses import FileResponse
 from shotrank.api.browse import DetectorShare
 from shotrank.api.search import Match
 from shotrank.errors import NotFoundError
+from shotrank.media.shots import Sense
 from shotrank.store.public import Order, ShotScore, VideoShot
 from shotrank.words.cues import Channel
 from shotrank_workers.web.common import Count, Key, Name, Offset, Seconds, Served, Text
@@ -69,13 +70,17 @@ def get_shot(
 
 @router.get("/shots/{shot_id}/similar")
 def find_similar(
-    collection: Served, shot_id: Key, n: Count = 100, at_s: Seconds | None = None
+    collection: Served,
+    shot_id: Key,
+    n: Count = 100,
+    at_s: Seconds | None = None,
+    in_: Annotated[Sense, Query(alias="in")] = "picture",
 ) -> Found:
     """With `at_s`, the example is only the shot's window at that time of its video."""
     # Only a stored shot: the collection would take any other string for a path.
     stored = collection.videos.shot(shot_id).shot_id
-    job_id = collection.prepare_search(for_text=False)
-    return Found(job_id, collection.similar(stored, n, at_s=at_s, wait=False))
+    job_id = collection.prepare_search(for_text=False, for_sound=in_ == "sound")
+    return Found(job_id, collection.similar(stored, n, at_s=at_s, wait=False, in_=in_))
 
 
 @router.get("/shots/{shot_id}/detectors")
