@@ -124,7 +124,7 @@ class Collection:
             with self.store.write() as db:
                 job_ids += enqueue(db, some, only_new=only_new, words=self.settings.transcribed)
             if not only_new:
-                job_ids += catch_up(self.store, [request.location for request in some])
+                job_ids += catch_up(self.store, some)
         return job_ids
 
     def reindex(self, *, everything: bool = False, wait: bool = True) -> Ingestion:

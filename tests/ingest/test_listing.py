@@ -115,6 +115,11 @@ def test_a_prefix_is_listed_and_watched_as_a_folder_is(
         feed = Feeder(collection, PrefixArrivals(url))
         feed()
         assert collection.jobs.list() == []
+        for text, take_up in ("first", lambda: collection.ingest(url)), ("second", feed):
+            files.pipe_file("footage/in/A.en.SRT", f"1\n0:00,0 --> 0:01,0\n{text}".encode())
+            take_up()
+            collection.jobs.wait([job.id for job in collection.jobs.list()])
+            assert [cue.text for cue in collection.transcript(f"{url}/a.mp4").cues] == [text]
         [shot] = collection.videos.shots(f"{url}/a.mp4")
         files.pipe_file("footage/in/a.mp4", tiny("other.mp4", 1).read_bytes())
         with collection.videos.open(shot.shot_id) as (file, _):

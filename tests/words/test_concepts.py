@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from shotrank.store import transcriptions
 from shotrank.words.cues import Cue
 from tests.receiver import Receiver
 from tests.sql import query, results
@@ -45,6 +46,11 @@ def test_words_move_a_ranking_whenever_they_come_and_go(
 
     collection.reindex(everything=True)
     assert present(collection) == worded
+
+    [(cue_id,)] = query(collection, "SELECT id FROM cues WHERE kind = 'screen'")
+    with collection.store.write("exclusive") as db:
+        transcriptions.prolong(db, cue_id, 35)  # As a stream's caption is, while it stays.
+    assert present(collection) == [*worded, (30, worded[-1][1])]
 
     for kind in "subtitle", "screen":
         write(collection, film, kind, [])

@@ -9,9 +9,11 @@ from hypothesis import strategies as st
 from shotrank import ShotrankError
 from shotrank.evidence.subtitles import subtitles_of
 from shotrank.formats.subtitles import MAX_BYTES, read_subtitles, write_subtitles
+from shotrank.sources.arrivals import FolderArrivals
 from shotrank.sources.listing import survey
 from shotrank.sources.sidecars import mark_of, pair, sidecars_of
 from shotrank.words.cues import Cue, Word
+from shotrank_workers.watch import Feeder
 from tests.words.films import subtitled
 
 CLEAN = (
@@ -130,6 +132,19 @@ def test_sidecars_are_not_left_out_and_their_changes_show(tiny, tmp_path):
     assert (marks[0], len(set(marks)), marks[-1]) == ("", 4, marks[-2])
     assert list(listing.found) == [path]
     assert listing.left_out == {str(tmp_path / "in/b.srt"): "subtitles with no video of that name"}
+
+
+def test_a_watcher_takes_up_subtitles_that_come_after_their_video(open_collection, tiny, caplog):
+    collection, path = open_collection(concurrency=0), tiny("in/a.mp4")
+    feed = Feeder(collection, FolderArrivals(str(path.parent), settle_s=0))
+    caplog.set_level("INFO")
+    for arrive in lambda: None, lambda: path.with_suffix(".srt").write_text(CLEAN):
+        arrive()
+        feed()
+        collection.jobs.wait([job.id for job in collection.jobs.list()])
+
+    assert collection.transcript(path).cues == CUES
+    assert "left out" not in caplog.text
 
 
 @pytest.mark.parametrize(

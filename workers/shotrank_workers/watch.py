@@ -10,11 +10,13 @@ from pathlib import Path
 from shotrank import Collection
 from shotrank.errors import ShotrankError
 from shotrank.ingest import intake
+from shotrank.ingest.words import catch_up
 from shotrank.jobs.process import outlasting
 from shotrank.sources.arrivals import FolderArrivals, PrefixArrivals
 from shotrank.sources.listing import Listing, check_bucket, summary
 from shotrank.sources.names import check_url, is_stream, locate, public_name, scheme
 from shotrank.store import streams
+from shotrank.store.database import chunks
 from shotrank.store.sources import Request
 from shotrank_workers.watch_stream import StreamSlot, follow
 from shotrank_workers.worker import Worker
@@ -94,10 +96,12 @@ class Feeder:
     def __call__(self) -> None:
         ready = self._arrivals.ready()
         listing = Listing(dict(ready) if isinstance(ready, dict) else dict.fromkeys(ready))
-        listing.sift(partial(intake.known, self._collection.store))
+        listing.sift(partial(intake.known, self._collection.store), self._arrivals.present)
         if requests := [Request(at, etag=etag) for at, etag in listing.found.items()]:
             job_ids = self._collection.enqueue(requests, only_new=True)
             log.info("files found", extra={"files": len(requests), "queued": len(job_ids)})
+        for some in chunks([Request(at, is_subtitled=True) for at in listing.subtitled]):
+            catch_up(self._collection.store, some)  # Subtitles may come after their video.
         self._arrivals.taken(ready)
         by_name, before = self._arrivals.left_out, self._logged
         news = {name: why for name, why in by_name.items() if before.get(name) != why}

@@ -21,9 +21,13 @@ def requests_for(
         listing.check(source)
         whole.found |= listing.found
         whole.left_out |= listing.left_out
+        whole.subtitled |= listing.subtitled
     if id and len(whole.found) != 1:
         raise ShotrankError(f"An id names one video, but there are {len(whole.found)} here.")
-    requests = [Request(location, id, etag=etag) for location, etag in whole.found.items()]
+    requests = [
+        Request(location, id, etag=etag, is_subtitled=location in whole.subtitled)
+        for location, etag in whole.found.items()
+    ]
     return requests, {name: why for name, why in whole.left_out.items() if name not in whole.found}
 
 

@@ -24,15 +24,17 @@ def subtitles_mark(store: Store, location: str, video_id: str, *, within: bool) 
     return None
 
 
-def catch_up(store: Store, locations: Sequence[str]) -> list[int]:
+def catch_up(store: Store, requests: Sequence[sources.Request]) -> list[int]:
     """Queue the words that files lack which need no ingest, as when subtitles came later."""
+    subtitled = {it.location for it in requests if it.is_subtitled}
     with store.read() as db:
-        stored = transcriptions.videos_at(db, list(map(sources.source_key, locations)))
+        stored = transcriptions.videos_at(db, [sources.source_key(it.location) for it in requests])
     job_ids = []
     for name, video_id in stored:
         kinds, mark = list[Kind](store.settings.transcribed), ""
+        location = os.fsdecode(name)
         # Asking S3 about each object would take far longer than the listing did.
-        if not scheme(location := os.fsdecode(name)) and sidecars_of(location):
+        if location in subtitled or (not scheme(location) and sidecars_of(location)):
             kinds, mark = ["subtitle", *kinds], mark_of(sidecars_of_video(store, video_id))
         if kinds:
             with store.write("shared") as db:

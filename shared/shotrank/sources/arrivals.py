@@ -72,6 +72,10 @@ class FolderArrivals:
         folders = self._folders.values()
         return {public_name(at): why for each in folders for at, why in each.left_out.items()}
 
+    @property
+    def present(self) -> Iterable[str]:
+        return self._files
+
     def ready(self) -> list[str]:
         """Poll. A file is offered until it is `taken`, and again whenever it has changed."""
         now, is_first = self._clock(), not self._folders
@@ -167,6 +171,10 @@ class PrefixArrivals:
     @property
     def left_out(self) -> dict[str, str]:
         return self._listing.left_out
+
+    @property
+    def present(self) -> Iterable[str]:
+        return self._listing.found
 
     def ready(self) -> dict[str, str | None]:
         """Poll. An object is offered, with its ETag, until it is `taken` and when it changes."""

@@ -4,7 +4,7 @@ import os
 import re
 import stat
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from errno import ELOOP
 from functools import cache
@@ -59,19 +59,25 @@ class Listing:
     Attributes:
         found: Each location, with its ETag if it is an object that was listed.
         left_out: The reason for each file or folder, by the name that may be shown.
+        subtitled: Once it is sifted, the videos whose subtitle files were found.
     """
 
     found: dict[str, str | None] = field(default_factory=dict)
     left_out: dict[str, str] = field(default_factory=dict)
+    subtitled: set[str] = field(default_factory=set)
 
     def leave_out(self, location: str, reason: str) -> None:
         self.found.pop(location, None)
         self.left_out[public_name(location)] = reason
 
-    def sift(self, known: Callable[[Mapping[str, str | None]], Collection[str]]) -> None:
+    def sift(
+        self,
+        known: Callable[[Mapping[str, str | None]], Collection[str]],
+        beside: Iterable[str] = (),
+    ) -> None:
         """Leave out what is not footage, opening only files that neither `known` nor their suffix
         vouches for. A file that is named as footage but is none is thus left to fail in its job.
-        Subtitles are read with their video.
+        Subtitles are read with their video, which is here or among the files `beside` these.
         """
         sidecars = list(filter(is_sidecar, self.found))
         doubtful = {
@@ -81,9 +87,11 @@ class Listing:
         for location in doubtful:
             if location not in vouched and (reason := _why_not_footage(location)):
                 self.leave_out(location, reason)
-        paired = (
-            {it.location for own in pair(self.found).values() for it in own} if sidecars else ()
-        )
+        pairs = pair({*self.found, *beside}) if sidecars else {}
+        self.subtitled = {
+            at for at, own in pairs.items() if any(it.location in self.found for it in own)
+        }
+        paired = {it.location for own in pairs.values() for it in own}
         for location in sidecars:
             del self.found[location]
             if location not in paired:

@@ -40,6 +40,7 @@ class Request:
         first_frames: Cut here, as a master shot reference says, instead of finding the cuts.
         follow_redirects: False where the URL's host was checked, so that no other is reached.
         etag: That of an object which was just listed.
+        is_subtitled: Subtitle files were listed beside it.
     """
 
     location: str
@@ -47,6 +48,7 @@ class Request:
     first_frames: Sequence[int] | None = None
     follow_redirects: bool = True
     etag: str | None = None
+    is_subtitled: bool = False
 
     def __post_init__(self) -> None:
         check_id(self.external_id)

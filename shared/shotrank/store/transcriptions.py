@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from shotrank.flows import WORD_FLOWS
-from shotrank.store import jobs, tables
+from shotrank.store import jobs, tables, words_scores
 from shotrank.store.database import Now, Row, chunks, upsert
 from shotrank.store.tables import cues, recordings, sources, streams, transcriptions, videos
 from shotrank.words.cues import Cue, Kind
@@ -148,7 +148,10 @@ def captions_at(db: sa.Connection, video_id: str, time_s: float) -> dict[int, Cu
 
 
 def prolong(db: sa.Connection, cue_id: int, end_s: float) -> None:
+    """Needs the exclusive lock, as words move rankings."""
+    before = db.execute(sa.select(cues.c.video_id, cues.c.end_s).filter_by(id=cue_id)).one()
     db.execute(sa.update(cues).filter_by(id=cue_id).values(end_s=end_s))
+    words_scores.follow(db, before.video_id, *sorted([before.end_s, end_s]))
 
 
 def remove(db: sa.Connection, video_id: str) -> None:
