@@ -37,6 +37,7 @@ def test_each_kind_of_query_finds_its_words_at_their_time(either):
         '"fox red"': [],
         "a photo of a lighthouse": [60.5],
         "past the old lighthouse keeper": [58],
+        "old lighthouse keeper": [59],
         '"today a red"': [],  # Over a long pause.
         "photosyn": [13],
         "synthesis": [13],

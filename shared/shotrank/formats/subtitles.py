@@ -99,7 +99,7 @@ def _decode(data: bytes) -> str:
 
 def _cue(timing: str, text: str) -> Cue:
     if not (times := _TIMING.fullmatch(timing)):
-        raise ValueError(f"cannot read the times {timing[:60]!r}; write 00:00:01,000 --> ...")
+        raise ValueError(f"cannot read the times {timing[:60]!r}; write a time as 00:00:01,500")
     start_s, end_s = map(_seconds, times.groups())
     if end_s < start_s:
         raise ValueError("the cue ends before it starts")

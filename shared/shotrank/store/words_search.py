@@ -1,5 +1,6 @@
 """Find the shots in which words are said or shown."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
@@ -27,11 +28,14 @@ def best(
 ) -> list[WordHit]:
     """Each shot's best mention: by the order of the readings, then by video and time."""
     found: dict[str, WordHit] = {}
+    taken: dict[str, list[Mention]] = defaultdict(list)
     words_index.prefer(db)
     for reading in readings:
         for passage in _matching(db, reading.pattern, kinds):
             for hit in _hits(db, reading, passage):
-                found.setdefault(hit.shot_id, hit)
+                # Less of the same words may begin after a cut, and is no second find.
+                if not any(it.outdoes(hit.mention) for it in taken[passage.video_id]):
+                    taken[passage.video_id].append(found.setdefault(hit.shot_id, hit).mention)
             if len(found) >= n:
                 return list(found.values())[:n]
     return list(found.values())

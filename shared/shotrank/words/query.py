@@ -54,6 +54,11 @@ class Mention(NamedTuple):
     text: str
     track: str
 
+    def outdoes(self, other: Mention) -> bool:
+        """Whether it is a surer mention of the same words."""
+        overlaps = self.start_s < other.end_s and other.start_s < self.end_s
+        return overlaps and self.text.endswith(other.text) and self.score > other.score
+
     def touches(self, start_s: float, end_s: float) -> bool:
         """Whether it falls in a shot or a window. A photo, which takes no time, has all."""
         slack_s = min(_SLACK_S, (self.end_s - self.start_s) / 4)

@@ -17,7 +17,11 @@ router = APIRouter(tags=["words"])
 _MEDIA_TYPES = {"srt": "application/x-subrip", "vtt": "text/vtt"}
 
 
-@router.get("/videos/{video_id}/transcript", response_model=Transcript)
+@router.get(
+    "/videos/{video_id}/transcript",
+    response_model=Transcript,
+    responses={200: {"content": {it: {} for it in _MEDIA_TYPES.values()}}},
+)
 def get_transcript(
     collection: Served,
     scratch: Scratch,
