@@ -157,3 +157,16 @@ def test_http_queues_the_same_jobs(here, tiny):
     job = client.get(f"/api/jobs/{job_id}").json()
     assert (job["kind"], job["source"]) == ("screen", str(clip))
     assert (post(videos=["unknown"]).status_code, post(only="smell").status_code) == (404, 422)
+
+
+def test_no_link_leads_subtitles_in_from_outside_the_allowed_folders(open_collection, tiny):
+    videos = [tiny(f"allowed/{name}.mp4", seed) for seed, name in enumerate(["a", "b"])]
+    folder = videos[0].parent
+    for video, target in zip(videos, [folder / "kept.txt", folder.parent / "x.srt"], strict=True):
+        target.write_text(f"1\n00:00:00,100 --> 00:00:01,000\n{target.name}\n")
+        video.with_suffix(".srt").symlink_to(target)
+    collection = open_collection(concurrency=0, ingest_folders=str(folder))
+
+    collection.ingest(videos)
+
+    assert query(collection, "SELECT text FROM video_text") == [("kept.txt",)]

@@ -1,6 +1,6 @@
 """All the subtitles of a video, from beside its file and from within it, each in a track."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import BinaryIO
 
@@ -8,27 +8,31 @@ from shotrank.errors import ShotrankError
 from shotrank.formats.subtitles import MAX_BYTES, Subtitles, read_subtitles
 from shotrank.sources.names import public_name
 from shotrank.sources.opening import open_source
-from shotrank.sources.sidecars import Sidecar
+from shotrank.sources.sidecars import Sidecar, leaves
 from shotrank.words.cues import Cue
+
+_OUTSIDE = Subtitles(faults=["it is a link that leads out of SHOTRANK_INGEST_FOLDERS"])
 
 
 def subtitles_of(
     sidecars: Iterable[Sidecar],
     video: BinaryIO | None,
     on_progress: Callable[[], None] = lambda: None,
+    fence: Sequence[str] = (),
 ) -> Subtitles:
     """What is broken is named in `faults`, and the rest is still read. An outage is raised.
 
     Args:
         sidecars: From `sources.sidecars.sidecars_of`, for each source of the video.
         video: Its open file, unless that is a photo or is known to hold no subtitles.
+        fence: The folders that callers over HTTP may read, out of which no link may lead.
     """
     from shotrank.media.subtitles import read_tracks
 
     tracks: list[tuple[str, list[Cue]]] = []
     faults = []
     for sidecar in sidecars:
-        own = _read(sidecar.location)
+        own = _OUTSIDE if leaves(sidecar, fence) else _read(sidecar.location)
         name = public_name(sidecar.location)
         faults += [f"Subtitles in {name}: {fault}." for fault in own.faults]
         tracks.append((sidecar.track, own.cues))

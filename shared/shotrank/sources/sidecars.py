@@ -62,11 +62,18 @@ def sidecars_of(location: str) -> dict[Sidecar, str]:
     return {it: mark for it, mark in seals if mark}
 
 
+def leaves(sidecar: Sidecar, folders: Iterable[str]) -> bool:
+    """Whether it lies within some folders, but is a link to a file outside all of them."""
+    real = [Path(folder).expanduser().resolve() for folder in folders]
+    path = Path(sidecar.location)
+    lies, leads = (any(map(it.resolve().is_relative_to, real)) for it in (path.parent, path))
+    return not scheme(sidecar.location) and lies and not leads
+
+
 def mark_of(sidecars: Mapping[Sidecar, str]) -> str:
     """What differs once a sidecar has come, changed or gone. Empty if there is none."""
-    return hashlib.sha256(ascii(sorted(sidecars.items())).encode()).hexdigest()[:16] * bool(
-        sidecars
-    )
+    digest = hashlib.sha256(ascii(sorted(sidecars.items())).encode()).hexdigest()
+    return digest[:16] if sidecars else ""
 
 
 def in_folder(path: str) -> dict[str, list[Sidecar]]:

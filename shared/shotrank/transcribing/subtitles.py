@@ -18,7 +18,8 @@ def read_subtitles(work: Work[Words]) -> None:
     """What can be read is kept, and the job ends with a note of what cannot."""
     store, job, video_id = work.store, work.job, work.job.payload.video_id
     with read_video(store, video_id, partial(reading, work), work.pulse) as content:
-        found = subtitles_of(sidecars_of_video(store, video_id), content.file, work.pulse)
+        sidecars, fence = sidecars_of_video(store, video_id), store.settings.ingest_folders
+        found = subtitles_of(sidecars, content.file, work.pulse, fence)
     with store.write("exclusive") as db:
         jobs.complete(db, job, note=" ".join(found.faults) or None)
         words.replace(db, video_id, "subtitle", found.cues)
