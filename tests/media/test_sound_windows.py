@@ -106,6 +106,27 @@ def test_parts_and_a_later_hearing_give_exactly_the_sound_of_one_pass(form, code
     )
 
 
+@pytest.mark.parametrize(("form", "codec"), [("mpegts", "aac"), ("matroska", "mp3")])
+def test_damage_costs_little_of_the_sound(form, codec):
+    whole = film(tone(6, 700), form=form, codec=codec)
+    for seed in range(8):
+        data, rng = np.frombuffer(whole, np.uint8).copy(), np.random.default_rng(seed)
+        data[rng.integers(len(data) // 4, len(data) // 2, 30)] = rng.integers(256, size=30)
+
+        last = windows_of(data.tobytes(), kinds=KINDS[-1:])[-1]
+
+        assert np.median(last.views["sound"][-ROWS_PER_SECOND:].max(axis=1)) > 100, seed
+
+
+def test_a_track_that_ends_early_is_heard_to_its_end():
+    sound = amid(np.zeros(2 * RATE), (1.8, tone(0.2, 900)))
+
+    first, *_, last = windows_of(film(sound, images=scene(1, 1) * 15 + scene(2, 1), seconds=30))
+
+    assert first.views["sound"].max() > 100
+    assert last.views["sound"].max() == 0
+
+
 def test_sound_that_is_stored_far_behind_its_pictures_is_waited_for():
     data = film(amid(hiss(24), (11, call("horn", 1, 3))), form="matroska", codec="flac")
     with (

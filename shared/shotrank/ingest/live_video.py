@@ -110,7 +110,7 @@ class LiveVideo:
 
     def _decode(self, sound: Spectrogram) -> Iterator[av.VideoFrame]:
         stream, audio = self._connection.video, self._connection.audio
-        ear = Ear([audio] if audio else [], clock=0.0)
+        ear = Ear([audio] if audio else [], clock=0.0, batch_s=2 * _BATCH_S)
         for packet in chain(self._connection.packets(), [None]):
             self._follower.pulse()
             if packet is not None and self._recorder and self._recorder.add(packet):

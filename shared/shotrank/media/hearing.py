@@ -15,7 +15,7 @@ from shotrank.arrays import Floats
 from shotrank.errors import UnreadableMediaError
 from shotrank.media import decode
 from shotrank.media.joins import Timeline
-from shotrank.media.reading import Reader
+from shotrank.media.reading import Reader, packet_length_s
 from shotrank.media.sound import SEAM_S, Recording, Track
 
 RATE = 16_000
@@ -24,10 +24,11 @@ CHUNK = RATE // 4
 _LEAD_S = 10
 """How far the pictures may be from the sound that is stored beside them."""
 
-_MAX_LAG_S = 2
-"""A track that is further behind the others has ended."""
+_MAX_LAG_S, _QUIET_S = 2, 9
+"""A track has ended if it is the first behind the others, or the second goes by without it."""
 
-_TRUSTED_RUN_S = 1
+_TRUSTED_RUN_S, _USUAL_PACKET_S = 1, 0.04
+_ALMOST_A_CHUNK_S = (CHUNK - 1) / RATE
 _MOST_WAITING = 50_000
 
 
@@ -45,15 +46,23 @@ class Ear:
         streams: Those that are mixed.
         clock: The timestamp of the first frame shown, or a timeline if that may start again.
         renews: As for `Track`.
+        batch_s: How much may gather, of pictures and sound together, before it is decoded. That
+            is faster, as decoding a picture empties the CPU's caches.
 
     Attributes:
         until_s: How far the sound has been handed out.
     """
 
     def __init__(
-        self, streams: Sequence[av.AudioStream], clock: float | Timeline, *, renews: bool = False
+        self,
+        streams: Sequence[av.AudioStream],
+        clock: float | Timeline,
+        *,
+        renews: bool = False,
+        batch_s: float = 2,
     ) -> None:
-        self.until_s = 0.0
+        self.until_s = self._gathered_s = self._quiet_s = 0.0
+        self._batch_s = batch_s
         self._timeline = clock if isinstance(clock, Timeline) else None
         self._zero_at = clock.zero_s if isinstance(clock, Timeline) else lambda _: clock
         self._gain, self._renews = np.float32(1 / max(len(streams), 1)), renews
@@ -63,24 +72,34 @@ class Ear:
 
     def hear(self, packet: av.Packet[Any]) -> Iterator[Chunk]:
         """The chunks that a packet completes. Seconds without a sample have none."""
+        length_s = min(packet_length_s(packet) or _USUAL_PACKET_S, 1)
+        self._gathered_s, self._quiet_s = self._gathered_s + length_s, self._quiet_s + length_s
         if isinstance(packet.stream, av.AudioStream):
             self._waiting.append(packet)
+            self._quiet_s = 0.0
         elif self._timeline:
             self._timeline.follow(packet)
+        if self._gathered_s < self._batch_s:
+            return
         # A join shows in the pictures, so sound waits until they have passed it.
-        passed = self._timeline.position if self._timeline else math.inf
+        self._gathered_s, passed = 0.0, self._timeline.position if self._timeline else math.inf
         while (waiting := self._waiting) and (
             (waiting[0].pos or 0) <= passed or len(waiting) > _MOST_WAITING
         ):
-            yield from self._decode(waiting.popleft())
+            self._decode(waiting.popleft())
+        times_s = self._reached_s.values() or [0]
+        if self._quiet_s > _QUIET_S and not self._waiting:
+            yield from self._hand_out(max(times_s) + _ALMOST_A_CHUNK_S)
+        else:
+            yield from self._hand_out(max(min(times_s), max(times_s) - _MAX_LAG_S) - 2 * SEAM_S)
 
     def finish(self) -> Iterator[Chunk]:
         while self._waiting:
-            yield from self._decode(self._waiting.popleft())
+            self._decode(self._waiting.popleft())
         end_s = max((track.due_s for track in self._tracks.values()), default=0)
-        yield from self._hand_out(end_s + (CHUNK - 1) / RATE)
+        yield from self._hand_out(end_s + _ALMOST_A_CHUNK_S)
 
-    def _decode(self, packet: av.Packet[Any]) -> Iterator[Chunk]:
+    def _decode(self, packet: av.Packet[Any]) -> None:
         stream, reached_s = cast(av.AudioStream, packet.stream), self._reached_s
         if (track := self._tracks.get(stream)) is None:
             how = {"can_be_joined": bool(self._timeline), "renews": self._renews}
@@ -88,18 +107,17 @@ class Ear:
             self._tracks[stream] = track
         track.add(packet)
         # After a leap it must run on for a while, or a stray timestamp would end the sound.
-        if min(track.start_s - reached_s.get(stream, 0), _TRUSTED_RUN_S) <= (
-            track.due_s - track.start_s
-        ):
+        leap_s = track.start_s - reached_s.get(stream, 0)
+        if track.due_s - track.start_s >= min(leap_s, _TRUSTED_RUN_S):
             reached_s[stream] = track.due_s
-        times_s = reached_s.values()
-        ready_s = max(min(times_s, default=0), max(times_s, default=0) - _MAX_LAG_S) - 2 * SEAM_S
-        if ready_s >= self.until_s + CHUNK / RATE:
-            yield from self._hand_out(ready_s)
 
     def _hand_out(self, ready_s: float) -> Iterator[Chunk]:
-        recordings = [track.into for track in self._tracks.values()]
         first, after = round(self.until_s * RATE), int(ready_s * RATE) // CHUNK * CHUNK
+        if after <= first:
+            return
+        for track in self._tracks.values():
+            track.flush()
+        recordings = [track.into for track in self._tracks.values()]
         for second in sorted({second for each in recordings for second in each.seconds}):
             for at in range(max(first, second * RATE), min(after, (second + 1) * RATE), CHUNK):
                 mixed = np.sum([each.get(at, at + CHUNK)[0] for each in recordings], axis=0)
@@ -108,7 +126,7 @@ class Ear:
             if (second + 1) * RATE <= after:
                 for each in recordings:
                     each.seconds.pop(second, None)
-        self.until_s = max(self.until_s, after / RATE)
+        self.until_s = after / RATE
 
 
 def listen(

@@ -17,6 +17,9 @@ ZeroAt = Callable[[int], float]
 
 RENEWAL_S, SEAM_S = 4, 0.12
 
+_LEAST_RATE = 1000
+"""A lower one is damage, and a few bytes at it would fill the memory."""
+
 _MAX_DRIFT_S = 0.05
 _MAX_STRAYS = 50
 """More packets than this, all past the end, are no stray timestamps."""
@@ -64,6 +67,7 @@ def record(reader: Reader, zero_at: ZeroAt, length_s: float, into: Recording) ->
         for packet in reader.container.demux(tuple(streams)):
             track = tracks[index := packet.stream_index]
             track.add(packet)
+            track.flush()
             n_late[index] = n_late[index] + 1 if track.due_s >= length_s else 0
             if min(n_late.values()) > _MAX_STRAYS:
                 break
@@ -101,7 +105,7 @@ class Track:
         self._recent: deque[av.Packet[Any]] = deque(maxlen=8 if is_plain else 48)
         self._frames: deque[av.AudioFrame] = deque(maxlen=8)
         self._resampler: av.AudioResampler | None = None
-        self._kind = "", "", 0
+        self._queue, self._kind = av.AudioFifo(), ("", "", 0)
         self._byte = self._sample = 0
         self._zero_s = zero_at(0)
         self.start_s = self.due_s = self._stamped_s = 0.0
@@ -110,13 +114,21 @@ class Track:
         self._byte, period = packet.pos or self._byte, self._stamped_s // RENEWAL_S
         with suppress(av.FFmpegError):
             for frame in self._decoder.decode(packet):
+                if frame.sample_rate < _LEAST_RATE:
+                    return
                 self._follow(frame)
                 self._frames.append(frame)
-                first = self._sample
-                self.into.put(first, self._convert([frame]), self._channels)
+                frame.pts = None  # Or the queue would demand exact ones.
+                self._queue.write(frame)
             self._recent.append(packet)
             if self._renews and self._stamped_s // RENEWAL_S != period and packet.size:
                 self._renew()
+
+    def flush(self) -> None:
+        """Put what has been added into the recording. Converting much at once is faster."""
+        with suppress(av.FFmpegError):
+            if self._resampler and (joined := self._queue.read()):
+                self.into.put(self._sample, self._convert([joined]), self._channels)
 
     def _follow(self, frame: av.AudioFrame) -> None:
         stamp_s = self.due_s + self._zero_s if frame.time is None else frame.time
@@ -130,7 +142,8 @@ class Track:
         # Timestamps are often rounded, so samples run on unbroken until they really drift apart.
         kind = frame.format.name, frame.layout.name, frame.sample_rate
         if kind != self._kind or abs(time_s - self.due_s) > _MAX_DRIFT_S:
-            self._kind, self.start_s = kind, time_s
+            self.flush()
+            self._queue, self._kind, self.start_s = av.AudioFifo(), kind, time_s
             self._recent.clear()
             self._frames.clear()
             self._restart(time_s)
@@ -155,6 +168,7 @@ class Track:
 
     def _renew(self) -> None:
         """Start afresh from the last few packets, and fade over to them, lest the seam click."""
+        self.flush()
         frames = list(self._frames)
         if (old := self._decoder).name.startswith("aac"):  # Its noise depends on all the past.
             new = cast(av.AudioCodecContext, av.CodecContext.create(old.name, "r"))
