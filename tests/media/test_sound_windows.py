@@ -118,6 +118,12 @@ def test_damage_costs_little_of_the_sound(form, codec):
         assert np.median(last.views["sound"][-ROWS_PER_SECOND:].max(axis=1)) > 100, seed
 
 
+def test_a_video_of_one_frame_is_heard():
+    [window] = windows_of(film(tone(1, 500), rate=1))
+
+    assert np.median(window.views["sound"].max(axis=1)) > 100
+
+
 def test_a_track_that_ends_early_is_heard_to_its_end():
     sound = amid(np.zeros(2 * RATE), (1.8, tone(0.2, 900)))
 

@@ -4,7 +4,7 @@ import math
 from collections import ChainMap, deque
 from collections.abc import Callable, Iterator
 from itertools import chain
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import av
 from av import VideoFrame
@@ -12,6 +12,7 @@ from av import VideoFrame
 from shotrank.errors import UnreadableMediaError
 from shotrank.media import decode
 from shotrank.media.hearing import Ear, clock_of
+from shotrank.media.pacing import Pacer
 from shotrank.media.pictures import Geometry
 from shotrank.media.reading import Reader
 from shotrank.media.shots import VideoInfo
@@ -25,12 +26,6 @@ _FORMATS_THAT_STATE_LENGTH = {"mov", "matroska", "avi", "flv", "asf", "mxf"}
 _SEEKABLE_FORMATS = {"mov", "matroska", "mpegts", "mxf"}
 _CODECS_THAT_RESTART = {"h264", "hevc", "vp8", "vp9", "av1", "mpeg2video", "prores", "dnxhd"}
 
-_MOST_UNHEARD = 1000
-"""Packets that are kept for an ear, which has no clock until a frame has been decoded."""
-
-_SOUND_LAG_S, _MOST_LAG_S, _MOST_HELD_BYTES = 1.5, 12, 64 << 20
-"""Pictures wait for sound that is stored further behind them than the first, within limits."""
-
 
 class Video:
     """One reading of a file: call `frames` or `can_be_shared`, once."""
@@ -43,9 +38,9 @@ class Video:
             # Shrinking hides the block edges, and B-frames pass next to no error on.
             decoder.options = {**decoder.options, "skip_loop_filter": "bidir"}
         self._log = decode.ReadLog()
-        self._hearing: tuple[Ear, Spectrogram] | None = None
-        self._unheard: deque[av.Packet[Any]] = deque(maxlen=_MOST_UNHEARD)
-        self._packets = self._pictures()
+        self.frame_rate = decode.frame_rate(self._stream)
+        self._pacer = Pacer(self.frame_rate)
+        self._packets = self._pacer.pictures(reader.packets(self._log))
         self._batches = self._reader.batches(self._packets, self._log)
         self._first_frames = next(filter(None, self._batches), [])
         if not self._first_frames:
@@ -57,7 +52,6 @@ class Video:
         self._faults, self._first_fault_s = 0, 0.0
         self._has_ended = False
 
-        self.frame_rate = decode.frame_rate(self._stream)
         self.geometry = Geometry.of(self._first_frames[0], decode.pixel_aspect(self._stream))
         self.info = VideoInfo(
             self.geometry.width,
@@ -80,7 +74,7 @@ class Video:
         if self._format not in _SEEKABLE_FORMATS or codec not in _CODECS_THAT_RESTART:
             return False
         recent_s, keyframe_s = deque([0.0], maxlen=16), 0.0
-        self._unheard = deque(maxlen=0)
+        self._pacer.begin(None)
         for packet in self._packets:
             on_progress(0.0)
             if packet.pts is None or self._origin_pts is None or packet.is_corrupt:
@@ -102,9 +96,10 @@ class Video:
             self._container.seek(pts, stream=self._stream)
             if self._frames_before(target_pts) > lead_frames:
                 self._container.seek(pts, stream=self._stream)
-                self._batches = self._reader.batches(self._pictures(), self._log)
+                self._pacer = Pacer(self.frame_rate)
+                packets = self._pacer.pictures(self._reader.packets(self._log))
+                self._batches = self._reader.batches(packets, self._log)
                 self._first_frames = []
-                self._unheard.clear()
                 return True
             back_s *= 2
         return False
@@ -113,16 +108,7 @@ class Video:
         self, part: tuple[float, float], on_progress: Progress, sound: Spectrogram | None = None
     ) -> Iterator[TimedFrame]:
         """Decode onwards, and fill `sound` on the way. Progress and damage count within `part`."""
-        streams = self._reader.heard_streams()
-        if sound and (streams or self._format == "mpegts"):  # There, a track may come with a join.
-            # A video that can be shared has no joins to follow.
-            first = self._first_frames[:1]
-            clock = clock_of(self._reader, first[0]) if first else self._origin_s
-            self._hearing = ear, _ = Ear(streams, clock, renews=True), sound
-            sound.has_track = bool(streams)
-            while self._unheard:
-                sound.add(ear.hear(self._unheard.popleft()))
-        self._unheard = deque(maxlen=0)
+        self._pacer.begin(sound and self._hearing(sound))
         max_gap_s = self._reader.max_gap_s
         frames = self._watched_frames(part, on_progress)
         track_end_s = self._track_end_s()
@@ -131,8 +117,9 @@ class Video:
                 # With reordered frames, a track's length is only good to about a frame.
                 is_reordered = self._stream.codec_context.has_b_frames
                 end_s = start_s + float(1 / self.frame_rate) if is_reordered else track_end_s
-            self._time_s = end_s
+            self._time_s = self._pacer.decoded_s = end_s
             yield TimedFrame(frame, start_s, end_s)
+        self._pacer.finish()  # The shortest videos are read whole before anyone hears.
         self._has_ended = True
 
     def damage(self) -> str | None:
@@ -158,33 +145,15 @@ class Video:
             notes.append("the sound's codec is not known, so it is not heard; convert it to AAC")
         return "; ".join(notes) or None
 
-    def _pictures(self) -> Iterator[av.Packet[Any]]:
-        """The picture's packets from here on. All are heard first."""
-        held: deque[av.Packet[Any]] = deque()
-        held_bytes = 0
-        for packet in self._reader.packets(self._log):
-            if self._hearing:
-                ear, sound = self._hearing
-                sound.add(ear.hear(packet))
-            else:
-                self._unheard.append(packet)
-            if not isinstance(packet.stream, av.AudioStream):
-                held.append(packet)
-                held_bytes += packet.size
-            while held and (held_bytes > _MOST_HELD_BYTES or not self._waits(len(held))):
-                held_bytes -= held[0].size
-                yield held.popleft()
-        if self._hearing:
-            ear, sound = self._hearing
-            sound.add(ear.finish())
-        while held:
-            yield held.popleft()
-
-    def _waits(self, n_held: int) -> bool:
-        if not self._hearing or not self._hearing[1].has_track:
-            return False
-        lag_s = self._time_s - self._hearing[0].until_s
-        return lag_s > _SOUND_LAG_S and n_held < _MOST_LAG_S * float(self.frame_rate)
+    def _hearing(self, sound: Spectrogram) -> tuple[Ear, Spectrogram] | None:
+        streams = self._reader.heard_streams()
+        sound.has_track = bool(streams)
+        if not (streams or self._format == "mpegts"):  # There, a track may come with a join.
+            return None
+        # Only a video without joins is ever read from the middle.
+        first = self._first_frames[:1]
+        clock = clock_of(self._reader, first[0]) if first else self._origin_s
+        return Ear(streams, clock, renews=True), sound
 
     def _watched_frames(
         self, part: tuple[float, float], on_progress: Progress
