@@ -67,10 +67,8 @@ class SoundEncoder(Encoder):
         """Descriptors and their shares, given levels up to zero, shape (n_rows, n_bands)."""
 
     def hear(self, levels: Levels) -> Floats:
-        import cv2
-
         own = levels[:, self.bands].astype(np.float32)
-        own = np.maximum(own, cv2.dilate(own, np.ones((3, 3), np.uint8)) - MASKED_DB)
+        own = np.maximum(own, _loudest(own, 3) - MASKED_DB)
         own = np.pad(own, [(0, max(_LEAST_ROWS - len(own), 0)), (0, 0)], "symmetric")
         peak, waves = own.max(), np.zeros(self.size - 1, np.float32)
         if loudness := np.clip((peak - FULL_SCALE - SILENT_DB) / FADE_DB, 0, 1):
@@ -85,7 +83,8 @@ class PatchesEncoder(SoundEncoder):
 
     def describe(self, decibels: Floats) -> tuple[Floats, Floats]:
         grid = sliding_window_view(decibels, (_PATCH, _PATCH))[::2, :: _PATCH // 2]
-        says = np.cumsum(_says(np.ascontiguousarray(grid).max(axis=(2, 3))), dtype=float)
+        peaks = _loudest(decibels, _PATCH)[_PATCH // 2 :: 2, _PATCH // 2 :: _PATCH // 2]
+        says = np.cumsum(_says(peaks[: len(grid), : grid.shape[1]]), dtype=float)
         chosen = np.searchsorted(says, (np.arange(MOST_PATCHES) + 0.5) / MOST_PATCHES * says[-1])
         rows, columns = np.divmod(chosen, grid.shape[1])
         patches = grid[rows, columns].reshape(MOST_PATCHES, -1)
@@ -153,6 +152,13 @@ class TrebleEncoder(PatchesEncoder):
         is_shrill = levels[:, :TREBLE].max() < peak - SHRILL_DB
         is_silent = peak <= FULL_SCALE + SILENT_DB
         return super().hear(levels) * (is_shrill or is_silent or not is_cut_off)
+
+
+def _loudest(decibels: Floats, side: int) -> Floats:
+    """In the square around each cell."""
+    import cv2
+
+    return np.asarray(cv2.dilate(decibels, np.ones((side, side), np.uint8)), np.float32)
 
 
 def _by_range(values: Floats) -> Floats:

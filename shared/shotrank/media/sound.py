@@ -20,6 +20,9 @@ RENEWAL_S, SEAM_S = 4, 0.12
 _LEAST_RATE = 1000
 """A lower one is damage, and a few bytes at it would fill the memory."""
 
+_QUEUED_SAMPLES = 6000
+"""Converting so many at once saves calls, and still fits the CPU's cache."""
+
 _MAX_DRIFT_S = 0.05
 _MAX_STRAYS = 50
 """More packets than this, all past the end, are no stray timestamps."""
@@ -99,7 +102,9 @@ class Track:
         self._zero_at, self._can_be_joined, self._renews = zero_at, can_be_joined, renews
         self._decoder = decoder = stream.codec_context
         if decoder.name in ("ac3", "eac3"):
-            decoder.options = {"cons_noisegen": "1"}  # Or its dither depends on all the past.
+            # Its dither would depend on all the past. It mixes down at a third of the cost.
+            mixing = {"downmix": "mono"} if into.n_channels == 1 else {}
+            decoder.options = {"cons_noisegen": "1", **mixing}
         # Other kinds of AAC send their settings only now and then.
         is_plain = decoder.name != "aac_latm" and not (decoder.profile or "").startswith("HE")
         self._recent: deque[av.Packet[Any]] = deque(maxlen=8 if is_plain else 48)
@@ -120,12 +125,14 @@ class Track:
                 self._frames.append(frame)
                 frame.pts = None  # Or the queue would demand exact ones.
                 self._queue.write(frame)
+            if self._queue.samples >= _QUEUED_SAMPLES:
+                self.flush()
             self._recent.append(packet)
             if self._renews and self._stamped_s // RENEWAL_S != period and packet.size:
                 self._renew()
 
     def flush(self) -> None:
-        """Put what has been added into the recording. Converting much at once is faster."""
+        """Put all that has been added into the recording."""
         with suppress(av.FFmpegError):
             if self._resampler and (joined := self._queue.read()):
                 self.into.put(self._sample, self._convert([joined]), self._channels)
