@@ -114,7 +114,7 @@ def takes(folder):
 
 def senses(folder):
     """Two exercises, each with two sounds, make four classes."""
-    ways = {"Any clip": False, "Each source video": True}
+    ways = {"Each clip": False, "Each source video": True}
     rows = [(name, *_both_senses(folder / name, by_scene)) for name, by_scene in ways.items()]
     print_table(["One sound for", "Clips scored", "Mean AP", "Least AP", "Share of sound"], rows)
 

@@ -30,6 +30,7 @@ _MAX_LAG_S, _QUIET_S = 2, 9
 _TRUSTED_RUN_S, _USUAL_PACKET_S = 1, 0.04
 _ALMOST_A_CHUNK_S = (CHUNK - 1) / RATE
 _MOST_WAITING = 50_000
+_SOUND_FORMATS = "mp3,wav,flac,aac,aiff,caf,amr,ac3,eac3,ogg,mov,matroska,asf,flv,avi,mpeg,mpegts"
 
 
 class Chunk(NamedTuple):
@@ -176,7 +177,7 @@ def _chunks(
 
 def listen_to_sound_file(file: BinaryIO) -> Iterator[Chunk]:
     """The first track of a file without pictures. Time counts from its start."""
-    with decode.open_container(file) as container:
+    with decode.open_container(file, {"format_whitelist": _SOUND_FORMATS}) as container:
         streams = [each for each in container.streams.audio if each.codec_context][:1]
         ear = Ear(streams, (container.start_time or 0) / av.time_base)
         with suppress(av.FFmpegError):  # It ends where it can no longer be read.
