@@ -108,7 +108,7 @@ class Video:
         self, part: tuple[float, float], on_progress: Progress, sound: Spectrogram | None = None
     ) -> Iterator[TimedFrame]:
         """Decode onwards, and fill `sound` on the way. Progress and damage count within `part`."""
-        self._pacer.begin(sound and self._hearing(sound))
+        self._pacer.begin(self._hearing(sound) if sound else None)
         max_gap_s = self._reader.max_gap_s
         frames = self._watched_frames(part, on_progress)
         track_end_s = self._track_end_s()
