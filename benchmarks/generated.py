@@ -16,7 +16,7 @@ from shotrank.evidence import codes
 from shotrank.features.catalogue import detector_set, encoder_of
 from shotrank.learning.model import Detector, Model
 from shotrank.media import images, segment
-from shotrank.media.shots import Shot, VideoInfo
+from shotrank.media.shots import Span, VideoInfo, Window
 from shotrank.store import concepts, tables, versions
 from shotrank.store import vocabularies as stored_vocabularies
 from shotrank.training.method import Method
@@ -48,12 +48,12 @@ class _Segmenter:
     def parts(self, length_s, on_progress):
         return []
 
-    def shots(self, part, **options):
+    def windows(self, part, **options):
         if self._video["decode_s"]:
             Path(self._video["path"]).with_suffix(".began").touch()
             time.sleep(self._video["decode_s"])
         for at in range(self._video["shots"]):
-            yield Shot(100, 4.0 * at, 4.0 * at + 4, {"keyframe": None})
+            yield Window(Span.of((100, 4.0 * at, 4.0 * at + 4)), {"keyframe": None})
 
 
 def random_codes(n_shots, name, rng):
