@@ -12,7 +12,7 @@ from shotrank.arrays import Codes, Flags, Floats, Integers
 from shotrank.errors import ShotrankError
 from shotrank.learning.folds import NO_FOLD, assign_folds
 from shotrank.learning.model import WEIGHT_BUDGET, Detector
-from shotrank.learning.svm import Plane, Points
+from shotrank.learning.svm import COST, Plane, Points
 
 FOIL_TRUST = 5
 """There are few foils, and each stands for much footage."""
@@ -57,6 +57,7 @@ def fit_pool(
     trained_on: Mapping[str, str] = {},
     trust: Floats | None = None,
     foils: Mapping[str, Codes] = {},
+    cost: float = COST,
 ) -> Pool:
     """Fit a detector for each feature that enough shots have, fetching each feature once.
 
@@ -85,7 +86,7 @@ def fit_pool(
         signs = np.pad(positive, (0, len(is_foil)))
         trusts = np.pad(trust, (0, len(is_foil)), constant_values=FOIL_TRUST)
         *planes, final = (
-            points.fit(np.flatnonzero(np.append(rows, is_foil)), signs, rng, trusts)
+            points.fit(np.flatnonzero(np.append(rows, is_foil)), signs, rng, trusts, cost)
             for rows in subsets
         )
         for feature in features:

@@ -46,7 +46,12 @@ class Points:
         return products * self._inverses[rows] + plane.bias
 
     def fit(
-        self, rows: Integers, positive: Flags, rng: np.random.Generator, trust: Floats | None = None
+        self,
+        rows: Integers,
+        positive: Flags,
+        rng: np.random.Generator,
+        trust: Floats | None = None,
+        cost: float = COST,
     ) -> Plane:
         """Separate the `positive` shots from the others among `rows`, which hold both classes.
 
@@ -55,7 +60,7 @@ class Points:
         """
         trust = np.ones(len(positive)) if trust is None else trust
         n_all, n_positive = trust[rows].sum(), trust[rows] @ positive[rows]
-        costs = COST * n_all / (2 * np.where(positive, n_positive, n_all - n_positive)) * trust
+        costs = cost * n_all / (2 * np.where(positive, n_positive, n_all - n_positive)) * trust
         signs, ridges = np.where(positive, 1.0, -1.0), 0.5 / np.maximum(costs, 1e-12)
         duals = np.zeros(len(positive))
         total = np.zeros(self._codes.shape[1], np.float32)
