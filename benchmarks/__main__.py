@@ -42,6 +42,8 @@ BENCHMARKS = [
     "live memory --speed 6",
     "live folder",
     "alerts",
+    "speech",
+    "screen",
 ]
 
 one_thread = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}

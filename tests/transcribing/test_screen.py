@@ -54,6 +54,12 @@ def test_lines_that_come_and_go_together_are_one_row_and_a_return_is_another(ext
     assert rounded(found) == [(0, 2, "Last orders at the bar"), (4, 5, "Last orders at the bar")]
 
 
+def test_a_title_that_fills_the_picture_is_read(extra, tmp_path):
+    shown = [Caption(1, 3, "END", 0.7, y=0.5)]
+
+    assert rounded(read(write_talk(tmp_path / "a.mp4", None, shown, 3))) == [(1, 3, "END")]
+
+
 def test_a_photo_is_read_upright_and_at_more_than_a_keyframes_size(extra, tmp_path):
     sign = Caption(0, 1, "No parking on Sundays", 0.04)
     upright = burn(np.full((400, 1100, 3), 90, np.uint8), [sign], 0)

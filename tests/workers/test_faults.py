@@ -7,10 +7,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from shotrank import Collection
 from shotrank.jobs.supervisor import RunnerSlot, Supervisor
 from shotrank_workers import worker
-from tests.services import command_line, environment, eventually, shotrank
+from tests.services import Service, command_line, environment, eventually, lacking, shotrank
 from tests.sql import query, results
+from tests.transcribing.talks import AS_SHOWN, rounded, rows, write_talk
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="limits other processes' file sizes")
@@ -101,3 +103,27 @@ def test_a_worker_that_takes_no_messages_is_replaced_but_not_while_it_starts(
 
     assert slot.process is not first
     assert collection.status().videos == 4
+
+
+def test_words_outlast_a_worker_without_the_extra_and_one_that_is_killed(
+    open_collection, postgres, redis_server, tmp_path
+):
+    pytest.importorskip("rapidocr")
+    urls = {"database_url": postgres.new_database(), "broker_url": redis_server.url}
+    settings = {"home": tmp_path / "home", "lease_s": 2, "part_s": 4, **urls}
+    with Collection(**settings | {"broker_url": None, "concurrency": 0}) as alone:
+        alone.ingest(write_talk(tmp_path / "talk.mp4", None))
+    collection = open_collection(**urls)
+    job_ids = collection.transcribe(only="screen", wait=False).job_ids
+    command = tmp_path / "log", "worker", "--concurrency", 1, "--queue", "words"
+
+    with Service(*command, variables=lacking("rapidocr", tmp_path / "lack"), **settings):
+        eventually(lambda: collection.status().unfit_workers)
+        with Service(*command, **settings) as fit:
+            parts = "SELECT 1 FROM jobs WHERE kind = 'words' AND state = 'done'"
+            eventually(lambda: query(collection, parts) or rows(collection, "screen"))
+            fit.kill()
+            fit.start()
+            assert collection.jobs.wait(job_ids) == []
+
+    assert rounded(rows(collection, "screen")) == AS_SHOWN

@@ -87,6 +87,11 @@ class Video:
             keyframe_s = time_s if packet.is_keyframe else keyframe_s
         return not (self._shortfall() or self._reader.inserts)
 
+    def thin_out(self) -> None:
+        """Leave out the frames that no other needs, if that leaves several a second on time."""
+        if self._format in _SEEKABLE_FORMATS and (self._stream.average_rate or 0) >= 20:
+            self._stream.codec_context.skip_frame = "NONREF"
+
     def seek(self, time_s: float, lead_frames: int) -> bool:
         """Go to a keyframe at least `lead_frames` before a time. If that fails, open afresh."""
         target_pts = (self._origin_pts or 0) + round(time_s / self._tick_s)

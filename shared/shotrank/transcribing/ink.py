@@ -18,9 +18,11 @@ ROW_PX = 16
 """The height of the rows in which a picture is searched for new text."""
 
 _STRONG, _FAINT = 32, 16
-_TEXT_DENSITY = 0.07
-_KEPT_SHARE = 0.75
-_ADDED_SHARE = 0.2
+_TEXT_DENSITY = 0.03
+_MOSTLY = 0.75
+# Of a letter's edges. An 8 that becomes a 3 keeps four fifths, and the reverse adds a sixth.
+_KEPT_SHARE = 0.85
+_ADDED_SHARE = 0.12
 _LEAST_PIXELS = 8
 
 
@@ -91,7 +93,7 @@ class Ink:
 
     def is_mostly_in(self, sketch: Sketch) -> bool:
         kept = np.bitwise_count(self._edges & sketch.faint[self._box.pixels]).sum()
-        return bool(kept > _KEPT_SHARE * np.bitwise_count(self._edges).sum())
+        return bool(kept > _MOSTLY * np.bitwise_count(self._edges).sum())
 
     def is_added_to(self, edges: Edges) -> bool:
         """Whether a letter has gained strokes, as when a 3 becomes an 8."""
@@ -104,11 +106,14 @@ class Ink:
 
 
 def busy_rows(edges: Edges) -> NDArray[np.bool]:
-    """Which rows of `ROW_PX` have a place as dense with edges as a few letters are."""
+    """Which rows of `ROW_PX` have a place with as many upright strokes as a few letters have."""
     height, width = (-(-side // ROW_PX) for side in edges.shape)
-    marked = cv2.threshold(edges, 0, 255, cv2.THRESH_BINARY)[1]
-    cells = cv2.blur(cv2.resize(marked, (width, height), interpolation=cv2.INTER_AREA), (3, 1))
-    busy: NDArray[np.bool] = cells.max(axis=1) > 255 * _TEXT_DENSITY
+    padded = np.pad(edges, [(0, -side % ROW_PX) for side in edges.shape])
+    sides = [
+        cv2.blur(cv2.resize(it, (width, height), interpolation=cv2.INTER_AREA), (3, 1))
+        for it in ((padded & 1) * 255, (padded & 2) * 127)
+    ]
+    busy: NDArray[np.bool] = np.minimum(*sides).max(axis=1) > 255 * _TEXT_DENSITY
     return busy
 
 

@@ -15,12 +15,12 @@ from shotrank.media.pictures import Geometry, Picture
 from shotrank.media.video import Video
 from shotrank.transcribing.captions import Line, captions
 from shotrank.transcribing.ink import Box
-from shotrank.transcribing.ocr import Ocr
+from shotrank.transcribing.ocr import Ocr, scaled
 from shotrank.transcribing.watching import STEP_S, Watcher
 from shotrank.words.cues import Cue
 
 # Longer sides. Finding a line takes fewer pixels than reading it, and is most of the cost.
-_FOUND_PX = 512, 960
+_FOUND_PX = 704, 896
 _FOUND_IN_PHOTOS_PX = 512, 1600
 _READ_PX = 2560
 
@@ -42,6 +42,7 @@ def read_screen(
     watcher, first_s = Watcher(ocr), max(start_s - STEP_S, 0)
     time_s = until_s = first_s
     with closing(_open_before(file, first_s)) as video:
+        video.thin_out()
         full_px = max(video.geometry.width, video.geometry.height)
         found = video.geometry.scaled(_within(full_px, *_FOUND_PX))
         read = video.geometry.scaled(min(full_px, _READ_PX))
@@ -66,10 +67,14 @@ def _read_photo(ocr: Ocr, image: Image) -> list[Cue]:
     height, width = image.shape[:2]
     scale = _within(max(height, width), *_FOUND_IN_PHOTOS_PX) / max(height, width)
     small = resize(image, max(round(width * scale), 32), max(round(height * scale), 32))
-    back = width / small.shape[1], height / small.shape[0]
     return captions(
         [
-            Line(Box.around(corners), 0, 0, [ocr.read(image, (corners * back).astype("f"))])
+            Line(
+                Box.around(corners),
+                0,
+                0,
+                [ocr.read(image, scaled(corners, small.shape, image.shape))],
+            )
             for corners in ocr.find(small)
         ]
     )

@@ -1,8 +1,8 @@
 """What is said in a time range of a video, and where its sound may be divided."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from typing import BinaryIO
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -12,11 +12,17 @@ from shotrank.media.hearing import RATE, listen
 from shotrank.transcribing import whisper
 from shotrank.words.cues import Cue, Word
 
-_VOICES = {"min_speech_duration_ms": 150, "min_silence_duration_ms": 1000, "speech_pad_ms": 400}
+_MARGIN_S = 0.4
+_VOICES = {
+    "min_speech_duration_ms": 150,
+    "min_silence_duration_ms": 1000,
+    "speech_pad_ms": 1000 * _MARGIN_S,
+}
 _VOICE_SAMPLES = 512
 """How many the voice detector judges at a time."""
 
 _PAUSE_SAMPLES = 16 * _VOICE_SAMPLES
+_BRIEF_S = 4
 _LAST_WORD_S = 0.7
 _ENOUGH_FOR_A_LANGUAGE_S = 8
 
@@ -54,22 +60,14 @@ def pause_in(sound: Floats) -> float:
 
 def hear(sound: Floats, start_s: float, model: str, language: str | None = None) -> list[Cue]:
     """The sentences in a sound that begins at `start_s`. Without a voice, no model is loaded."""
-    from faster_whisper.transcribe import restore_speech_timestamps
     from faster_whisper.vad import VadOptions, get_speech_timestamps
 
     voices = get_speech_timestamps(sound, VadOptions(**_VOICES)) if sound.any() else []
     if not voices:
         return []
     spoken = np.concatenate([sound[voice["start"] : voice["end"]] for voice in voices])
-
-    def in_video(time_s: float) -> float:
-        return start_s + min(max(float(time_s), 0), len(sound) / RATE)
-
-    words = [
-        Word(in_video(it.start), in_video(it.end), it.word)
-        for segment in restore_speech_timestamps(_segments(spoken, model, language), voices, RATE)
-        for it in segment.words
-    ]
+    found = (word for segment in _segments(spoken, model, language) for word in segment.words)
+    words = _put_back(found, voices, start_s)
     return [
         Cue(own[0].start_s, own[-1].end_s, text.strip(), tuple(own))
         for own in _sentences(words)
@@ -77,7 +75,7 @@ def hear(sound: Floats, start_s: float, model: str, language: str | None = None)
     ]
 
 
-def _segments(spoken: Floats, model: str, language: str | None) -> Iterator[object]:
+def _segments(spoken: Floats, model: str, language: str | None) -> Iterator[Any]:
     engine = whisper.load(model)
     if language not in (None, *engine.supported_languages):
         raise ShotrankError(
@@ -94,6 +92,8 @@ def _segments(spoken: Floats, model: str, language: str | None) -> Iterator[obje
         best_of=2,
         temperature=(0.0, 0.4, 0.8),
         condition_on_previous_text=False,  # It would carry a slip on, or repeat it for minutes.
+        # A lone cry or sneeze passes for a voice, and is then doubted less than a long silence is.
+        no_speech_threshold=0.6 if len(spoken) > _BRIEF_S * RATE else 0.4,
         word_timestamps=True,
     )
     for segment in segments:
@@ -103,6 +103,22 @@ def _segments(spoken: Floats, model: str, language: str | None) -> Iterator[obje
             return
         if left_s < _ENOUGH_FOR_A_LANGUAGE_S:
             info.transcription_options.multilingual = False
+
+
+def _put_back(
+    found: Iterable[Any], voices: Sequence[Mapping[str, int]], start_s: float
+) -> Iterator[Word]:
+    """From times in the voices joined end to end, to times in the video.
+
+    Whisper starts a word where the one before it ends, so only its end says which voice has it.
+    """
+    lengths_s = np.array([voice["end"] - voice["start"] for voice in voices]) / RATE
+    joins_s = np.cumsum(lengths_s) - lengths_s
+    for word in found:
+        at = max(int(np.searchsorted(joins_s, word.end - _MARGIN_S / 2)) - 1, 0)
+        times_s = np.clip(np.subtract([word.start, word.end], joins_s[at]), 0, lengths_s[at])
+        from_s, to_s = (times_s + start_s + voices[at]["start"] / RATE).tolist()
+        yield Word(from_s, to_s, word.word)
 
 
 def _sentences(words: Iterable[Word]) -> Iterator[list[Word]]:

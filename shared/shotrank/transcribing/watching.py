@@ -16,7 +16,8 @@ from shotrank.arrays import Image
 from shotrank.media.pictures import Picture
 from shotrank.transcribing.captions import Line, letters, likeness
 from shotrank.transcribing.ink import ROW_PX, Box, Ink, Sketch, busy_rows
-from shotrank.transcribing.ocr import Corners, Ocr, Reading
+from shotrank.transcribing.ocr import Corners, Ocr, Reading, scaled
+from shotrank.words.spelling import UNSPACED
 
 STEP_S = 0.25
 """The time from one frame that is shown to the next."""
@@ -30,6 +31,9 @@ _MOVING_SEARCH_S = 2
 _REMEMBERED = round((_MOVING_SEARCH_S + _WHOLE_SEARCH_S) / STEP_S)
 _MARGIN_ROWS = 2
 _SURE = 0.96
+_SURE_IN_AN_ALPHABET = 0.9
+"""There it is mostly the spaces that are doubted, and they count for nothing."""
+
 _TRIES = 3
 _BLINK_S = 0.8
 
@@ -53,7 +57,11 @@ class _Shown:
 
 
 class Watcher:
-    """Is shown a frame every `STEP_S`. Times are those of the frames."""
+    """Is shown a frame every `STEP_S`. Times are those of the frames.
+
+    It keeps the edges that each place had when it was last searched, which are `_known`, and those
+    that this frame shares with the one before, which are `_resting`.
+    """
 
     def __init__(self, ocr: Ocr) -> None:
         self._ocr = ocr
@@ -69,7 +77,8 @@ class Watcher:
             self._known = np.zeros_like(sketch.faint)
             self._due = np.ones_like(busy_rows(sketch.strong))
             self._searched_at_s = np.full(len(self._due), time_s)
-        self._resting = sketch.strong & (self._recent[-1][1] if self._recent else sketch).faint
+        before = self._recent[-1][1] if self._recent else sketch
+        self._resting = sketch.strong & before.faint
         self._recent.append((time_s, sketch))
         self._picture, self._in_full = picture, cache(in_full)
         for shown in self._shown:
@@ -103,8 +112,8 @@ class Watcher:
             due |= is_overdue & busy_rows(sketch.strong & ~self._known)
         self._free_at_s = time_s
         for rows in self._bands(due):
-            self._search(rows.start * ROW_PX, rows.stop * ROW_PX)
             self._due[rows], self._searched_at_s[rows] = False, time_s
+            self._search(rows.start * ROW_PX, rows.stop * ROW_PX)
             self._free_at_s += _WHOLE_SEARCH_S * (rows.stop - rows.start) / len(due)
 
     def _bands(self, due: np.ndarray) -> Iterator[slice]:
@@ -119,12 +128,16 @@ class Watcher:
     def _search(self, top: int, bottom: int) -> None:
         time_s, sketch = self._recent[-1]
         height = len(sketch.faint)
-        band = self._picture.rgb()[top:bottom]
+        luma, *chroma = self._picture.planes
+        planes = [luma[top:bottom], *(plane[top // 2 : bottom // 2] for plane in chroma)]
+        band = self._picture._replace(planes=planes).rgb()
         for corners in self._ocr.find(band):
             box = Box.around(corners := corners + np.array([0, top], np.float32))
             is_cut = 0 < top >= box.top - 1 or height > bottom <= box.bottom + 1
             if not is_cut:
                 self._meet(box, corners)
+            elif box.thickness > _MARGIN_ROWS * ROW_PX:  # A title, whose box outgrows the margin.
+                self._due[_rows(box)] = True
         self._known[top:bottom] = sketch.faint[top:bottom]
         for shown in self._shown:
             is_within = top <= shown.line.box.top and shown.line.box.bottom <= bottom + 1
@@ -145,7 +158,7 @@ class Watcher:
         ink = Ink(self._resting, self._recent[-1][1], box)
         start_s = time_s
         for earlier_s, sketch in reversed(self._recent):
-            if not ink.is_in(sketch):
+            if not ink.is_mostly_in(sketch):
                 break
             start_s = earlier_s
         parts = [it for it in held if it.line.box.share_in(box) > 0.7]
@@ -167,8 +180,7 @@ class Watcher:
 
     def _read(self, corners: Corners) -> Reading:
         image = self._in_full()
-        scale = np.divide(image.shape[1::-1], self._known.shape[::-1], dtype=np.float32)
-        return self._ocr.read(image, corners * scale)
+        return self._ocr.read(image, scaled(corners, self._known.shape, image.shape))
 
 
 def _rows(box: Box) -> slice:
@@ -180,7 +192,8 @@ def _fit(shown: _Shown, box: Box, reading: Reading, start_s: float) -> float:
     before = shown.line.best
     if shown.is_missed and start_s - shown.line.end_s > _BLINK_S:
         return 0
-    if shown.has_rested and min(before.score, reading.score) >= _SURE:
+    sure = _SURE if UNSPACED.search(reading.text) else _SURE_IN_AN_ALPHABET
+    if shown.has_rested and min(before.score, reading.score) >= sure:
         # Neither is a slip, so "Gate 12" has given way to "Gate 13".
         return float(letters(before.text) == letters(reading.text))
     return likeness(before.text, reading.text)

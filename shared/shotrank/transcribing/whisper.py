@@ -14,6 +14,11 @@ from shotrank.transcribing.extra import require_extra, threads
 if TYPE_CHECKING:
     from faster_whisper import WhisperModel
 
+# Or else each layer's attention gets fresh pages, which is a quarter of the encoder's time.
+# CTranslate2 reads this as it is imported.
+ALLOCATOR_CACHE = "CT2_CPU_ALLOCATOR_CACHE_MB"
+os.environ.setdefault(ALLOCATOR_CACHE, "256")
+
 _CONVERTED = "model.bin"
 _WEIGHTS = ("model.safetensors", "model-*.safetensors")  # Neither pickles nor code.
 _KEPT = ("tokenizer.json", "preprocessor_config.json")
@@ -24,8 +29,6 @@ _FILES = ("*.json", "vocabulary.txt", _CONVERTED, *_WEIGHTS)
 def load(model: str) -> WhisperModel:
     """Given by hub name or absolute folder. It runs in 8 bits."""
     require_extra()
-    # Or else each layer's attention gets fresh pages, which is a third of the encoder's time.
-    os.environ.setdefault("CT2_CPU_ALLOCATOR_CACHE_MB", "256")
     from faster_whisper import WhisperModel
 
     try:

@@ -25,7 +25,10 @@ class Queue(StrEnum):
 @app.command()
 def worker(
     concurrency: Annotated[
-        int | None, typer.Option(min=1, help="Processes for each queue. By default, one a core.")
+        int | None,
+        typer.Option(
+            min=1, help="Processes for ingest, and as many for the rest. By default, one a core."
+        ),
     ] = None,
     queue: Annotated[Queue | None, typer.Option(help="Serve only this queue.")] = None,
     metrics_port: Annotated[
