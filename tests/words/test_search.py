@@ -13,6 +13,7 @@ from shotrank import ShotrankError
 from shotrank.search.words import Finding, blend
 from shotrank.store.words_search import WordHit
 from shotrank.words.query import THRESHOLD, Mention, Query
+from shotrank.words.spelling import fold
 from shotrank_workers.web.app import create_app
 from tests.services import shotrank
 from tests.words.conftest import SPEECH
@@ -78,6 +79,10 @@ def test_a_slip_ranks_below_the_exact_words_and_quotes_shut_it_out(worded):
     assert worded.search(f"“{text}”", in_="speech") == [exact]
     assert worded.search(text, 2, in_="speech") == [exact, letter]
     assert [it.present for it in worded.search("bust", in_="screen")] == [False]
+
+
+def test_a_small_number_is_the_same_in_digits():
+    assert fold("Chapter Seven, knit ninety") == fold("chapter 7 knit 90") != fold("chapter 8")
 
 
 def test_a_search_looks_where_it_is_asked_to(worded, without_neural):

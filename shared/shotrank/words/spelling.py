@@ -25,10 +25,16 @@ _PLAIN = str.maketrans(
     {"æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ð": "d", "þ": "th", "\u0131": "i"}
 )
 
+# Transcribers write these either way, as it pleases them.
+_NUMBERS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
+fifteen sixteen seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety"""
+_DIGITS = dict(zip(_NUMBERS.split(), map(str, [*range(20), *range(20, 100, 10)]), strict=True))
+
 
 def fold(text: str) -> list[str]:
-    """The words of a text, without case, accents or punctuation."""
-    return "".join(map(_fold, unicodedata.normalize("NFKC", text))).split()
+    """The words of a text, without case, accents or punctuation, and small numbers as digits."""
+    words = "".join(map(_fold, unicodedata.normalize("NFKC", text))).split()
+    return [_DIGITS.get(word, word) for word in words]
 
 
 @cache
