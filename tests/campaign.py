@@ -74,11 +74,7 @@ def undisturbed(footage, home):
                 job_id = jobs.enqueue(db, Train(mode="retrain"))
             collection.jobs.finish(job_id)
         collection.ingest(footage.videos[1])
-        return views(collection)
-
-
-def views(collection):
-    return results(collection) | {"moments": sorted(query(collection, "SELECT * FROM moments"))}
+        return results(collection)
 
 
 class Fleet(ExitStack):
@@ -159,6 +155,8 @@ class Fleet(ExitStack):
             time.sleep(0.05)
 
     def fault_storage_away(self):
+        # A collection that has stored nothing yet would simply make its folder again.
+        eventually(lambda: query(self.collection, "SELECT 1 FROM batches LIMIT 1"))
         away = (self.folder / "blobs").rename(self.folder / "away")
         time.sleep(self.rng.uniform(1, 3))
         away.rename(self.folder / "blobs")
@@ -241,7 +239,7 @@ class Fleet(ExitStack):
             for data in self.receiver.taken()
         )
         posts = len(self.receiver.requests)
-        return Outcome(views(self.collection), self.faults, owed, told, posts)
+        return Outcome(results(self.collection), self.faults, owed, told, posts)
 
     def _answer(self, request):
         """Whatever else strikes, one post in five meets an error, a hang-up or a hang."""

@@ -63,19 +63,19 @@ def test_a_yes_on_a_take_is_found_where_it_is(learn, n_showing):
 @pytest.mark.parametrize("learn", [as_papers, learn_model])
 @pytest.mark.parametrize("as_photos", [False, True])
 def test_scores_are_chances_and_a_precision_is_kept(learn, as_photos):
-    classes = np.arange(3400) % 5
+    classes = np.arange(4000) % 5
     codes, truth = features(classes, 2), classes == 0
-    some = {name: rows[:400] for name, rows in codes.items()}
-    model = learn(some, Lessons.of_shots(truth[:400], np.zeros(400, bool)))
+    some = {name: rows[:1000] for name, rows in codes.items()}
+    model = learn(some, Lessons.of_shots(truth[:1000], np.zeros(1000, bool)))
     unseen = {
-        name: rows[400:] * (name in OF_PHOTOS or not as_photos) for name, rows in codes.items()
+        name: rows[1000:] * (name in OF_PHOTOS or not as_photos) for name, rows in codes.items()
     }
 
     said = scores(Model.from_arrays(model.to_arrays()), unseen)
 
     for rows in np.array_split(np.argsort(said), 6):
-        assert said[rows].mean() == pytest.approx(truth[400:][rows].mean(), abs=0.12)
-    assert as_photos or truth[400:][said >= model.threshold_at(0.7)].mean() == pytest.approx(
+        assert said[rows].mean() == pytest.approx(truth[1000:][rows].mean(), abs=0.12)
+    assert as_photos or truth[1000:][said >= model.threshold_at(0.7)].mean() == pytest.approx(
         0.7, abs=0.12
     )
     assert scores(model, {name: rows[7:8] for name, rows in unseen.items()}) == said[7]

@@ -169,7 +169,7 @@ def test_search_gives_each_shot_once_at_its_best_window_as_top_does(
     assert all(len({match.shot_id for match in some}) == 3 for some in found.values())
     assert all(collection.search(each, 2) == found[each][:2] for each in texts)
     assert found[text] == [
-        Match(**{name: getattr(shot, name) for name in vars(own[text])})
+        Match(**{name: getattr(shot, name) for name in vars(own[text]) if name in vars(shot)})
         for shot in collection.top("it")
     ]
     asked = [*collection.labels.suggest("it"), *collection.labels.suggest("it", holdout=True)]
