@@ -29,7 +29,7 @@ def clip(folder, name, colour, sound, seed, **how):
 @pytest.fixture(scope="session")
 def hearing_home(tmp_path_factory):
     folder, rows = tmp_path_factory.mktemp("sounds"), ["path,concept"]
-    for seed, (colour, kind, _) in enumerate(product(COLOURS, CALLS, range(7))):
+    for seed, (colour, kind, _) in enumerate(product(COLOURS, CALLS, range(20))):
         path = clip(
             folder, f"{kind}-{seed}.mp4", colour, call(kind, seed) + hiss(1.5, seed=seed), seed
         )
