@@ -4,10 +4,11 @@ import os
 import subprocess
 import sys
 
+PROBED = ["workout", "dark", "photos"]
 BENCHMARKS = [
     "accuracy",
-    "neural test workout",
-    "neural test photos",
+    *(f"probes {task} {name} --test" for task in ("all", "curves") for name in PROBED),
+    "probes groups workout --test",
     "few_labels test",
     "texts test",
     "texts crossing",

@@ -1,18 +1,13 @@
-"""The `neural` set: its accuracy beside linear probes, its cost, and the speed of search.
+"""The cost of the `neural` set, and the speed of search.
 
-    python -m benchmarks.neural crossval workout|photos [--cache FOLDER]
-    python -m benchmarks.neural test workout|dark|photos [--home FOLDER] [--cache FOLDER]
     python -m benchmarks.neural speed
     python -m benchmarks.neural search [--shots 400000]
 
-`crossval` reads only `train` rows. `test` trains a collection and scores `test` rows, so it is for
-settings that are frozen. `search` uses the database in SHOTRANK_DATABASE_URL, which must be empty.
+`search` uses the database in SHOTRANK_DATABASE_URL, which must be empty.
 """
 
 import argparse
-import csv
 import os
-import statistics
 import tempfile
 import time
 from functools import partial
@@ -26,14 +21,14 @@ from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_limits
 
 from benchmarks import crossval
-from benchmarks.measure import DATA, cpu_seconds, print_table
-from benchmarks.torch_peer import embed_each_second, embedder, watcher
+from benchmarks.measure import cpu_seconds, print_table
+from benchmarks.torch_peer import embed_each_second, embedder
 from shotrank import Collection
-from shotrank.evidence.batches import place_of, places_of
-from shotrank.evidence.codes import code_size, feature_keys, load_codes
+from shotrank.evidence.batches import place_of
+from shotrank.evidence.codes import code_size
 from shotrank.features import neural
-from shotrank.features.catalogue import LANGUAGE, VISION, detector_set
-from shotrank.features.describe import describe, quantise
+from shotrank.features.catalogue import detector_set
+from shotrank.features.describe import describe
 from shotrank.features.sketch import sketch
 from shotrank.learning.measures import average_precision
 from shotrank.learning.scoring import unit_rows
@@ -41,14 +36,8 @@ from shotrank.media.images import resize
 from shotrank.media.writing import write_video
 from shotrank.search.indexing import current_space
 from shotrank.settings import Settings
-from shotrank.store import concepts as stored_concepts
 from shotrank.store import tables, videos
-from shotrank.store import vocabularies as stored_vocabularies
-from shotrank.training.judgements import Judgements
-from shotrank.training.method import Method
 
-PROBES = {"SigLIP-base probe": LANGUAGE, "DINOv2-small probe": VISION}
-VIDEO_PROBE = "X-CLIP probe"
 SHOTS_A_VIDEO = 16
 
 
@@ -71,78 +60,11 @@ def training_codes(data_set: str, cache: Path | None):
     return codes, concepts, groups
 
 
-def watched(paths, cache: Path | None) -> np.ndarray:
-    """The video probe's codes. They come from the source files, by none of our own steps."""
-
-    def embedding(path):
-        file = cache and cache / "xclip" / f"{path.relative_to(DATA)}.npy"
-        if file and not file.exists():
-            file.parent.mkdir(parents=True, exist_ok=True)
-            np.save(file, watcher()(path))
-        return np.load(file) if file else watcher()(path)
-
-    return quantise(np.stack([embedding(path) for path in paths]))
-
-
-def video_probe_on_test_rows(folder: Path, cache: Path | None) -> float:
-    with (folder / "labels.csv").open(newline="") as file:
-        rows = list(csv.DictReader(file))
-    codes = watched([folder / row["path"] for row in rows], cache)
-    concepts, splits = (np.array([row[name] for row in rows]) for name in ("concept", "split"))
-    return statistics.fmean(
-        probe_ap(codes, concepts == name, splits == "test") for name in np.unique(concepts)
-    )
-
-
 def probe_ap(codes, positive, held_out) -> float:
     """The peer: scikit-learn's class-balanced linear SVM on one unit-length embedding."""
     rows = unit_rows(codes)
     probe = LinearSVC(class_weight="balanced").fit(rows[~held_out], positive[~held_out])
     return average_precision(positive[held_out], probe.decision_function(rows[held_out]))
-
-
-def cross_validate(arguments):
-    codes, concepts, groups = training_codes(arguments.data_set, arguments.cache)
-    labels = [np.array([name in own for own in concepts]) for name in frozenset.union(*concepts)]
-    folds = [groups % crossval.FOLDS == fold for fold in range(crossval.FOLDS)]
-
-    def rows():
-        probes = {title: codes[name] for title, name in PROBES.items()}
-        if arguments.data_set != "photos":
-            paths = crossval.training_rows(arguments.data_set)[0]
-            probes[VIDEO_PROBE] = watched(paths, arguments.cache)
-        for title, own in probes.items():
-            aps = [probe_ap(own, positive, held) for positive in labels for held in folds]
-            yield title, statistics.fmean(aps), 1
-        recipe = Method("neural").recipe()
-        yield "neural", *crossval.cross_validate(codes, concepts, groups, [recipe])[0].tolist()
-
-    print_table(["Cross-validated", "Mean AP", "Detectors"], rows())
-
-
-def score_test_rows(arguments):
-    folder = DATA / arguments.data_set
-    with tempfile.TemporaryDirectory() as home, Collection(arguments.home or home) as collection:
-        collection.ingest(folder)
-        collection.labels.import_file(folder / "labels.csv")
-        models = collection.train(detectors="neural", force=True).models
-        store = collection.store
-        with store.read() as db:
-            judgements = Judgements(db)
-            keys = feature_keys(PROBES.values(), stored_vocabularies.current(db))
-            every = [judgements.examples(concept.id) for concept in stored_concepts.every(db)]
-        aps = {title: [] for title in PROBES}
-        for examples in every:
-            places = list(places_of(store, examples.shot_ids.tolist()).values())
-            codes = load_codes(store, places, keys.values())
-            for title, name in PROBES.items():
-                aps[title].append(probe_ap(codes[keys[name]], examples.positive, examples.held_out))
-    rows = [(title, statistics.fmean(own), 1) for title, own in aps.items()]
-    if arguments.data_set != "photos":
-        rows.append((VIDEO_PROBE, video_probe_on_test_rows(folder, arguments.cache), 1))
-    sizes = statistics.fmean(len(model.detectors) for model in models)
-    rows.append(("neural", statistics.fmean(model.holdout_ap for model in models), sizes))
-    print_table(["On `test` rows", "Mean AP", "Detectors"], rows)
 
 
 def speed(arguments):
@@ -260,13 +182,8 @@ def generate_sketches(store, kind, batch_ids) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    tasks = {"crossval": cross_validate, "test": score_test_rows, "speed": speed, "search": search}
+    tasks = {"speed": speed, "search": search}
     parser.add_argument("task", choices=tasks)
-    parser.add_argument(
-        "data_set", nargs="?", choices=["workout", "dark", "photos"], default="workout"
-    )
-    parser.add_argument("--cache", type=Path, help="keeps the features between runs")
-    parser.add_argument("--home", type=Path, help="a collection to keep, or to go on with")
     parser.add_argument("--shots", type=int, default=400_000)
     arguments = parser.parse_args()
     os.environ["OMP_NUM_THREADS"] = "1"

@@ -4,9 +4,7 @@ from functools import cache
 from itertools import islice
 
 import av
-import numpy as np
 
-from shotrank.features.neural_video import DEFAULT_MODEL
 from shotrank.settings import Settings
 
 
@@ -26,28 +24,6 @@ def embedder(setting: str, dtype: str):
     def run(images):
         pixels = processor(images, return_tensors="pt", do_resize=False).pixel_values
         return embed(pixel_values=pixels.to(model.dtype)).pooler_output.float().numpy()
-
-    return run
-
-
-@cache
-def watcher():
-    """A function from a clip's path to X-CLIP's embedding of eight frames spread over it."""
-    import torch
-    from transformers import AutoImageProcessor, AutoModel
-
-    torch.set_num_threads(1)
-    model = AutoModel.from_pretrained(DEFAULT_MODEL).eval()
-    processor = AutoImageProcessor.from_pretrained(DEFAULT_MODEL)
-    count = model.config.vision_config.num_frames
-
-    @torch.inference_mode()
-    def run(path):
-        with av.open(path) as container:
-            frames = [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]
-        shown = ((np.arange(count) + 0.5) / count * len(frames)).astype(int)
-        pixels = processor([frames[at] for at in shown], return_tensors="pt").pixel_values
-        return model.get_video_features(pixels).pooler_output[0].numpy()
 
     return run
 
