@@ -49,8 +49,10 @@ def test_rules_are_removed_by_id_or_by_concept(snowy, receiver):
 
     assert snowy.alerts.remove(ids[0]) == ids[:1]
     assert snowy.alerts.remove("snow", f"{receiver.url}/1") == ids[1:2]
+    with pytest.raises(NotFoundError, match="with that webhook"):
+        snowy.alerts.remove("snow", "")
     assert sorted(snowy.alerts.remove("snow")) == ids[2:]
-    for gone in (ids[0], "snow", 10**30):
+    for gone in (ids[0], "snow", 10**30, -(10**30)):
         with pytest.raises(NotFoundError, match="no rule"):
             snowy.alerts.remove(gone)
 
@@ -116,6 +118,26 @@ def test_the_commands(tmp_path, receiver):
     [rule] = json.loads(run("alerts", "list", "--format", "json").stdout)
     assert (rule["on"], rule["webhook"]) == ("failed", f"http://{receiver.host}")
     assert "Removed" in run("alerts", "remove", rule["id"]).stderr
+
+
+def test_retrying_one_alert_succeeds_while_others_stay_failed(collection, receiver, tmp_path):
+    collection.alerts.add(webhook=receiver.url, on="failed", secret=SECRET)
+    receiver.answer = lambda request: 410
+    for name in "ab":
+        (tmp_path / f"{name}.mp4").write_text("No video.")
+    collection.ingest(tmp_path.glob("*.mp4"))
+    first, second = collection.alerts.failures(n=10**30)
+
+    def retry(alert):
+        home = {"SHOTRANK_HOME": str(collection.settings.home)}
+        return CliRunner().invoke(app, ["alerts", "retry", alert.id], env=home).exit_code
+
+    assert retry(first) == 1
+    receiver.answer = lambda request: 204
+    assert retry(first) == 0
+    assert collection.alerts.failures() == [second]
+    with pytest.raises(ShotrankError, match="-1 alerts"):
+        collection.alerts.failures(-1)
 
 
 def connect(collection):

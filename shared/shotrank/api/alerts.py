@@ -84,21 +84,23 @@ class Alerts:
         Returns:
             The ids of the rules that were removed.
         """
+        # An empty webhook, as from a variable that is not set, must not stand for all.
+        posting = {} if webhook is None else {"url": webhook}
         with self._store.write("exclusive") as db:
             if isinstance(rule, int):
-                which = {"id": rule if 0 < rule < 2**63 else 0}
+                which = {"id": _storable(rule)}
             else:
                 which = {"concept_id": concepts.find(db, rule).id}
-            if removed := alerts.remove(db, **which, **({"url": webhook} if webhook else {})):
+            if removed := alerts.remove(db, **which, **posting):
                 return removed
-        raise _no_rule(rule, " with that webhook" if webhook else "")
+        raise _no_rule(rule, " with that webhook" if posting else "")
 
     def test(self, rule_id: int) -> None:
         """Post an `alert.test` to a rule's webhook, once. Raises the cause if it is not taken."""
         from shotrank.alerts.webhooks import post
 
         with self._store.read() as db:
-            rule = alerts.get(db, rule_id) if 0 < rule_id < 2**63 else None
+            rule = alerts.get(db, _storable(rule_id))
         if rule is None:
             raise _no_rule(rule_id)
         letter = outbox.letter(rule, "alert.test", {"rule_id": rule_id})
@@ -106,10 +108,12 @@ class Alerts:
             if refusal := thread.submit(post, letter, self._store.settings).result():
                 raise ShotrankError(f"The test did not reach {rule.webhook}. {refusal.cause}")
 
-    def failures(self, limit: int = 100) -> Failures:
+    def failures(self, n: int = 100) -> Failures:
         """The newest alerts that were tried in vain, whether or not they will be again."""
+        if n < 0:
+            raise ShotrankError(f"Cannot show {n} alerts: give 0 or more.")
         with self._store.read() as db:
-            return outbox.failures(db, limit)
+            return outbox.failures(db, _storable(n))
 
     def retry(self, ids: Ids | None = None, *, wait: bool = True) -> Ids:
         """Start afresh the alerts given, or all of `failures`. Returns their ids.
@@ -148,6 +152,11 @@ def _check(concept: str | None, on: str, quiet_s: float) -> None:
         )
     if not 0 <= quiet_s < math.inf:
         raise ShotrankError(f"The quiet time is {quiet_s}: give 0 or more seconds.")
+
+
+def _storable(number: int) -> int:
+    """Databases refuse integers of over 64 bits, and no id or count comes near that."""
+    return min(max(number, 0), 2**63 - 1)
 
 
 def _no_rule(rule: int | str, detail: str = "") -> NotFoundError:

@@ -91,15 +91,17 @@ def failures(
 @alerts.command()
 def retry(ids: AlertIds = None, no_wait: NoWait = False) -> None:
     """Send undelivered alerts now: those given, or all."""
-    collection = open_collection()
-    note(f"Queued {len(collection.alerts.retry(ids or None, wait=not no_wait)):,} alerts again.")
-    left = sum(rule.waiting + rule.failed for rule in collection.alerts.list())
+    rules = open_collection().alerts
+    note(f"Alerts queued again: {len(rules.retry(ids or None, wait=not no_wait)):,}.")
+    left = sum(rule.waiting + rule.failed for rule in rules.list())
+    if ids:
+        left = sum(failure.id in ids for failure in rules.failures(left))
     if left and not no_wait:
-        note(f"{left:,} alerts are still undelivered. See `shotrank alerts failures`.")
+        note(f"Alerts still undelivered: {left:,}. See `shotrank alerts failures`.")
         raise typer.Exit(1)
 
 
 @alerts.command()
 def dismiss(ids: AlertIds = None) -> None:
     """Forget undelivered alerts: those given, or all that have failed for good."""
-    note(f"Dismissed {len(open_collection().alerts.dismiss(ids or None)):,} alerts.")
+    note(f"Alerts dismissed: {len(open_collection().alerts.dismiss(ids or None)):,}.")
