@@ -62,6 +62,7 @@ def test_a_threshold_outlasts_every_change_of_model(trained, tmp_path):
     "asked",
     [
         {"precision": 0},
+        {"precision": 1},
         {"precision": 90},
         {"threshold": math.nan},
         {"threshold": -0.1},

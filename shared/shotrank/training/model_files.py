@@ -48,7 +48,7 @@ class Header(_Format):
     background: NonNegativeInt | None = Field(default=None, lt=2**31)
     positives: NonNegativeInt | None = Field(default=None, lt=2**31)
     scenes: NonNegativeInt | None = Field(default=None, lt=2**31)
-    precision: float | None = Field(default=None, gt=0, le=1)
+    precision: float | None = Field(default=None, gt=0, lt=1)
     threshold: float | None = Field(default=None, ge=0, le=1)
 
 

@@ -11,8 +11,12 @@ from shotrank.store.store import Store
 def check(precision: float | None, threshold: float | None) -> None:
     if precision is not None and threshold is not None:
         raise ShotrankError("Give a precision or a threshold, not both: each decides the other.")
-    if precision is not None and not 0 < precision <= 1:
-        raise ShotrankError(f"{precision} is no precision. Give a share above 0, such as 0.9.")
+    # No number of labels vouches for a precision of 1, so it would leave nothing present.
+    if precision is not None and not 0 < precision < 1:
+        raise ShotrankError(
+            f"No threshold promises a precision of {precision:g}. "
+            "Give a share above 0 and below 1, such as 0.9."
+        )
     if threshold is not None and not 0 <= threshold <= 1:
         raise ShotrankError(f"{threshold} is no threshold. Give a score from 0 to 1.")
 
