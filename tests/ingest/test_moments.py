@@ -5,6 +5,7 @@ import zipfile
 import av
 import pytest
 
+from shotrank import ShotrankError
 from shotrank.media.segment import Segmenter
 from shotrank.media.shots import Span, Window
 from tests.live.broadcast import WebServer
@@ -60,6 +61,11 @@ def test_brief_events_are_ranked_found_and_exported(crossings, take, tmp_path):
 
     crossings.videos.remove(take)
     assert not query(crossings, "SELECT 1 FROM windows WHERE end_s > 4")
+
+
+def test_annotating_a_missing_file_gives_the_cause_that_ingest_does(crossings, tmp_path):
+    with pytest.raises(ShotrankError, match="Cannot read it: No such file"):
+        crossings.annotate(tmp_path / "missing.mp4")
 
 
 def test_stored_shots_gain_windows_by_reindex(crossings, take, monkeypatch):

@@ -32,8 +32,8 @@ def write_answer(
             answer = [vars(verdict) for take in takes for verdict in take]
     except outages:
         answer = None
-    except (ShotrankError, OSError) as error:
-        answer = redact(str(getattr(error, "strerror", None) or error))
+    except ShotrankError as error:
+        answer = redact(str(error))
     vitals.rest()
     out.write_text(json.dumps(answer))
 

@@ -1,6 +1,7 @@
 """Judge footage with the active models, without adding it to the collection."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import groupby, islice
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from shotrank.errors import ShotrankError
 from shotrank.evidence.batches import BATCH_WINDOWS, compressed
 from shotrank.evidence.codes import compute_codes
 from shotrank.evidence.scoring import load_scorer
+from shotrank.ingest.reading import blame
 from shotrank.media.segment import Segmenter
 from shotrank.media.shots import Span, Window, runs
 from shotrank.sources.names import public_name
@@ -59,16 +61,14 @@ class Annotator:
         follow_redirects: bool = True,
         on_progress: Callable[..., None] = lambda *_: None,
     ) -> Iterator[list[Verdict]]:
-        """The verdicts on each take of a file or URL, with the scores that ingest would give.
+        """The verdicts on each take of a file or URL, scored as by ingest, but without words.
 
         Args:
             name: What to call the source, if not by its location.
         """
         source = name or public_name(location)
-        opened = open_source(location, follow_redirects=follow_redirects, on_progress=on_progress)
-        with opened as file, Segmenter(file) as segmenter:
-            scored = self._score(map(compressed, segmenter.windows(on_progress=on_progress)))
-            for take in runs(scored, lambda it: it.span.starts_take):
+        with closing(_read(location, follow_redirects, on_progress)) as windows:
+            for take in runs(self._score(windows), lambda it: it.span.starts_take):
                 shots = list(runs(take, lambda it: it.span.starts_shot))
                 yield [
                     self._verdict(source, column, stretch)
@@ -88,6 +88,17 @@ class Annotator:
         score, peak = best.scores[column], best.span.within(start_s, end_s)
         decision = self._names[column], score, score >= self._thresholds[column]
         return Verdict(source, start_s, end_s, *decision, peak.peak_start_s, peak.peak_end_s)
+
+
+def _read(
+    location: str, follow_redirects: bool, on_progress: Callable[..., None]
+) -> Generator[Window]:
+    opened = open_source(location, follow_redirects=follow_redirects, on_progress=on_progress)
+    try:
+        with opened as file, Segmenter(file) as segmenter:
+            yield from map(compressed, segmenter.windows(on_progress=on_progress))
+    except OSError as error:
+        raise blame(error, location, was_seen=False) from error
 
 
 def _stretches(

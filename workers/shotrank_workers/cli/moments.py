@@ -58,7 +58,6 @@ def annotated(
     for location in [location for source in sources for location in expand(source)]:
         try:
             yield from annotator.annotate(location)
-        except (ShotrankError, OSError) as error:
-            cause = redact(str(getattr(error, "strerror", None) or error))
-            note(f"Failed: {public_name(location)}: {cause}")
+        except ShotrankError as error:
+            note(f"Failed: {public_name(location)}: {redact(str(error))}")
             failed.append(location)
