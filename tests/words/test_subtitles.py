@@ -134,6 +134,20 @@ def test_sidecars_are_not_left_out_and_their_changes_show(tiny, tmp_path):
     assert listing.left_out == {str(tmp_path / "in/b.srt"): "subtitles with no video of that name"}
 
 
+def test_ingesting_again_follows_a_sidecar_that_changes_and_goes(open_collection, tiny):
+    collection, path = open_collection(concurrency=0), tiny("in/a.mp4")
+    for text, cues in (CLEAN.partition("\n\n")[0], CUES[:1]), (CLEAN, CUES):
+        path.with_suffix(".srt").write_text(text)
+        collection.ingest(path.parent)
+        assert collection.transcript(path).cues == cues
+
+    path.with_suffix(".srt").unlink()
+    collection.ingest(path.parent)
+
+    assert collection.transcript(path).cues == []
+    assert not collection.ingest(path.parent).job_ids
+
+
 def test_a_watcher_takes_up_subtitles_that_come_after_their_video(open_collection, tiny, caplog):
     collection, path = open_collection(concurrency=0), tiny("in/a.mp4")
     feed = Feeder(collection, FolderArrivals(str(path.parent), settle_s=0))

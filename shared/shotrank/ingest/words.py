@@ -25,16 +25,20 @@ def subtitles_mark(store: Store, location: str, video_id: str, *, within: bool) 
 
 
 def catch_up(store: Store, requests: Sequence[sources.Request]) -> list[int]:
-    """Queue the words that files lack which need no ingest, as when subtitles came later."""
+    """Queue the words that files lack which need no ingest, as when subtitles came or went."""
     subtitled = {it.location for it in requests if it.is_subtitled}
     with store.read() as db:
         stored = transcriptions.videos_at(db, [sources.source_key(it.location) for it in requests])
     job_ids = []
-    for name, video_id in stored:
+    for name, video_id, had_sidecars in stored:
         kinds, mark = list[Kind](store.settings.transcribed), ""
         location = os.fsdecode(name)
         # Asking S3 about each object would take far longer than the listing did.
-        if location in subtitled or (not scheme(location) and sidecars_of(location)):
+        if (
+            had_sidecars
+            or location in subtitled
+            or (not scheme(location) and sidecars_of(location))
+        ):
             kinds, mark = ["subtitle", *kinds], mark_of(sidecars_of_video(store, video_id))
         if kinds:
             with store.write("shared") as db:

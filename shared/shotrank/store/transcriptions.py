@@ -47,9 +47,11 @@ def video_ids(db: sa.Connection) -> Sequence[str]:
 
 
 def videos_at(db: sa.Connection, keys: Sequence[str]) -> Sequence[Row]:
-    """The `location` and `video_id` of those of some sources that need no ingest."""
+    """Those of some sources that need no ingest: `location`, `video_id` and `had_sidecars`."""
+    marked = sa.exists().where(_own.video_id == sources.c.video_id, _own.mark != "")
     unsettled = sa.exists().where(_job.source_id == sources.c.id, _job.state != "done")
-    query = sa.select(sources.c.location, sources.c.video_id).where(sources.c.key.in_(keys))
+    query = sa.select(sources.c.location, sources.c.video_id, marked.label("had_sidecars"))
+    query = query.where(sources.c.key.in_(keys))
     return db.execute(query.where(sources.c.video_id.is_not(None), ~unsettled)).all()
 
 
