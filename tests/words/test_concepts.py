@@ -57,6 +57,35 @@ def test_words_move_a_ranking_whenever_they_come_and_go(
     assert results(collection) == before
 
 
+def test_a_persons_no_overrules_words_until_it_is_undone(
+    without_neural, any_collection, film, receiver, tmp_path
+):
+    collection = any_collection
+    collection.ingest(film)
+    cues = [Cue(8, 12, "the lighthouse"), Cue(21, 23, "a lighthouse")]
+    write(collection, film, "subtitle", cues)
+    for name in "beacon", "tower":
+        collection.concepts.add(name, text="lighthouse")
+    collection.alerts.add("beacon", receiver.url)
+    before = present(collection)
+    assert before == [(0, 0.8), (10, 0.8), (20, 0.8)]
+
+    label_id = collection.labels.add(collection.videos.shots(film)[1].shot_id, "beacon", False)
+    assert (present(collection), present(collection, "tower")) == (before[::2], before)
+    write(collection, film, "subtitle", cues)
+    assert present(collection) == before[::2]
+
+    with (exported := tmp_path / "labels.csv").open("w", newline="") as out:
+        collection.labels.export(out)
+    collection.labels.undo(label_id)
+    assert present(collection) == before
+    collection.labels.import_file(exported)
+    assert present(collection) == before[::2]
+    collection.labels.remove_file(exported)
+    assert present(collection) == before
+    assert not query(collection, "SELECT body FROM alerts")
+
+
 @pytest.mark.usefixtures("without_neural")
 def test_words_outlast_retraining_and_rollback(trained, clips):
     said = clips / "bounce-0.mp4"

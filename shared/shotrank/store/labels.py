@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from shotrank.store import verdicts
+from shotrank.store import verdicts, words_scores
 from shotrank.store.database import Now, Row, chunks, upsert
 from shotrank.store.jobs import OPEN
 from shotrank.store.tables import concepts, draws, jobs, label_files, labels, shots, sources, videos
@@ -32,6 +32,7 @@ def add(db: sa.Connection, statement: Statement, source: str) -> int:
     row = statement._asdict() | {"source": source}
     label_id: int = db.execute(sa.insert(labels).returning(labels.c.id), row).scalar_one()
     verdicts.refresh(db, [statement.video_id], statement.concept_id)
+    _heed(db, [statement])
     return label_id
 
 
@@ -40,6 +41,7 @@ def delete(db: sa.Connection, label_id: int) -> bool:
     removal = sa.delete(labels).where(labels.c.id == label_id).returning(labels)
     if gone := db.execute(removal).first():
         verdicts.refresh(db, [gone.video_id], gone.concept_id)
+        _heed(db, [gone])
     return gone is not None
 
 
@@ -55,7 +57,9 @@ def change_file(
     for some in chunks(new, 10_000):
         rows = [it._asdict() | {"source": source, "file_id": file_id} for it, source in some]
         db.execute(sa.insert(labels), rows)
-    verdicts.refresh(db, (it.video_id for it in [*stale.values(), *(it for it, _ in new)]))
+    changed = [*stale.values(), *(it for it, _ in new)]
+    verdicts.refresh(db, (it.video_id for it in changed))
+    _heed(db, changed)
 
 
 def of_file(db: sa.Connection, file_id: str) -> dict[int, Statement]:
@@ -148,6 +152,12 @@ def erase(db: sa.Connection, video_id: str) -> None:
     db.execute(sa.delete(draws).where(draws.c.video_id == video_id))
     verdicts.refresh(db, [video_id])
     _forget_empty_files(db)
+
+
+def _heed(db: sa.Connection, changed: Iterable[Statement | Row]) -> None:
+    """Corrections overrule words."""
+    for span in {(it.video_id, it.start_s, it.end_s) for it in changed if it.correction}:
+        words_scores.heed(db, *span)
 
 
 def _forget_empty_files(db: sa.Connection) -> None:

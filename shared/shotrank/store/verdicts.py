@@ -42,9 +42,12 @@ def of_concept(
     return {row.shot_id: row.positive for query in queries for row in db.execute(query)}
 
 
-def of_stretches(db: sa.Connection, concept_id: int, stretches: Sequence[Any]) -> dict[str, bool]:
+def of_stretches(
+    db: sa.Connection, concept_id: int, stretches: Sequence[Any], *, only_corrections: bool = False
+) -> dict[str, bool]:
     """The same for each time range that a label touches, as if it were a shot with its `id`."""
     own = _LABELS.where(labels.c.concept_id == concept_id)
+    own = own.where(labels.c.correction) if only_corrections else own
     said = _by_video(db.execute(own, {"video_ids": list({it.video_id for it in stretches})}))
     covered = {it.id: list(_cover(said.get(it.video_id, []), [it])) for it in stretches}
     return {key: any(row["positive"] for row in rows) for key, rows in covered.items() if rows}

@@ -1,9 +1,10 @@
 """A window in which a model's text is said or shown scores at least as those words do.
 
 The stored scores themselves are raised, so that rankings, moments and every view follow. The
-model's own are kept beside them, for when the words go.
+model's own are kept beside them, for when the words go or a person says no to them.
 """
 
+import math
 from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 from itertools import groupby
@@ -11,7 +12,7 @@ from typing import TypedDict, get_args
 
 import sqlalchemy as sa
 
-from shotrank.store import alerts, moments, rankings
+from shotrank.store import alerts, moments, rankings, verdicts
 from shotrank.store.database import Row, chunks
 from shotrank.store.tables import batches, concepts, cues, models, scores, videos, windows
 from shotrank.words.cues import Cue, Kind
@@ -47,18 +48,13 @@ def follow(db: sa.Connection, video_id: str, start_s: float, end_s: float) -> No
 
     Needs the exclusive lock.
     """
-    if not db.scalar(sa.select(models.c.id).where(_HAS_TEXT).limit(1)):
-        return
-    near = windows.c.end_s >= start_s - _CONTEXT_S, windows.c.start_s <= end_s + _CONTEXT_S
-    own = sa.select(windows.c.batch_id).where(windows.c.video_id == video_id, *near).distinct()
-    batch_ids = db.scalars(own).all()
+    batch_ids = _batches_near(db, video_id, start_s, end_s)
     if not (changes := [it for batch_id in batch_ids for it in _changes(db, batch_id)]):
         return
     changed = concepts.c.active_model_id.in_({it["model"] for it in changes})
     names = dict(db.execute(sa.select(concepts.c.id, concepts.c.name).where(changed)).all())
     known = moments.in_batches(db, batch_ids, list(names), "")
-    _write(db, changes)
-    rankings.revise(db, sorted({it["batch"] for it in changes}))
+    _revise(db, changes)
 
     def is_news(new: moments.Moment) -> bool:
         same = (it for it in known if it.concept == new.concept)
@@ -69,6 +65,16 @@ def follow(db: sa.Connection, video_id: str, start_s: float, end_s: float) -> No
     alerts.announce(db, source_id, batch_ids, is_news=is_news)
 
 
+def heed(db: sa.Connection, video_id: str, start_s: float | None, end_s: float | None) -> None:
+    """Score and rank anew where a correction has come or gone. Needs the exclusive lock.
+
+    A moment that returns is no news, so nobody is told.
+    """
+    batch_ids = _batches_near(db, video_id, start_s or 0, math.inf if end_s is None else end_s)
+    if changes := [it for batch_id in batch_ids for it in _changes(db, batch_id)]:
+        _revise(db, changes)
+
+
 class _Change(TypedDict):
     batch: int
     model: int
@@ -77,23 +83,41 @@ class _Change(TypedDict):
     wordless: str | None
 
 
+def _batches_near(db: sa.Connection, video_id: str, start_s: float, end_s: float) -> Sequence[int]:
+    """None while no model has a text."""
+    if not db.scalar(sa.select(models.c.id).where(_HAS_TEXT).limit(1)):
+        return []
+    near = windows.c.end_s >= start_s - _CONTEXT_S, windows.c.start_s <= end_s + _CONTEXT_S
+    own = sa.select(windows.c.batch_id).where(windows.c.video_id == video_id, *near).distinct()
+    return db.scalars(own).all()
+
+
+def _revise(db: sa.Connection, changes: Sequence[_Change]) -> None:
+    _write(db, changes)
+    rankings.revise(db, sorted({it["batch"] for it in changes}))
+
+
 def _overlap_s(one: moments.Moment, other: moments.Moment) -> float:
     return min(one.end_s, other.end_s) - max(one.start_s, other.start_s)
 
 
 def _changes(db: sa.Connection, batch_id: int, *chosen: sa.ColumnElement[bool]) -> list[_Change]:
     """The rows of a batch's scores that do not follow from its words as they now are."""
-    of_texts = sa.select(scores, models.c.text).where(models.c.id == scores.c.model_id, _HAS_TEXT)
+    of_texts = sa.select(scores, *models.c["text", "concept_id"])
+    of_texts = of_texts.where(models.c.id == scores.c.model_id, _HAS_TEXT)
     if not (rows := db.execute(of_texts.where(scores.c.batch_id == batch_id, *chosen)).all()):
         return []
-    own = db.execute(sa.select(windows).filter_by(batch_id=batch_id).order_by("position")).all()
+    stretches = sa.select(windows, windows.c.position.label("id")).filter_by(batch_id=batch_id)
+    own = db.execute(stretches.order_by(windows.c.position)).all()
     heard = list(_passages_near(db, own)) if own else []
     found: list[_Change] = []
     for row in rows:
         wordless = row.wordless or row.digits
         points = rankings.unpacked(wordless)
-        for mention in _mentions(row.text, heard):
-            for at in (it.position for it in own if mention.touches(it.start_s, it.end_s)):
+        said = list(_mentions(row.text, heard))
+        undenied = _undenied(db, row.concept_id, own) if said else []
+        for mention in said:
+            for at in (it.position for it in undenied if mention.touches(it.start_s, it.end_s)):
                 points[at] = max(points[at], round(mention.score * rankings.POINTS))
         if (digits := rankings.packed(points)) != row.digits:
             kept = None if digits == wordless else wordless
@@ -107,6 +131,15 @@ def _changes(db: sa.Connection, batch_id: int, *chosen: sa.ColumnElement[bool]) 
                 )
             )
     return found
+
+
+def _undenied(db: sa.Connection, concept_id: int, own: Sequence[Row]) -> list[Row]:
+    """Of some windows, those to which no person has said no.
+
+    A file's labels have no say here, since rankings may be measured against them.
+    """
+    judged = verdicts.of_stretches(db, concept_id, own, only_corrections=True)
+    return [it for it in own if judged.get(it.id, True)]
 
 
 def _write(db: sa.Connection, changes: Sequence[_Change]) -> None:
