@@ -148,6 +148,16 @@ def test_ingesting_again_follows_a_sidecar_that_changes_and_goes(open_collection
     assert not collection.ingest(path.parent).job_ids
 
 
+def test_a_transcript_is_not_written_over_a_video(worded, film, tiny):
+    path = tiny("a.mp4")
+    content = path.read_bytes()
+
+    with pytest.raises(ShotrankError, match=r"a\.mp4' is the name of a video"):
+        worded.transcript(film).export(path)
+
+    assert path.read_bytes() == content
+
+
 def test_a_watcher_takes_up_subtitles_that_come_after_their_video(open_collection, tiny, caplog):
     collection, path = open_collection(concurrency=0), tiny("in/a.mp4")
     feed = Feeder(collection, FolderArrivals(str(path.parent), settle_s=0))

@@ -1,5 +1,6 @@
 """Read and export what is said and written in a video."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
@@ -8,7 +9,7 @@ from shotrank.api.videos import Videos
 from shotrank.errors import NotFoundError, ShotrankError
 from shotrank.formats.exports import replacing
 from shotrank.formats.subtitles import Format, write_subtitles
-from shotrank.sources.names import Source
+from shotrank.sources.names import Source, is_media
 from shotrank.store import words
 from shotrank.store.store import Store
 from shotrank.words.cues import Cue, Kind, Track
@@ -33,6 +34,10 @@ class Transcript:
 
     def export(self, path: Source, format: Format | None = None) -> None:
         """Write it as UTF-8: by default as WebVTT if the name ends in .vtt, and else as SRT."""
+        if is_media(os.fspath(path)):  # Most likely the video itself, which would be lost.
+            raise ShotrankError(
+                f"{os.fspath(path)!r} is the name of a video or photo. End it in .srt or .vtt."
+            )
         text = self.format(format or ("vtt" if Path(path).suffix.lower() == ".vtt" else "srt"))
         with replacing(Path(path)) as draft:
             draft.write_bytes(text.encode())
