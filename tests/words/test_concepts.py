@@ -2,9 +2,12 @@
 
 import json
 
+import numpy as np
 import pytest
 
-from shotrank.store import transcriptions
+from shotrank.store import concepts, transcriptions, versions
+from shotrank.training.holdout import try_version
+from shotrank.training.judgements import Examples
 from shotrank.words.cues import Cue
 from tests.receiver import Receiver
 from tests.sql import query, results
@@ -19,6 +22,17 @@ def receiver():
 
 def present(collection, concept="beacon"):
     return [(it.start_s, it.score) for it in collection.top(concept) if it.present]
+
+
+def scores_as_measured(collection, shot_ids):
+    """Those that the hold-out figures would rest on."""
+    with collection.store.read() as db:
+        model = versions.get_model(db, concepts.find(db, "beacon").active_model_id)
+    ids, every = np.array(shot_ids), np.ones(len(shot_ids), bool)
+    examples = Examples.of_shots(
+        shot_ids=ids, positive=~every, groups=ids, held_out=every, borrowed=~every
+    )
+    return try_version(collection.store, model, examples).scores.tolist()
 
 
 def test_words_move_a_ranking_whenever_they_come_and_go(
@@ -70,7 +84,9 @@ def test_a_persons_no_overrules_words_until_it_is_undone(
     before = present(collection)
     assert before == [(0, 0.8), (10, 0.8), (20, 0.8)]
 
-    label_id = collection.labels.add(collection.videos.shots(film)[1].shot_id, "beacon", False)
+    shot_ids = [shot.shot_id for shot in collection.videos.shots(film)]
+    label_id = collection.labels.add(shot_ids[1], "beacon", False)
+    assert scores_as_measured(collection, shot_ids[:3]) == [0.8] * 3
     assert (present(collection), present(collection, "tower")) == (before[::2], before)
     write(collection, film, "subtitle", cues)
     assert present(collection) == before[::2]

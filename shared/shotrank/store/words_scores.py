@@ -5,7 +5,7 @@ model's own are kept beside them, for when the words go or a person says no to t
 """
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import groupby
 from typing import TypedDict, get_args
@@ -75,6 +75,19 @@ def heed(db: sa.Connection, video_id: str, start_s: float | None, end_s: float |
         _revise(db, changes)
 
 
+def of_shots(db: sa.Connection, text: str, shot_ids: Sequence[str]) -> dict[str, float]:
+    """What their words give those of some shots that have a text, whatever anyone says of them."""
+    is_worded = sa.exists().where(cues.c.video_id == windows.c.video_id)
+    found: dict[str, float] = {}
+    for some in chunks(shot_ids):
+        chosen = sa.select(windows).where(windows.c.shot_id.in_(some), is_worded)
+        rows = db.execute(chosen.order_by(*windows.c["batch_id", "position"])).all()
+        for own in (list(it) for _, it in groupby(rows, lambda row: row.batch_id)):
+            for window, score in _raised(own, _mentions(text, list(_passages_near(db, own)))):
+                found[window.shot_id] = max(score, found.get(window.shot_id, 0))
+    return found
+
+
 class _Change(TypedDict):
     batch: int
     model: int
@@ -116,9 +129,8 @@ def _changes(db: sa.Connection, batch_id: int, *chosen: sa.ColumnElement[bool]) 
         points = rankings.unpacked(wordless)
         said = list(_mentions(row.text, heard))
         undenied = _undenied(db, row.concept_id, own) if said else []
-        for mention in said:
-            for at in (it.position for it in undenied if mention.touches(it.start_s, it.end_s)):
-                points[at] = max(points[at], round(mention.score * rankings.POINTS))
+        for window, score in _raised(undenied, said):
+            points[window.position] = max(points[window.position], round(score * rankings.POINTS))
         if (digits := rankings.packed(points)) != row.digits:
             kept = None if digits == wordless else wordless
             found.append(
@@ -131,6 +143,12 @@ def _changes(db: sa.Connection, batch_id: int, *chosen: sa.ColumnElement[bool]) 
                 )
             )
     return found
+
+
+def _raised(own: Sequence[Row], said: Iterable[Mention]) -> Iterator[tuple[Row, float]]:
+    """Each of some windows with the score of each mention that falls in it."""
+    for mention in said:
+        yield from ((it, mention.score) for it in own if mention.touches(it.start_s, it.end_s))
 
 
 def _undenied(db: sa.Connection, concept_id: int, own: Sequence[Row]) -> list[Row]:

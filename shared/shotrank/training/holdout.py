@@ -12,7 +12,7 @@ from shotrank.evidence.scoring import load_model
 from shotrank.learning.measures import Curve, average_precision
 from shotrank.learning.model import Model
 from shotrank.learning.scoring import Scorer
-from shotrank.store import rankings, versions, windows
+from shotrank.store import rankings, versions, windows, words_scores
 from shotrank.store.database import Row, chunks
 from shotrank.store.store import Store
 from shotrank.store.versions import Tally
@@ -63,6 +63,9 @@ def try_version(store: Store, model: Row, examples: Examples) -> Trial:
     # A page asks for many concepts, and stored scores spare reading every shot's features.
     with store.read() as db:
         stored = rankings.stored_scores(db, model.id, fair.shot_ids.tolist())
+        # A no takes its shot's words out of the stored score, which would flatter the model.
+        worded = words_scores.of_shots(db, model.text, list(stored)) if model.text else {}
+    stored |= {it: max(score, stored[it]) for it, score in worded.items()}
     if len(stored) < len(fair):
         return try_model(store, load_model(store, model.id), fair)
     return Trial(fair.positive, np.array([stored[it] for it in fair.shot_ids.tolist()]))
