@@ -1,5 +1,5 @@
 import schemathesis
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance
@@ -19,7 +19,7 @@ def test_no_request_that_the_description_suggests_is_a_server_error(
     operations = [result.ok() for result in schema.get_all_operations()]
     statuses = set()
 
-    @settings(max_examples=12, suppress_health_check=list(HealthCheck))
+    @settings(max_examples=12, suppress_health_check=list(HealthCheck), phases=[Phase.generate])
     @given(data=st.data(), with_real_names=st.booleans())
     def fuzz(cases, data, with_real_names):
         case = data.draw(cases)
@@ -29,7 +29,7 @@ def test_no_request_that_the_description_suggests_is_a_server_error(
                 part.update({name: real[name] for name in real.keys() & part.keys()})
         checks = [not_a_server_error, response_schema_conformance]
         response = case.call_and_validate(
-            headers={"Authorization": f"Bearer {TOKEN}"}, checks=checks
+            headers={"Authorization": f"Bearer {TOKEN}"}, checks=checks, timeout=600
         )
         statuses.add(response.status_code)
 

@@ -44,7 +44,8 @@ class Annotator:
     def __init__(self, store: Store, names: Sequence[str] = ()) -> None:
         self._store = store
         with store.read() as db:
-            chosen = [concepts.find(db, name) for name in names]
+            named = (concepts.find(db, name) for name in names)
+            chosen = list({each.id: each for each in named}.values())
             chosen = chosen or [each for each in concepts.every(db) if each.active_model_id]
             models = [versions.find_model(db, each, None) for each in chosen]
         if not chosen:
