@@ -24,6 +24,7 @@ from shotrank_workers.web.reach import OutOfReachError
 from shotrank_workers.web.routes import (
     alerts,
     concepts,
+    exports,
     footage,
     labels,
     moments,
@@ -65,7 +66,18 @@ def create_app(collection: Collection) -> FastAPI:
     )
     app.state.collection, app.state.clips = collection, Clips(collection)
     app.state.annotators = Annotators(settings)
-    for module in (concepts, moments, shots, labels, footage, transcribing, words, alerts, session):
+    for module in (
+        concepts,
+        exports,
+        moments,
+        shots,
+        labels,
+        footage,
+        transcribing,
+        words,
+        alerts,
+        session,
+    ):
         app.include_router(module.router, prefix="/api")
     app.mount("/static", StaticFiles(directory=_STATIC))
 

@@ -1,18 +1,13 @@
 """Concepts, their models and their rankings."""
 
-from pathlib import PurePath
 from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Query
-from fastapi.responses import FileResponse
+from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
-from shotrank import Collection
 from shotrank.api.browse import Borderline
 from shotrank.api.concepts import Concept
 from shotrank.api.training import Evaluation, OpenTraining, Training
-from shotrank.formats.excerpts import FileNames
-from shotrank.formats.exports import EXPORTS
 from shotrank.store.public import RankedShot
 from shotrank.store.versions import ModelVersion
 from shotrank_workers.web.common import (
@@ -21,7 +16,6 @@ from shotrank_workers.web.common import (
     Key,
     Name,
     Offset,
-    Scratch,
     Serial,
     Served,
     Started,
@@ -30,7 +24,6 @@ from shotrank_workers.web.common import (
 
 router = APIRouter(tags=["concepts"])
 
-Format = Annotated[str, Query(json_schema_extra={"enum": list(EXPORTS)})]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -117,28 +110,6 @@ def get_borderline(
     return collection.browse.borderline(concept, score, n)
 
 
-@router.get("/export", response_class=FileResponse)
-def export_rankings(
-    collection: Served,
-    scratch: Scratch,
-    concept: Annotated[list[Name], Query(min_length=1, max_length=1000)],
-    format: Format = "csv",
-    n: Count = 100,
-    model_version: Serial | None = None,
-) -> FileResponse:
-    """Download the best `n` shots of each concept.
-
-    Given the `model_version` of a ranking that was seen, answers 409 if another has replaced it.
-    """
-    _check_active(collection, concept, model_version)
-    collection.export(list(dict.fromkeys(concept)), format, scratch / "export", n)
-    _check_active(collection, concept, model_version)  # A training may have ended meanwhile.
-    suffix, media_type, _ = EXPORTS[format]
-    safe = FileNames().new(concept[0] if len(concept) == 1 else "rankings", suffix=format)
-    name = PurePath(safe).stem + suffix
-    return FileResponse(scratch / "export", media_type=media_type, filename=name)
-
-
 @router.get("/models")
 def list_models(collection: Served, concept: Name) -> list[ModelVersion]:
     return collection.models.list(concept)
@@ -175,13 +146,3 @@ def list_trainings(collection: Served) -> list[OpenTraining]:
 def get_training(collection: Served, job_id: Serial) -> Training:
     """The models that a training job has made, and why it skipped any concept."""
     return collection.training(job_id)
-
-
-def _check_active(collection: Collection, concepts: list[str], version: int | None) -> None:
-    for concept in concepts if version else ():
-        if (active := collection.models.show(concept).version) != version:
-            raise HTTPException(
-                409,
-                f"{concept!r} now ranks by version {active}, not {version}. "
-                "Show the new ranking, and export that.",
-            )
