@@ -1,11 +1,27 @@
 // The HTTP API. Addresses are relative, so that a proxy may serve the app under any path.
 
 import { h } from "./dom.js";
-import { withQuery } from "./format.js";
+import { plainly, withQuery } from "./format.js";
+
+function inWords(status, detail) {
+  if (!status) return "The server cannot be reached.";
+  if (status === 422) return `A value is missing, or cannot be used (${detail}).`;
+  if (detail) return plainly(detail);
+  if (status === 413) return "This is larger than a proxy before the server allows.";
+  if (status > 500) return `The server is not answering (status ${status}). Try again shortly.`;
+  return `The server could not do this (status ${status}). Its log has the cause.`;
+}
+
+/** What to tell the user of any error. The browser's own are of no use to them. */
+export function causeOf(error) {
+  if (error.constructor === Error || error instanceof Refusal) return error.message;
+  console.error(error);
+  return "Something went wrong in this page. Reload it, and try again.";
+}
 
 export class Refusal extends Error {
   constructor(status, detail) {
-    super(detail ?? (status ? `The server answered ${status}.` : "The server cannot be reached."));
+    super(inWords(status, detail));
     this.status = status;
     /** The same request may succeed later. */
     this.mayPass = [0, 401, 408, 429].includes(status) || status >= 500;

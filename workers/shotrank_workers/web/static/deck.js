@@ -126,7 +126,7 @@ export class Deck {
 
   judge(positive) {
     const { grid, marks, timeline } = this;
-    if (!isRange(marks)) return toast("First mark where the range starts and ends, with I and O.");
+    if (!isRange(marks)) return toast("First mark where the range starts and ends, with In and Out.");
     if (!grid.labeller) return (this.player.run(false), grid.onNoConcept());
     const shot = timeline.shots.find(({ end_s }) => marks.start_s < end_s) ?? timeline.shots.at(-1);
     grid.labeller.add({ ...shot, stretch: marks }, positive);

@@ -103,11 +103,11 @@ export function ask(title, verb, action, ...children) {
   const dialog = openDialog(h("dialog.ask", { "aria-label": title }, content));
 }
 
-export function toast(message) {
+export function toast(message, action) {
   document.querySelector(".toast")?.remove();
-  const note = h("div.toast", { role: "alert", onclick: () => note.remove() }, message);
+  const note = h("div.toast", { role: "alert", onclick: () => note.remove() }, message, action);
   (document.querySelector("dialog[open]") ?? document.body).append(note);
-  setTimeout(() => note.remove(), 3000 + 50 * message.length);
+  setTimeout(() => note.remove(), (action ? 5000 : 3000) + 50 * message.length);
 }
 
 export const isTyping = () =>

@@ -71,7 +71,7 @@ export function newConcept(text) {
       ? h("div.field", h("span", count(picked.size, "example")), thumbnails(8))
       : h(
           "p.muted",
-          "To start from examples, first pick a few shots with X. With neither, you begin by labelling.",
+          "To start from examples, first choose a few shots with their + buttons. With neither, you begin by labelling.",
         ),
     question,
   );

@@ -7,6 +7,21 @@ export const moment = (iso) =>
   new Date(iso).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 export const size = (mb) => (mb < 1024 ? `${mb} MiB` : `${+(mb / 1024).toFixed(1)} GiB`);
 
+const REWORDINGS = [
+  [/ See `shotrank [^`]*`\./g, ""],
+  [/Run `shotrank labels import` first/g, "Label some shots first"],
+  [/Run `shotrank train`(?: first)?/g, "Train a concept"],
+  // What is left takes a terminal on the server, which is seldom the reader's.
+  [/In shotrank's folder, run: (.*)/g, "Whoever runs the server can add it: $1"],
+  [/Run `(shotrank [^`]*)`/g, "Whoever runs the server can use “$1”"],
+  [/(?:run|follow it with) `(shotrank [^`]*)`/g, "ask whoever runs the server for “$1”"],
+  [/\[Errno -?\d+\] /g, ""],
+];
+
+/** A message of the library's, whose remedies are written for the command line. */
+export const plainly = (message) =>
+  REWORDINGS.reduce((text, [from, to]) => text.replace(from, to), message);
+
 export const KINDS = { speech: "Speech", subtitle: "Subtitles", screen: "On screen" };
 
 export function clock(seconds, places = 0) {

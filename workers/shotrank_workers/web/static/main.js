@@ -9,6 +9,7 @@ import { conceptsPage } from "./page-concepts.js";
 import { footagePage } from "./page-footage.js";
 import { shotsPage } from "./page-shots.js";
 import { videoPage } from "./page-video.js";
+import { enter, here } from "./places.js";
 import { signIn, signOut, tokenField } from "./session.js";
 import { adoptTrainings } from "./tasks.js";
 import { watch } from "./watch.js";
@@ -33,8 +34,9 @@ function address() {
   return { page: pathname.slice(1), query: Object.fromEntries(searchParams) };
 }
 
-async function show() {
+async function show({ afresh = true } = {}) {
   const linkedTo = !visit && performance.getEntriesByType("navigation")[0].type !== "reload";
+  enter({ afresh });
   visit?.abort();
   const { signal } = (visit = new AbortController());
   const { page, query } = address();
@@ -50,20 +52,22 @@ async function show() {
   document.title = [main.querySelector("h1")?.textContent, "shotrank"].filter(Boolean).join(" · ");
   // The rest of a word that is being typed would become labels.
   if (!isTyping()) (main.querySelector("[autofocus]") ?? main).focus({ preventScroll: true });
-  scrollTo(0, 0);
-  main.querySelector(".current:not(:first-child)")?.scrollIntoView({ block: "nearest" });
+  scrollTo(0, here().scrollY ?? 0);
+  if (here().scrollY == null)
+    main.querySelector(".current:not(:first-child)")?.scrollIntoView({ block: "nearest" });
+  dispatchEvent(new Event("shown"));
 }
 
 function arrive() {
   search.elements.text.value = address().query.text ?? "";
-  show();
+  show({ afresh: false });
 }
 
 function explain(error) {
   if (error.status !== 401)
     return empty(
       "This page cannot be shown",
-      h("p", error.message),
+      h("p", api.causeOf(error)),
       button("button", "Try again", show),
     );
   return form(
@@ -105,8 +109,8 @@ onKeys({
     search.elements.text.select();
   },
 });
-addEventListener("unhandledrejection", ({ reason }) => toast(reason.message));
+addEventListener("unhandledrejection", ({ reason }) => toast(api.causeOf(reason)));
 addEventListener("hashchange", arrive);
-addEventListener("refresh", show);
+addEventListener("refresh", () => show());
 arrive();
 watch(showActivity)();
