@@ -20,7 +20,7 @@ from shotrank_workers.broker import redis_lists
 from tests.footage import CONCEPTS, make_clip, make_labelled_clips, read_rows, write_rows
 from tests.receiver import SECRET, Receiver
 from tests.services import Postgres, Redis, Service, eventually, lacking, set_clock, unmounted
-from tests.sql import query, results
+from tests.sql import STATUS, query, results
 
 MONTH_S = 30 * 24 * 3600
 
@@ -233,9 +233,10 @@ class Fleet(ExitStack):
         """Wait for the last alerts, and compare them with what was published."""
         eventually(lambda: not self.count("alerts"), timeout_s=600, ignoring=OUTAGES)
         owed = Counter(query(self.collection, "SELECT * FROM first_moments"))
-        owed.update(query(self.collection, "SELECT * FROM video_status"))
+        owed.update(query(self.collection, STATUS))
+        others = ("external_ids", "ingested_at", "recorded_at")
         told = Counter(
-            tuple(value for name, value in data.items() if name != "external_ids")
+            tuple(value for name, value in data.items() if name not in others)
             for data in self.receiver.taken()
         )
         posts = len(self.receiver.requests)

@@ -5,6 +5,12 @@ import sqlalchemy as sa
 from shotrank.jobs.runner import Runner
 from shotrank.store.jobs import QUEUES
 
+STATUS = """
+    SELECT video_id, source, status, error, width, height, duration_s, frame_rate, start_timecode
+    FROM video_status
+"""
+"""Without the dates, which differ from run to run."""
+
 
 def query(collection, sql, **parameters):
     with collection.store.read() as db:
@@ -13,8 +19,9 @@ def query(collection, sql, **parameters):
 
 def results(collection):
     """All that two runs on the same input must agree on."""
-    views = ("video_status", "video_shots", "shot_scores", "ranked_shots", "moments")
-    return {view: sorted(query(collection, f"SELECT * FROM {view}"), key=repr) for view in views}
+    views = ("video_shots", "shot_scores", "ranked_shots", "moments")
+    queries = {"video_status": STATUS} | {view: f"SELECT * FROM {view}" for view in views}
+    return {view: sorted(query(collection, sql), key=repr) for view, sql in queries.items()}
 
 
 def run_until(collection, stage):

@@ -51,7 +51,9 @@ def test_new_moments_are_posted_once_whatever_is_done_to_them(trained, receiver,
 
     expected = moments_of(trained, edit)
     assert in_order(receiver.taken("moment.found")) == expected != []
-    assert receiver.taken()[-1] == asdict(trained.videos.get(edit)) | {"external_ids": ["A-1"]}
+    video = trained.videos.get(edit)
+    added = {"external_ids": ["A-1"], "ingested_at": video.ingested_at.isoformat()}
+    assert receiver.taken()[-1] == asdict(video) | added
 
     trained.ingest([edit, shutil.copy(edit, tmp_path / "copy.mp4")])
     judge_everything_present(trained)

@@ -15,7 +15,7 @@ from shotrank.jobs.runner import Runner
 from shotrank.learning.scoring import Bank
 from shotrank.media.writing import write_video
 from tests.footage import CONCEPTS, make_clip
-from tests.sql import query, results, run_until
+from tests.sql import STATUS, query, results, run_until
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +48,7 @@ def test_shots_tile_their_video_across_batches(any_collection, edited, monkeypat
     shots = any_collection.videos.shots("reel 7")
     assert [(shot.first_frame, shot.last_frame) for shot in shots] == [(0, 19), (20, 39), (40, 59)]
     assert all(before.end_s == after.start_s for before, after in pairwise(shots))
-    assert query(any_collection, "SELECT * FROM video_status") == [
+    assert query(any_collection, STATUS) == [
         (shots[0].video_id, str(edited), "done", None, 320, 180, 3.0, 20.0, None)
     ]
 

@@ -16,7 +16,8 @@ from tests.services import shotrank
 
 CONTRACT = {
     "video_status": "video_id source status error width height duration_s frame_rate "
-    "start_timecode",
+    "start_timecode ingested_at recorded_at",
+    "video_metadata": "video_id key value",
     "video_sources": "video_id source external_id",
     "video_shots": "shot_id video_id source start_s end_s first_frame last_frame started_at",
     "video_text": "video_id source kind start_s end_s text",

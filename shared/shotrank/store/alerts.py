@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
+from datetime import datetime
 from typing import Any, Literal
 
 import sqlalchemy as sa
@@ -162,7 +163,8 @@ def _tell_of_video(
     db: sa.Connection, rules: Sequence[Row], source: Row, status: dict[str, Any]
 ) -> None:
     keys = sa.select(catalogue_keys.c.key).filter_by(source_id=source.id).order_by("key")
-    data = status | {"source": source.name, "external_ids": list(db.scalars(keys))}
+    dates = {name: it.isoformat() for name, it in status.items() if isinstance(it, datetime)}
+    data = status | dates | {"source": source.name, "external_ids": list(db.scalars(keys))}
     for rule in rules:
         _tell(db, rule, source, [data])
 

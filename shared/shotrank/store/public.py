@@ -27,6 +27,8 @@ class VideoStatus:
     duration_s: float | None
     frame_rate: float | None
     start_timecode: str | None
+    ingested_at: datetime | None
+    recorded_at: datetime | None
 
 
 @dataclass(frozen=True)

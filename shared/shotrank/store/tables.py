@@ -50,6 +50,7 @@ sources = Table(
     Column("former_video_id", Key, index=True),  # What it held before, so that it can be erased.
     Column("moved", Boolean),  # It was gone when its video turned up elsewhere.
     Column("spared", Boolean),  # Removed when that left an upload alone. Only erasing takes it.
+    Column("meta", JSON(none_as_null=True)),  # Metadata that waits for the video that it holds.
     sqlite_autoincrement=True,
 )
 
@@ -78,6 +79,42 @@ videos = Table(
     Column("first_frames", JSON(none_as_null=True)),  # A master shot reference, if one was given.
     Column("views_version", Integer, nullable=False),  # The `CUTS_VERSION` that cut it.
     Column("windows_version", Integer, nullable=False, server_default="0"),
+    Column("ingested_at", Moment),
+    Column("recorded_at", Moment),  # As its metadata has it, or else `tagged_at`.
+    Column("tagged_at", Moment),  # When its file says that it was recorded, or its stream began.
+    Column("tags_read", Boolean),
+)
+
+metadata_files = Table(
+    "metadata_files",
+    metadata,
+    Column("id", Key, primary_key=True),
+    Column("name", Text),  # Null if it came without one.
+    Column("path", LargeBinary),  # Null for an upload.
+    Column("imported_at", Double, nullable=False),
+)
+
+# What one file says of a video or, without a file, what its user has said.
+metadata_records = Table(
+    "metadata_records",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("video_id", Key, nullable=False, index=True),
+    Column("file_id", Key, index=True),
+    Column("fields", JSON, nullable=False),  # An empty value hides that of any file.
+    sqlite_autoincrement=True,
+)
+
+# The values that count. It follows from `metadata_records`.
+metadata_values = Table(
+    "metadata_values",
+    metadata,
+    Column("video_id", Key, primary_key=True),
+    Column("place", Integer, primary_key=True, autoincrement=False),
+    Column("key", Text, nullable=False),
+    Column("value", Text, nullable=False),
+    Column("term", BigInteger, nullable=False, index=True),  # See `store.catalogue.term`.
+    sqlite_with_rowid=False,
 )
 
 # Consecutive shots of one video: the unit in which evidence, features and scores are stored.

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 import sqlalchemy as sa
@@ -23,7 +23,8 @@ def exists(db: sa.Connection, video_id: str) -> bool:
 
 def add(db: sa.Connection, row: Mapping[str, Any]) -> bool:
     """Returns whether the video is new. If not, nothing changes."""
-    return bool(db.scalar(upsert(db, videos).on_conflict_do_nothing().returning(videos.c.id), row))
+    insert = upsert(db, videos).values(ingested_at=datetime.now(UTC))
+    return bool(db.scalar(insert.on_conflict_do_nothing().returning(videos.c.id), row))
 
 
 def change(db: sa.Connection, video_id: str, **values: Any) -> bool:
