@@ -94,6 +94,7 @@ def upgrade() -> None:
         sa.Column("video_id", KEY, nullable=False, index=True),
         sa.Column("file_id", KEY, index=True),
         sa.Column("fields", sa.JSON(), nullable=False),
+        sa.Column("dates", sa.JSON(), nullable=False),
         sqlite_autoincrement=True,
     )
     op.create_table(

@@ -23,6 +23,7 @@ from shotrank.api.words import Transcript, transcript
 from shotrank.errors import ShotrankError
 from shotrank.flows import Cleanup, Train
 from shotrank.formats.exports import EXPORTS
+from shotrank.formats.fields import Meta
 from shotrank.ingest.intake import requests_for
 from shotrank.ingest.words import catch_up
 from shotrank.media.shots import Sense
@@ -95,16 +96,22 @@ class Collection:
         self.store.close()
 
     def ingest(
-        self, sources: Source | Iterable[Source], *, id: str | None = None, wait: bool = True
+        self,
+        sources: Source | Iterable[Source],
+        *,
+        id: str | None = None,
+        meta: Meta | None = None,
+        wait: bool = True,
     ) -> Ingestion:
         """Cut, describe and rank files, the footage in folders, or URLs.
 
         Args:
             id: Your own catalogue key for a single source, shown in `video_sources`. It joins
                 any that the source has.
+            meta: Your own metadata for each video, even one that is stored already.
         """
         given = [sources] if isinstance(sources, str | os.PathLike) else sources
-        requests, left_out = requests_for(self.store, given, id)
+        requests, left_out = requests_for(self.store, given, id, meta=meta)
         return replace(self._ingestion(self.enqueue(requests), wait), left_out=left_out)
 
     def survey(

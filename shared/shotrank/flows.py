@@ -69,6 +69,7 @@ class VideoRow(TypedDict):
     views_version: int
     windows_version: NotRequired[int]
     damage: NotRequired[str | None]
+    tagged_at: NotRequired[str | None]
 
 
 _SEGMENT = Stage("segment", "ingest.files", "Finding shots")
@@ -87,6 +88,7 @@ class ListSource(
 
     location: str = ""
     external_id: str | None = None
+    meta: Mapping[str, str] = field(default_factory=dict)
 
 
 class Ingest(Flow, kind="ingest", stages=[_SEGMENT, _DESCRIBE, _SCORE]):

@@ -16,6 +16,7 @@ import redis
 
 from shotrank.errors import ShotrankError
 from shotrank.flows import FLOWS, STAGES, ListSource
+from shotrank.formats.fields import Meta
 from shotrank.jobs.process import outlasting
 from shotrank.jobs.runner import Runner
 from shotrank.sources.names import locate
@@ -132,8 +133,8 @@ def consume_from_redis(runner: Runner, queues: Sequence[str]) -> None:
     for stage in STAGES:
         _register_stage(app, runner, stage)
 
-    def ingest(source: str, id: str | None = None) -> None:
-        order = ListSource(location=locate(source), external_id=id)
+    def ingest(source: str, id: str | None = None, meta: Meta | None = None) -> None:
+        order = ListSource(location=locate(source), external_id=id, meta=meta or {})
         with runner.store.write() as db:
             jobs.enqueue(db, order, "ingest", jobs.UNDER_WAY)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from shotrank import Collection
 from shotrank.errors import ShotrankError
+from shotrank.formats.fields import Meta
 from shotrank.ingest import intake
 from shotrank.ingest.words import catch_up
 from shotrank.jobs.process import outlasting
@@ -32,7 +33,9 @@ BUSY_SHARE = 0.05
 _LONGEST_REST_S = 300
 
 
-def watch(collection: Collection, sources: Sequence[str], stop: threading.Event) -> None:
+def watch(
+    collection: Collection, sources: Sequence[str], stop: threading.Event, meta: Meta | None = None
+) -> None:
     """Run until stopped. Each poll has a thread, so that a dead mount holds up no other."""
     store, settings = collection.store, collection.settings
     polls: list[tuple[Callable[[], None], float]] = []
@@ -40,10 +43,10 @@ def watch(collection: Collection, sources: Sequence[str], stop: threading.Event)
     for location in dict.fromkeys(map(locate, sources)):
         if is_stream(location) or scheme(location) in ("http", "https"):
             check_url(location)
-            slots.append(StreamSlot(store, Request(location)))
+            slots.append(StreamSlot(store, Request(location, meta=meta)))
         elif scheme(location) == "s3":
             _check_bucket(location)
-            polls.append((Feeder(collection, PrefixArrivals(location, fence)), PREFIX_POLL_S))
+            polls.append((Feeder(collection, PrefixArrivals(location, fence), meta), PREFIX_POLL_S))
         elif scheme(location) or Path(location).is_file():
             raise ShotrankError(
                 f"{public_name(location)} is not a folder, an S3 prefix or a stream. "
@@ -51,7 +54,7 @@ def watch(collection: Collection, sources: Sequence[str], stop: threading.Event)
             )
         else:
             arrivals = FolderArrivals(location, settings.settle_s, fence=fence)
-            polls.append((Feeder(collection, arrivals), FOLDER_POLL_S))
+            polls.append((Feeder(collection, arrivals, meta), FOLDER_POLL_S))
 
     log.info("watcher started", extra={"folders": len(polls), "streams": len(slots)})
     keep_polling(partial(streams.expire_recordings, store), EXPIRY_POLL_S, stop)
@@ -89,15 +92,22 @@ def _check_bucket(url: str) -> None:
 class Feeder:
     """Queues the footage among what arrives, and logs once what it leaves out."""
 
-    def __init__(self, collection: Collection, arrivals: FolderArrivals | PrefixArrivals) -> None:
-        self._collection, self._arrivals = collection, arrivals
+    def __init__(
+        self,
+        collection: Collection,
+        arrivals: FolderArrivals | PrefixArrivals,
+        meta: Meta | None = None,
+    ) -> None:
+        self._collection, self._arrivals, self._meta = collection, arrivals, meta
         self._logged: dict[str, str] = {}
 
     def __call__(self) -> None:
         ready = self._arrivals.ready()
         listing = Listing(dict(ready) if isinstance(ready, dict) else dict.fromkeys(ready))
         listing.sift(partial(intake.known, self._collection.store), self._arrivals.present)
-        if requests := [Request(at, etag=etag) for at, etag in listing.found.items()]:
+        if requests := [
+            Request(at, etag=etag, meta=self._meta) for at, etag in listing.found.items()
+        ]:
             job_ids = self._collection.enqueue(requests, only_new=True)
             log.info("files found", extra={"files": len(requests), "queued": len(job_ids)})
         for some in chunks([Request(at, is_subtitled=True) for at in listing.subtitled]):

@@ -59,7 +59,7 @@ class StreamSlot(Slot):
         if not self._claim_if_due():
             return None
         self._started_at = time.monotonic()
-        return _follow, self._store.settings, self._request.location, self._lease, self._to_the_end
+        return _follow, self._store.settings, self._request, self._lease, self._to_the_end
 
     def examine(self, settings: Settings) -> Verdict | None:
         self._claim_if_due()
@@ -106,14 +106,15 @@ def follow(store: Store, slots: Sequence[StreamSlot], stop: threading.Event) -> 
 
 
 def _follow(
-    vitals: Vitals, settings: Settings, url: str, lease: streams.Lease, to_the_end: bool
+    vitals: Vitals, settings: Settings, request: Request, lease: streams.Lease, to_the_end: bool
 ) -> None:
     logging.disable() if to_the_end else log_as_json()
     store = open_store(settings)
     stop = stop_on_signals()
     from shotrank.ingest.live import Follower
 
-    follower = Follower(store, url, lease, stop, vitals.pulse)
+    url = request.location
+    follower = Follower(store, url, lease, stop, vitals.pulse, request.meta)
     try:
         follower.to_the_end() if to_the_end else follower.forever()
     except LeaseLostError:

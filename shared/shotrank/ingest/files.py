@@ -9,6 +9,7 @@ import os
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -23,7 +24,17 @@ from shotrank.ingest.reading import reading
 from shotrank.ingest.words import subtitles_mark
 from shotrank.jobs.work import Work
 from shotrank.media.shots import CUTS_VERSION, WINDOWS_VERSION, VideoInfo
-from shotrank.store import alerts, batches, jobs, public, sources, transcriptions, versions, videos
+from shotrank.store import (
+    alerts,
+    batches,
+    jobs,
+    metadata,
+    public,
+    sources,
+    transcriptions,
+    versions,
+    videos,
+)
 from shotrank.store.database import Connection, Lock, Row
 from shotrank.store.store import Store
 
@@ -190,6 +201,7 @@ def video_row(video_id: str, info: VideoInfo, first_frames: Sequence[int] | None
         "first_frames": first_frames,
         "views_version": CUTS_VERSION,
         "windows_version": WINDOWS_VERSION,
+        "tagged_at": info.recorded_at.isoformat() if info.recorded_at else None,
     }
 
 
@@ -234,6 +246,9 @@ def _show(job: jobs.Job[Ingest], source: Row, staged: Sequence[Row], db: Connect
     assert video
     video_id = video["id"]
     row = {**video, "source_id": source.id, "duration_s": staged[-1].spans[-1][2]}
+    if "tagged_at" in video:  # A job from before an upgrade has not looked.
+        text = video["tagged_at"]
+        row |= videos.dated(datetime.fromisoformat(text) if text else None)
     is_new = videos.add(db, row)
     if not _is_reindex(job):
         videos.attach(db, source, video_id, job.payload.seal)
@@ -246,6 +261,7 @@ def _show(job: jobs.Job[Ingest], source: Row, staged: Sequence[Row], db: Connect
     if not is_new:
         videos.remove_shots(db, video_id)
         videos.change(db, video_id, **row)
+        metadata.apply(db, video_id)
         sources.choose_first_source(db, video_id)
     videos.add_shots(db, video_id, staged)
     return True

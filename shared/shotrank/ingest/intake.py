@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 
 from shotrank.errors import ShotrankError
+from shotrank.formats.fields import Meta, record_of
 from shotrank.sources.listing import Fence, Listing, survey
 from shotrank.sources.names import Source, locate
 from shotrank.store.sources import Request, check_id, unchanged
@@ -11,10 +12,15 @@ from shotrank.store.store import Store
 
 
 def requests_for(
-    store: Store, sources: Iterable[Source], id: str | None = None, fence: Fence = lambda _: None
+    store: Store,
+    sources: Iterable[Source],
+    id: str | None = None,
+    fence: Fence = lambda _: None,
+    meta: Meta | None = None,
 ) -> tuple[list[Request], dict[str, str]]:
     """The requests for some files, folders and URLs, and why anything in them is left out."""
     check_id(id)
+    meta = record_of(meta).fields or None
     own, whole = own_folders(store), Listing()
     for source in sources:
         listing = survey(source, lambda path: fence(path) or own(path), lambda it: known(store, it))
@@ -25,7 +31,7 @@ def requests_for(
     if id and len(whole.found) != 1:
         raise ShotrankError(f"An id names one video, but there are {len(whole.found)} here.")
     requests = [
-        Request(location, id, etag=etag, is_subtitled=location in whole.subtitled)
+        Request(location, id, etag=etag, is_subtitled=location in whole.subtitled, meta=meta)
         for location, etag in whole.found.items()
     ]
     return requests, {name: why for name, why in whole.left_out.items() if name not in whole.found}

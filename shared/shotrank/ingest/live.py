@@ -13,6 +13,7 @@ from functools import cached_property
 from typing import Any
 
 from shotrank.errors import ShotrankError, StorageUnavailableError
+from shotrank.formats.fields import Meta
 from shotrank.ingest.live_video import LiveVideo, warm_up
 from shotrank.media.streams import Connection
 from shotrank.sources.names import public_name
@@ -33,6 +34,7 @@ class Follower:
 
     Attributes:
         pulse: Called whenever there is progress, or a wait that is no hang.
+        meta: The metadata of each of its videos.
     """
 
     store: Store
@@ -40,6 +42,7 @@ class Follower:
     lease: streams.Lease
     stop: threading.Event
     pulse: Callable[[], None] = lambda: None
+    meta: Meta | None = None
 
     def forever(self) -> None:
         """Reconnect until stopped. A finished playlist is read once, but may go live again."""

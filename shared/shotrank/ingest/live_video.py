@@ -38,7 +38,16 @@ from shotrank.media.shots import Span, VideoInfo, Window
 from shotrank.media.spectrogram import Spectrogram
 from shotrank.media.streams import Connection
 from shotrank.media.timing import timed
-from shotrank.store import alerts, database, public, streams, transcriptions, versions, videos
+from shotrank.store import (
+    alerts,
+    database,
+    metadata,
+    public,
+    streams,
+    transcriptions,
+    versions,
+    videos,
+)
 from shotrank.store.database import OUTAGES, Row
 from shotrank.store.store import Store
 
@@ -164,7 +173,10 @@ class LiveVideo:
             return False  # It was published, but the answer to the commit was lost.
         start, is_live = _moment(self._started_at), not self._connection.is_finished
         if not self._frames:
-            videos.add(db, self._row | {"duration_s": shot.end_s})
+            began = videos.dated(start if is_live else None)
+            videos.add(db, self._row | began | {"duration_s": shot.end_s})
+            if self._follower.meta:
+                metadata.give(db, self._id, self._follower.meta)
             transcriptions.request(db, self._id, self._store.settings.transcribed, follows=True)
             if is_live and (stream.error or stream.video_id):
                 cause = stream.error or "The watcher was not running."

@@ -21,14 +21,16 @@ log = logging.getLogger(__name__)
 
 def list_source(work: Work[ListSource]) -> None:
     store, job = work.store, work.job
-    location, key = job.payload.location, job.payload.external_id
+    location = job.payload.location
     try:
-        requests = _requests(store, location, key)
+        requests = _requests(store, job.payload)
     except ShotrankError as error:
         if not is_final(store, job, work.worker, diagnose(error, job, store.settings)):
             raise
         with store.write() as db:  # The sender looks for the outcome under the source.
-            jobs.give_up(db, sources.enqueue(db, [Request(location)]), str(error))
+            jobs.give_up(db, failed := sources.enqueue(db, [Request(location)]), str(error))
+        if not failed:  # It is stored already, so only this job can tell.
+            raise
         requests = []
     for some in chunks(requests):
         with store.write() as db:
@@ -37,11 +39,12 @@ def list_source(work: Work[ListSource]) -> None:
         jobs.complete(db, job, ListSource())
 
 
-def _requests(store: Store, location: str, key: str | None) -> list[Request]:
+def _requests(store: Store, order: ListSource) -> list[Request]:
+    location = order.location
     try:
         if not scheme(location):
             Path(location).stat()  # It may be a folder that only other workers see.
-        requests, left_out = requests_for(store, [location], key)
+        requests, left_out = requests_for(store, [location], order.external_id, meta=order.meta)
     except OSError as error:
         raise blame(error, location, was_seen=False) from error
     except NotFoundError as error:  # Or an empty mount point.

@@ -19,24 +19,33 @@ from shotrank.ingest.reading import reading
 from shotrank.jobs.work import Work
 from shotrank.media.evidence import KINDS, Kind, forms
 from shotrank.media.shots import Span, Window
-from shotrank.store import batches, jobs, rankings, renewal, sources, versions
+from shotrank.store import batches, jobs, metadata, rankings, renewal, sources, versions, videos
 from shotrank.store.database import Connection
+from shotrank.store.store import Store
 
 
 def make_evidence(work: Work[Refill]) -> None:
-    """Stage a successor to each of the video's batches."""
+    """Stage a successor to each of the video's batches, unless it lacks only its date."""
     store, job = work.store, work.job
     with store.read() as db:
         video_id = sources.get(db, job.source_id).video_id
         stored = renewal.batches_of(db, video_id)
+        lacks_date = renewal.lacks_date(db, video_id)
     kinds = [kind for kind in KINDS if any(kind.mark not in it.kinds.split() for it in stored)]
     spans = (span for batch in stored for span in batch.spans)
     bare = [Window(Span.of(span), {}) for span in spans]
-    with (
-        read_video(store, video_id, partial(reading, work), work.pulse) as content,
-        closing(_filled(work, bare, content.file, kinds)) as made,
-    ):
-        rows = [store_batch(store, islice(made, len(it.spans)), kinds, it.kinds) for it in stored]
+    with read_video(store, video_id, partial(reading, work), work.pulse) as content:
+        if lacks_date:
+            _read_date(store, video_id, content.file)
+        with closing(_filled(work, bare, content.file, kinds)) as made:
+            rows = [
+                store_batch(store, islice(made, len(it.spans)), kinds, it.kinds)
+                for it in (stored if kinds else ())
+            ]
+    if not kinds:
+        with store.write() as db:
+            jobs.complete(db, job)
+        return
     order = Refill(video_id=video_id, batch_ids=[it.id for it in stored], arrays=list(forms(kinds)))
     with store.write("shared") as db:
         for old, new in zip(stored, batches.stage(db, rows, job.id), strict=True):
@@ -73,6 +82,14 @@ def adopt_evidence(work: Work[Refill]) -> None:
     if not publish(store, staged, "exclusive", switch):
         with store.write() as db:
             jobs.postpone(db, job)
+
+
+def _read_date(store: Store, video_id: str, file: BinaryIO) -> None:
+    from shotrank.media.segment import Segmenter
+
+    with Segmenter(file) as segmenter, store.write("shared") as db:
+        videos.change(db, video_id, **videos.dated(segmenter.info.recorded_at))
+        metadata.apply(db, video_id)
 
 
 def _filled(

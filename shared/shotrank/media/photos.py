@@ -6,6 +6,7 @@ import struct
 import warnings
 import zlib
 from contextlib import suppress
+from datetime import datetime
 from functools import partial
 from typing import BinaryIO, NamedTuple
 
@@ -18,7 +19,7 @@ from PIL.ExifTags import Base
 
 from shotrank.arrays import Image
 from shotrank.errors import UnreadableMediaError
-from shotrank.media import depth, strips
+from shotrank.media import dates, depth, strips
 from shotrank.media.colour import HDR_TRANSFERS, tone_mapped
 from shotrank.media.files import WatchedFile
 from shotrank.media.shots import VIEW_PX, VideoInfo
@@ -105,9 +106,10 @@ def _shrink(
         raise UnreadableMediaError(_TOO_LARGE)
     profile, transfer = photo.info.get("icc_profile"), _transfer(photo, head)
     source: strips.Strips
+    if photo.format == "PNG" and (exif := b"".join(strips.png_chunks(file, b"eXIf"))):
+        photo.info["exif"] = exif
+    recorded_at = _recorded_at(photo)  # Loading a TIFF closes the way to its EXIF.
     if _is_streamed(photo, head):
-        if exif := b"".join(strips.png_chunks(file, b"eXIf")):
-            photo.info["exif"] = exif
         source = partial(strips.png_strips, file, photo)
     else:
         photo.draft(None, (2 * most_px, 2 * most_px))
@@ -123,7 +125,7 @@ def _shrink(
     size = max(1, round(width * scale)), max(1, round(height * scale))
     opaque = partial(_opaque, to_8_bits=_grey_scale(photo))
     small = strips.shrink(lambda rows: map(opaque, source(rows)), photo.size, orientation, size)
-    info = VideoInfo(width, height, None, None, 0.0)
+    info = VideoInfo(width, height, None, None, 0.0, recorded_at=recorded_at)
     if transfer in HDR_TRANSFERS:
         return info, tone_mapped(np.array(small.convert("RGB")), transfer)
     if profile:
@@ -134,6 +136,16 @@ def _shrink(
                 or small
             )
     return info, np.array(small.convert("RGB"))
+
+
+def _recorded_at(photo: PIL.Image.Image) -> datetime | None:
+    with suppress(*_DAMAGE):
+        if photo.format == "TIFF":
+            return dates.of_photo(photo.getexif())
+        exif = PIL.Image.Exif()  # A PNG's own `getexif` would decode all of it.
+        exif.load(photo.info.get("exif") or b"")
+        return dates.of_photo(exif)
+    return None
 
 
 def _is_streamed(photo: PIL.Image.Image, head: bytes) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
@@ -93,3 +94,4 @@ class VideoInfo:
     start_timecode: str | None
     duration_s: float | None
     has_subtitles: bool = False
+    recorded_at: datetime | None = None

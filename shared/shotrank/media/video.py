@@ -3,14 +3,14 @@
 import math
 from collections import ChainMap, deque
 from collections.abc import Callable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import BinaryIO
 
 import av
 from av import VideoFrame
 
 from shotrank.errors import UnreadableMediaError
-from shotrank.media import decode
+from shotrank.media import dates, decode
 from shotrank.media.hearing import Ear, clock_of
 from shotrank.media.pacing import Pacer
 from shotrank.media.pictures import Geometry
@@ -41,6 +41,9 @@ class Video:
         self.frame_rate = decode.frame_rate(self._stream)
         self._pacer = Pacer(self.frame_rate)
         self._packets = self._pacer.pictures(reader.packets(self._log))
+        # Every DV frame holds its date.
+        head = list(islice(self._packets, decoder.name == "dvvideo"))
+        self._packets = chain(head, self._packets) if head else self._packets
         self._batches = self._reader.batches(self._packets, self._log)
         self._first_frames = next(filter(None, self._batches), [])
         if not self._first_frames:
@@ -60,6 +63,7 @@ class Video:
             self._timecode(),
             self._container.duration / av.time_base if self._container.duration else None,
             bool(text_streams(self._container)),
+            dates.of_video(self._container, b"".join(map(bytes, head))),
         )
 
     def close(self) -> None:

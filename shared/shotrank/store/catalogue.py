@@ -1,13 +1,13 @@
 """What a catalogue would say of videos: their dates, keys and metadata."""
 
 import hashlib
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 
 import sqlalchemy as sa
 
+from shotrank.formats.fields import fold
 from shotrank.store.database import chunks
 from shotrank.store.public import Utc
 from shotrank.store.tables import catalogue_keys, metadata_values, sources, videos
@@ -25,11 +25,6 @@ class Entry:
     ingested_at: datetime | None = None
     keys: list[str] = field(default_factory=list)
     metadata: dict[str, str] = field(default_factory=dict)
-
-
-def fold(text: str) -> str:
-    """Keys and values match whatever their case, their spacing and the form of their accents."""
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
 
 
 def term(key: str, value: str) -> int:

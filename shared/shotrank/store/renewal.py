@@ -33,6 +33,7 @@ IsStale = Callable[[str], bool]
 
 _HAS_OLD_CUTS = videos.c.views_version < CUTS_VERSION
 _HAS_OLD_WINDOWS = videos.c.windows_version < WINDOWS_VERSION
+_LACKS_DATE = videos.c.tags_read.is_(None)
 
 
 def is_outdated() -> sa.ColumnElement[bool]:
@@ -57,13 +58,18 @@ def due(db: sa.Connection, *, everything: bool) -> list[tuple[int, Flow]]:
     query = sa.select(*video).where(
         sources.c.id == videos.c.source_id, sources.c.video_id == videos.c.id, ~busy
     )
-    rows = db.execute(query if everything else query.where(is_outdated()))
+    rows = db.execute(query if everything else query.where(is_outdated() | _LACKS_DATE))
     found: list[tuple[int, Flow]] = []
     for key, cuts, has_old_cuts, has_old_windows in rows:
         keeps_shots = not (everything or has_old_cuts)
         anew = Ingest(again=True, first_frames=cuts, keeps_shots=keeps_shots)
         found.append((key, Refill() if keeps_shots and not has_old_windows else anew))
     return found
+
+
+def lacks_date(db: sa.Connection, video_id: str) -> bool:
+    """Whether a video was stored before the dates in files were read."""
+    return bool(db.scalar(sa.select(_LACKS_DATE).where(videos.c.id == video_id)))
 
 
 def batches_of(db: sa.Connection, video_id: str) -> list[Row]:

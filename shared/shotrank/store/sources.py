@@ -10,8 +10,9 @@ import sqlalchemy as sa
 
 from shotrank.errors import ShotrankError
 from shotrank.flows import Flow, Ingest
+from shotrank.formats.fields import Meta, fold, record_of
 from shotrank.sources.names import public_name, scheme, seal, stamp, stamp_in
-from shotrank.store import jobs, tables
+from shotrank.store import jobs, metadata, tables
 from shotrank.store.database import Row, chunks, upsert
 from shotrank.store.tables import catalogue_keys, sources, tombstones, videos
 from shotrank.words.cues import Kind
@@ -41,6 +42,7 @@ class Request:
         follow_redirects: False where the URL's host was checked, so that no other is reached.
         etag: That of an object which was just listed.
         is_subtitled: Subtitle files were listed beside it.
+        meta: Metadata for its video, which joins what that has.
     """
 
     location: str
@@ -49,9 +51,12 @@ class Request:
     follow_redirects: bool = True
     etag: str | None = None
     is_subtitled: bool = False
+    meta: Meta | None = None
 
     def __post_init__(self) -> None:
         check_id(self.external_id)
+        if self.meta is not None:
+            record_of(self.meta)
 
 
 def check_id(external_id: str | None) -> None:
@@ -122,6 +127,7 @@ def enqueue(
 
     Args:
         only_new: Also pass over unchanged sources that failed or were removed, and known URLs.
+            Videos that are stored then get only the metadata keys that they lack.
         words: Those to make of each video once it is ranked.
     """
     by_key = {source_key(request.location): request for request in requests}
@@ -135,7 +141,7 @@ def enqueue(
         return []
     query = (
         sa.select(sources, tables.jobs.c.id.label("job_id"), tables.jobs.c.state)
-        .add_columns(videos.c.source_id.label("shown_id"))
+        .add_columns(videos.c.source_id.label("shown_id"), tables.jobs.c.queue)
         .outerjoin(tables.jobs, tables.jobs.c.source_id == sources.c.id)
         .outerjoin(videos, videos.c.id == sources.c.video_id)
         .where(sources.c.key.in_(by_key))
@@ -155,9 +161,30 @@ def enqueue(
             job_ids.append(source.job_id)
         elif now and source.video_id and (source.moved or source.shown_id != source.id):
             welcome(db, source.id, source.video_id)  # The original of this copy may have gone.
+        if not request.meta:
+            continue
+        if source.id in due or (source.state in jobs.OPEN and source.queue == "ingest"):
+            _keep_meta(db, source, request.meta)
+        elif source.video_id:
+            metadata.give(db, source.video_id, request.meta, only_missing=only_new)
     if marks:
         db.execute(_CHANGE_SOURCE, marks)
     return job_ids + start_jobs(db, due, "ingest", jobs.NEW)
+
+
+def _keep_meta(db: sa.Connection, source: Row, meta: Meta) -> None:
+    """Until the source's job finds out which video it holds."""
+    pairs = *(source.meta or {}).items(), *record_of(meta).fields.items()
+    merged = record_of(dict({fold(key): (key, value) for key, value in pairs}.values()))
+    db.execute(_CHANGE_SOURCE, {"source": source.id, "meta": merged.fields})
+
+
+def take_meta(db: sa.Connection, source_id: int) -> Meta | None:
+    """The metadata that has waited for a source's video. Its row must be locked."""
+    meta: Meta | None = get(db, source_id).meta
+    if meta:
+        db.execute(_CHANGE_SOURCE, {"source": source_id, "meta": None})
+    return meta
 
 
 def _is_due(source: Row, now: str | None, only_new: bool) -> bool:

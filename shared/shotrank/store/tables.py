@@ -101,7 +101,8 @@ metadata_records = Table(
     Column("id", Serial, primary_key=True),
     Column("video_id", Key, nullable=False, index=True),
     Column("file_id", Key, index=True),
-    Column("fields", JSON, nullable=False),  # An empty value hides that of any file.
+    Column("fields", JSON, nullable=False),  # These two make a `Record`.
+    Column("dates", JSON, nullable=False),
     sqlite_autoincrement=True,
 )
 

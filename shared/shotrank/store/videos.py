@@ -8,9 +8,18 @@ from typing import Any
 import sqlalchemy as sa
 
 from shotrank.media.shots import Span, runs
-from shotrank.store import batches, jobs, rankings, tables, transcriptions, verdicts, words
+from shotrank.store import (
+    batches,
+    jobs,
+    metadata,
+    rankings,
+    tables,
+    transcriptions,
+    verdicts,
+    words,
+)
 from shotrank.store.database import Row, upsert
-from shotrank.store.sources import choose_first_source, hold, is_gone, keys_of
+from shotrank.store.sources import choose_first_source, hold, holders, is_gone, keys_of, take_meta
 from shotrank.store.tables import catalogue_keys, former_shots, shots, sources, videos, windows
 
 _VIDEO = sa.select(videos.c.id).where(videos.c.id == sa.bindparam("video"))
@@ -24,7 +33,14 @@ def exists(db: sa.Connection, video_id: str) -> bool:
 def add(db: sa.Connection, row: Mapping[str, Any]) -> bool:
     """Returns whether the video is new. If not, nothing changes."""
     insert = upsert(db, videos).values(ingested_at=datetime.now(UTC))
-    return bool(db.scalar(insert.on_conflict_do_nothing().returning(videos.c.id), row))
+    if is_new := bool(db.scalar(insert.on_conflict_do_nothing().returning(videos.c.id), row)):
+        metadata.apply(db, row["id"])
+    return is_new
+
+
+def dated(tagged_at: datetime | None) -> dict[str, Any]:
+    """The values that note when a video's file or stream says that it was recorded."""
+    return {"tagged_at": tagged_at, "recorded_at": tagged_at, "tags_read": True}
 
 
 def change(db: sa.Connection, video_id: str, **values: Any) -> bool:
@@ -102,7 +118,11 @@ def window_rows(
 def attach(db: sa.Connection, source: Row, video_id: str, sealed: str | None) -> None:
     """Give a video a source. If that held another video, this needs the exclusive lock."""
     if hold(db, source, video_id, sealed):
+        if len(holders(db, video_id)) == 1:  # Otherwise it has become a copy of another entry.
+            metadata.carry_over(db, source.video_id, video_id)
         _remove_unless_held(db, source.video_id)
+    if meta := take_meta(db, source.id):
+        metadata.give(db, video_id, meta)
 
 
 def remove_key(db: sa.Connection, key: str, source_ids: Collection[int]) -> None:

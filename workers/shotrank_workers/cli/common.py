@@ -16,6 +16,10 @@ if TYPE_CHECKING:
     from shotrank.api.jobs import JobStatus, Progress
 
 NoWait = Annotated[bool, typer.Option("--no-wait", help="Queue the work and return at once.")]
+MetaOption = Annotated[
+    list[str] | None,
+    typer.Option("--meta", metavar="KEY=VALUE", help="Your own metadata. Repeat it for more."),
+]
 
 command: ContextVar[tuple[str, ...]] = ContextVar("command", default=())
 """The words that follow `shotrank`."""
@@ -27,6 +31,7 @@ _MAY_CREATE = (
     ("imageclef", "labels"),
     ("ingest",),
     ("labels", "import"),
+    ("metadata", "import"),
     ("migrate",),
     ("models", "import"),
     ("run",),

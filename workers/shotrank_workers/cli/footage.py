@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from shotrank_workers.cli.common import NoWait, open_collection, wait
+from shotrank.formats.fields import read_pairs
+from shotrank_workers.cli.common import MetaOption, NoWait, open_collection, wait
 from shotrank_workers.cli.output import Format, FormatOption, note, printable, show
 from shotrank_workers.cli.watch import follow_streams
 
@@ -26,19 +27,23 @@ def ingest(
     sources: Sources,
     no_wait: NoWait = False,
     id: Annotated[str | None, typer.Option(help="Your own catalogue key for the video.")] = None,
+    pairs: MetaOption = None,
 ) -> None:
     """Cut videos into shots, and rank them for the trained concepts."""
     from shotrank.sources.names import serves_stream
 
+    meta = read_pairs(pairs or ())
     collection = open_collection()
     # Where streams cannot be followed, they are left to `Collection.ingest`, which says so.
     can_follow = not no_wait and (id is None or len(sources) == 1)
     live = [url for url in dict.fromkeys(sources) if can_follow and serves_stream(url)]
     if files := [source for source in sources if source not in live]:
-        ingestion = collection.ingest(files, id=id, wait=False)
+        ingestion = collection.ingest(files, id=id, meta=meta, wait=False)
+        if meta and not ingestion.job_ids:
+            note("The metadata is set.")
         with counting(ingestion.left_out):
             follow_ingest(collection, ingestion.job_ids, no_wait)
-    if live and not follow_streams(collection, live, id):
+    if live and not follow_streams(collection, live, id, meta):
         raise typer.Exit(1)
 
 

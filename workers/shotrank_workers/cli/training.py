@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from shotrank_workers.cli.common import NoWait, open_collection, report
+from shotrank.formats.fields import Meta, read_pairs
+from shotrank_workers.cli.common import MetaOption, NoWait, open_collection, report
 from shotrank_workers.cli.footage import Sources, counting, wait_for_ingest
 from shotrank_workers.cli.labels import report_import
 from shotrank_workers.cli.output import Format, FormatOption, note, show
@@ -51,14 +52,16 @@ def run(
     fusion: Fusion = None,
     keep: Keep = None,
     force: Force = False,
+    pairs: MetaOption = None,
 ) -> None:
     """Ingest, import labels and train; then show each concept's AP and best shots."""
     if not labels and not texts:
         raise typer.BadParameter("give --labels FILE, or --text DESCRIPTION if you have no labels")
     options = {"detectors": detectors, "selection": selection, "fusion": fusion}
+    meta = read_pairs(pairs or ())
     collection = open_collection()
     complete = run_everything(
-        collection, sources, labels, texts or (), **options, keep=_size(keep), force=force
+        collection, sources, labels, texts or (), meta, **options, keep=_size(keep), force=force
     )
     best = [
         shot
@@ -118,6 +121,7 @@ def run_everything(
     sources: Sequence[str],
     labels: Path | None,
     texts: Sequence[str] = (),
+    meta: Meta | None = None,
     **options: Any,
 ) -> bool:
     """The main job. Returns whether every source could be read."""
@@ -130,7 +134,7 @@ def run_everything(
     described = collection.concepts.add_texts(texts, wait=False) if texts else None
     if described:  # First, so that each video is ranked on its way in.
         finish_training(collection, described)
-    ingestion = collection.ingest(sources, wait=False)
+    ingestion = collection.ingest(sources, meta=meta, wait=False)
     with counting(ingestion.left_out):
         complete = wait_for_ingest(collection, ingestion.job_ids, words=False)
         if label_file:

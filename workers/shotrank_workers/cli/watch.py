@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from shotrank.errors import ShotrankError
-from shotrank_workers.cli.common import wait
+from shotrank.formats.fields import Meta, read_pairs
+from shotrank_workers.cli.common import MetaOption, wait
 from shotrank_workers.cli.output import note
 from shotrank_workers.cli.services import start_service
 
@@ -24,15 +25,17 @@ def watch(
     concurrency: Annotated[
         int | None, typer.Option(min=1, help="Without a broker, the processes for each queue.")
     ] = None,
+    pairs: MetaOption = None,
 ) -> None:
     """Ingest new files and follow live streams until stopped."""
     from shotrank_workers import watch as service
 
+    meta = read_pairs(pairs or ())
     collection, stop = start_service(concurrency=concurrency)
-    service.watch(collection, sources, stop)
+    service.watch(collection, sources, stop, meta)
 
 
-def follow_streams(collection: Collection, urls: Sequence[str], id: str | None) -> bool:
+def follow_streams(collection: Collection, urls: Sequence[str], id: str | None, meta: Meta) -> bool:
     """Follow streams until they end, or Ctrl-C. Returns whether each gave its footage."""
     import logging
     import signal
@@ -48,7 +51,7 @@ def follow_streams(collection: Collection, urls: Sequence[str], id: str | None) 
     store, slots = collection.store, []
     for url in dict.fromkeys(urls):
         check_url(url)
-        slots.append(StreamSlot(store, Request(url, id), to_the_end=True))
+        slots.append(StreamSlot(store, Request(url, id, meta=meta), to_the_end=True))
         if not slots[-1].claim():
             raise ShotrankError(
                 f"{public_name(url)} is being followed already. If that process has died, "

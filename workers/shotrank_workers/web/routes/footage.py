@@ -1,6 +1,6 @@
 """Videos, the ways to add them, and the jobs that process them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from fastapi import APIRouter, Request, Response
@@ -23,6 +23,7 @@ router = APIRouter(tags=["footage"])
 class Source(BaseModel):
     source: Text
     id: str | None = None
+    meta: dict[str, str] | None = None
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,7 @@ async def upload(collection: Served, request: Request, name: Text, id: str | Non
 def ingest(collection: Served, given: Source) -> Ingestion:
     """Ingest a file, a folder or a URL, if it lies in a folder or on a host that is allowed."""
     requests, left_out = allowed_requests(collection, given.source, given.id)
+    requests = [replace(request, meta=given.meta) for request in requests]
     return Ingestion(collection.enqueue(requests), {}, left_out)
 
 
