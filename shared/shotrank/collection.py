@@ -15,6 +15,7 @@ from shotrank.api.browse import Browse
 from shotrank.api.concepts import Concepts
 from shotrank.api.jobs import Jobs
 from shotrank.api.labels import Labels
+from shotrank.api.metadata import Metadata
 from shotrank.api.models import Models
 from shotrank.api.search import Channels, Discovery, Match
 from shotrank.api.training import Evaluation, OpenTraining, Training
@@ -82,6 +83,7 @@ class Collection:
         self.jobs = Jobs(self.store)
         self.concepts = Concepts(self.store, self.jobs)
         self.labels = Labels(self.store)
+        self.metadata = Metadata(self.store)
         self.models = Models(self.store, self.jobs)
         self.videos = Videos(self.store)
         self._discovery = Discovery(self.store, self.jobs)

@@ -9,10 +9,11 @@ from typing import TextIO
 
 from shotrank.api.search import Match, check_count, matches
 from shotrank.api.videos import Videos
-from shotrank.errors import NotFoundError, ShotrankError
+from shotrank.errors import NotFoundError
 from shotrank.formats.labels import Label, LabelFile, read_labels, write_labels
 from shotrank.labelling.importing import Imported, store_file
-from shotrank.sources.names import Source, locate
+from shotrank.labelling.versions import named
+from shotrank.sources.names import Source
 from shotrank.store import concepts, labels
 from shotrank.store.public import VideoShot
 from shotrank.store.store import Store
@@ -70,16 +71,13 @@ class Labels:
 
     def remove_file(self, file: Source) -> int:
         """Take back an import, given its path, name or id. Returns how many labels it had."""
-        name, path = os.fspath(file), os.fsencode(locate(file))
         with self._store.write("exclusive") as db:
-            found = [it for it in labels.files(db) if name in (it.id, it.name) or path == it.path]
-            if not found:
-                raise NotFoundError(f"No labels came from {name!r}. See `shotrank labels files`.")
-            if len(found) > 1:
-                ids = ", ".join(it.id for it in found)
-                raise ShotrankError(f"Several files were named {name!r}. Give one id: {ids}.")
-            labels.remove_file(db, found[0].id)
-        return int(found[0].labels)
+            if not (found := named(labels.files(db), file)):
+                raise NotFoundError(
+                    f"No labels came from {os.fspath(file)!r}. See `shotrank labels files`."
+                )
+            labels.remove_file(db, found.id)
+        return int(found.labels)
 
     def add(
         self,

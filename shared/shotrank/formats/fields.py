@@ -35,6 +35,10 @@ DATE_KEYS = (
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff]")
 
 
+class UnclearOrderError(ShotrankError):
+    """A date's day may be its month."""
+
+
 class Record(NamedTuple):
     """What one file, or its user, says of a video.
 
@@ -111,7 +115,7 @@ def date_of(key: str, value: str, order: DateOrder | None = None) -> str | None:
     try:
         return read_date(value, order).at.isoformat()
     except AmbiguousDateError:
-        raise ShotrankError(
+        raise UnclearOrderError(
             f"`{key}` is {value!r}, whose day may be its month. Write it as YYYY-MM-DD."
         ) from None
     except ValueError:

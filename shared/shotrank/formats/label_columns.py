@@ -9,7 +9,7 @@ from shotrank.formats.times import Unit
 
 Role = Literal["start", "end", "duration"]
 
-# Each column's accepted names, best first, as `_word` spells them.
+# Each column's accepted names, best first, as `word_of` spells them.
 _NAMES = {
     "path": ("path", "source", "filepath", "file", "filename", "video", "url"),
     "concept": ("concept", "class", "category", "tag"),
@@ -92,7 +92,7 @@ class Columns:
     @classmethod
     def of(cls, header: list[str]) -> Self:
         """Raises ValueError if a heading that is read stands twice."""
-        columns, words = cls(find_named(header)), [_word(cell) for cell in header]
+        columns, words = cls(find_named(header)), [word_of(cell) for cell in header]
         has_onset = any("onset" in word for word in words)
         for index, heading in enumerate(header):
             if index in columns.named.values():
@@ -126,7 +126,7 @@ class Columns:
 
 
 def find_named(header: list[str]) -> dict[str, int]:
-    words = [_word(cell) for cell in header]
+    words = [word_of(cell) for cell in header]
     return {
         column: words.index(name)
         for column, names in _NAMES.items()
@@ -140,7 +140,7 @@ def plain(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
 
 
-def _word(heading: str) -> str:
+def word_of(heading: str) -> str:
     return re.sub(r"[\W_]", "", plain(heading))
 
 

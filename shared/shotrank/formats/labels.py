@@ -10,13 +10,18 @@ from typing import Literal, TextIO
 
 from shotrank.errors import ShotrankError
 from shotrank.formats.label_columns import Columns, Role, find_named, plain
-from shotrank.formats.tables import MAX_HEADER_LINE, read_table, write_csv
+from shotrank.formats.tables import (
+    MAX_HEADER_LINE,
+    Faults,
+    is_filler,
+    located,
+    read_table,
+    write_csv,
+)
 from shotrank.formats.times import Frames, Time, read_time
 
 Split = Literal["train", "test", "measure"]
 """A "measure" label is held out for its own concept, and a "test" label for all."""
-
-MAX_REPORTED_ROWS = 20
 
 _COLUMNS = ("path", "concept", "start", "end", "label", "group", "split")
 _EXPORT_COLUMNS = ("video_id", "label_id", "origin", "correction", "scope")
@@ -31,7 +36,6 @@ _SPLITS: dict[str, Split] = {
     "testing": "test",
     "measure": "measure",
 }
-_URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 _VIDEO_ID = re.compile(r"[0-9a-f]{24}")
 _SHOT_ID = re.compile(r"([0-9a-f]{24})_(\d{1,10})_(\d{1,10})")
 
@@ -174,21 +178,17 @@ def _read_file(path: Path) -> LabelFile:
         raise ShotrankError(f"{path}, line {header_line}: {error}.") from None
 
     labels: list[Label] = []
-    faults: list[str] = []
+    faults = Faults(f"{path} has bad rows, so no label was read:")
     for line, cells in rows:
-        if cells == header or (cells[0].startswith("# ") and not any(cells[1:])):
+        if is_filler(cells, header):
             continue
         try:
             if any(cells[len(header) :]):
                 raise _BadRowError("more cells than the header; quote any that holds a separator")
             labels += table.read(cells, line)
         except _BadRowError as fault:
-            if len(faults) == MAX_REPORTED_ROWS:
-                faults.append(f"and more from line {line} on")
-                break
-            faults.append(f"line {line}: {fault}")
-    if faults:
-        raise ShotrankError("\n  ".join([f"{path} has bad rows, so no label was read:", *faults]))
+            faults.add(line, fault)
+    faults.check()
     if not labels and table.n_unjudged:
         raise ShotrankError(
             f"{path} judges nothing: `label` is empty in every row. Write yes or no in it, "
@@ -229,7 +229,7 @@ class _Table:
         video = _VIDEO_ID.fullmatch(row.get("video_id", ""))
         start_s, end_s, span = self._range(cells, shot)
         label = Label(
-            source=_locate(row["path"], self._folder),
+            source=located(row["path"], self._folder),
             concept=concept,
             positive=concept is not None and verdict is not False,
             start_s=start_s,
@@ -301,14 +301,6 @@ def _as_exported(label: Label, row: Mapping[str, str]) -> Label:
         origin=row.get("origin") or None,
         scope=row.get("scope", "")[:100] or None,
     )
-
-
-def _locate(written: str, folder: str) -> str:
-    if _URL.match(written):
-        return written
-    if not written.startswith("/"):
-        written = written.replace("\\", "/")  # A relative path written on Windows.
-    return _absolute(os.path.join(folder, written))  # noqa: PTH118
 
 
 def _absolute(path: str | Path) -> str:

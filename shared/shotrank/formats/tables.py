@@ -3,6 +3,7 @@
 import csv
 import datetime
 import io
+import os
 import re
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -13,24 +14,46 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from shotrank.errors import ShotrankError
+from shotrank.formats.cells import shown
 
 MAX_ROWS = 2_000_000
 MAX_BYTES = 256 * 2**20
 MAX_WORKBOOK_TAGS = 3_000_000
 """In a workbook's XML, where each costs memory. A row of seven cells has about thirty."""
-MAX_WORKBOOK_COLUMNS = 100
+MAX_WORKBOOK_COLUMNS = 256
 MAX_HEADER_LINE = 50
 MAX_ROW_LENGTH = 2**20
 """Of a row of text, or of a cell in a workbook's XML."""
 MAX_CELLS = 50_000_000
+MAX_REPORTED_ROWS = 20
 
 Row = tuple[int, list[str]]
 """A line number, from 1, and the cells on that line."""
 
+_URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 _MAX_HEADER_LENGTH = 10_000
 _DELIMITERS = ",;\t|"  # Tried on the header: csv.Sniffer guesses from counts, which cells upset.
 # Leading apostrophes count too, so that adding one can always be undone.
 _NEEDS_GUARD = re.compile(r"'*[\s=+\-@\uff1d\uff0b\uff0d\uff20]")
+
+
+class Faults:
+    """Gathers a table's bad rows, to name the first of them in one error."""
+
+    def __init__(self, cause: str, remedy: str = "") -> None:
+        self._cause, self._remedy, self._lines = cause, remedy, list[str]()
+
+    def add(self, line: int | None, fault: object) -> None:
+        """Raises the error once there are more than it names."""
+        if len(self._lines) == MAX_REPORTED_ROWS:
+            self._lines.append(f"and more from line {line} on" if line else "and more")
+            self.check()
+        self._lines.append(f"line {line}: {fault}" if line else str(fault))
+
+    def check(self) -> None:
+        if self._lines:
+            listed = "\n  ".join([self._cause, *self._lines])
+            raise ShotrankError(f"{listed}\n{self._remedy}".rstrip())
 
 
 def write_csv(rows: Iterable[Mapping[str, object]], columns: Sequence[str], out: TextIO) -> None:
@@ -45,17 +68,37 @@ def write_csv(rows: Iterable[Mapping[str, object]], columns: Sequence[str], out:
         (quoted if splits else plain).writerow(cells)
 
 
-def read_table(path: Path, is_header: Callable[[list[str]], bool]) -> Iterator[Row]:
+def read_table(
+    path: Path, is_header: Callable[[list[str]], bool], *, as_shown: bool = False
+) -> Iterator[Row]:
     """Yield the header and then each row that is not blank, or nothing if there is no header.
 
     The header decides which separator a text file uses, and which sheet of a workbook is read.
+
+    Args:
+        as_shown: Give a workbook's numbers and dates as they look, instead of exactly.
     """
     try:
         _check_size(path, path.stat().st_size)
-        read = _workbook_rows if zipfile.is_zipfile(path) else _text_rows
+        from_workbook = partial(_workbook_rows, text=_shown_text if as_shown else _cell_text)
+        read = from_workbook if zipfile.is_zipfile(path) else _text_rows
         yield from (row for row in read(path, is_header) if any(row[1]))
     except OSError as error:
         raise ShotrankError(f"Cannot read {path}: {error.strerror or error}.") from error
+
+
+def is_filler(cells: list[str], header: list[str]) -> bool:
+    """Whether a row repeats the header, or is a comment."""
+    return cells == header or (cells[0].startswith("# ") and not any(cells[1:]))
+
+
+def located(written: str, folder: str) -> str:
+    """A cell's URL as it is, or its path from the table's folder."""
+    if _URL.match(written):
+        return written
+    if not written.startswith("/"):
+        written = written.replace("\\", "/")  # A relative path written on Windows.
+    return os.path.abspath(os.path.join(folder, written))  # noqa: PTH100, PTH118
 
 
 def _guard(value: object) -> object:
@@ -127,7 +170,9 @@ def _records(lines: Iterable[str], delimiter: str) -> Iterator[tuple[list[str], 
         length = 0
 
 
-def _workbook_rows(path: Path, is_header: Callable[[list[str]], bool]) -> Iterator[Row]:
+def _workbook_rows(
+    path: Path, is_header: Callable[[list[str]], bool], text: Callable[[Any], str]
+) -> Iterator[Row]:
     import openpyxl
 
     try:
@@ -142,7 +187,7 @@ def _workbook_rows(path: Path, is_header: Callable[[list[str]], bool]) -> Iterat
     with closing(workbook):
         found = []
         for sheet in workbook.worksheets:
-            rows = _sheet_rows(path, sheet)
+            rows = _sheet_rows(path, sheet, text)
             header = next((row for row in islice(rows, MAX_HEADER_LINE) if is_header(row[1])), None)
             if header and sheet.sheet_state == "visible":
                 found.append((sheet.title, chain([header], rows)))
@@ -157,6 +202,8 @@ def _workbook_rows(path: Path, is_header: Callable[[list[str]], bool]) -> Iterat
 
 def _check_workbook(path: Path, archive: zipfile.ZipFile) -> None:
     """Refuse what would cost too much to parse, without holding it in memory."""
+    if "content.xml" in archive.namelist():
+        raise ShotrankError(f"{path} is an OpenDocument file. Save it as .xlsx or CSV UTF-8.")
     _check_size(path, sum(member.file_size for member in archive.infolist()))
     n_tags = 0
     for member in archive.infolist():
@@ -171,12 +218,12 @@ def _check_workbook(path: Path, archive: zipfile.ZipFile) -> None:
                     )
 
 
-def _sheet_rows(path: Path, sheet: Any) -> Iterator[Row]:
+def _sheet_rows(path: Path, sheet: Any, text: Callable[[Any], str]) -> Iterator[Row]:
     sheet.reset_dimensions()  # Some programs declare fewer rows than they write.
     line = 0
     try:
         for line, cells in enumerate(islice(sheet.iter_rows(), MAX_ROWS + 2), start=1):
-            yield line, [_clean(_cell_text(cell)) for cell in cells[:MAX_WORKBOOK_COLUMNS]]
+            yield line, [_clean(text(cell)) for cell in cells[:MAX_WORKBOOK_COLUMNS]]
     except Exception as error:
         raise _not_a_workbook(path, error) from error
     _check_rows(path, line - 1)
@@ -184,6 +231,10 @@ def _sheet_rows(path: Path, sheet: Any) -> Iterator[Row]:
 
 def _not_a_workbook(path: Path, error: Exception) -> ShotrankError:
     return ShotrankError(f"{path} is not a readable workbook ({error}). Save it as .xlsx or CSV.")
+
+
+def _shown_text(cell: Any) -> str:
+    return shown(cell.value, cell.number_format or "")
 
 
 def _cell_text(cell: Any) -> str:

@@ -2,15 +2,13 @@
 
 import hashlib
 import math
-import os
 import uuid
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import PurePath
 
 from shotrank.formats.labels import Label, LabelFile
-from shotrank.sources.names import public_name
+from shotrank.labelling.versions import earlier_version, whence
 from shotrank.store import concepts, labels
 from shotrank.store.database import Connection, Row
 from shotrank.store.labels import Statement
@@ -60,8 +58,7 @@ def store_file(db: Connection, file: LabelFile, *, replace: bool) -> Imported:
     labels.save_file(
         db,
         file_id,
-        name=file.name or (public_name(file.path) if file.path else earlier and earlier.name),
-        path=os.fsencode(file.path) if file.path else earlier and earlier.path,
+        **whence(earlier, file.path, file.name),
         is_export=file.is_export,
         concept_ids={_key(name): key for name, key in concept_ids.items()},
     )
@@ -96,35 +93,22 @@ def _recognise(db: Connection, file: LabelFile) -> None:
 
 
 def _earlier_version(db: Connection, file: LabelFile) -> Row | None:
-    """The file that this one replaces.
-
-    That is the one from the same path. An upload has no path, and a file may have moved, so
-    failing that it is one of which this file repeats half, or a video under the same name.
-    """
-    known = labels.files(db)
-    if same := [row for row in known if row.path and os.fsdecode(row.path) == file.path]:
-        return same[0]
     names = {label.concept for label in file.labels if label.concept}
     now = {name: row.id for name in names if (row := concepts.named(db, name))}
-    videos, likeness = {it.video_id for it in file.labels}, {}
-    for row in known:
-        is_another = file.path and row.path and os.path.exists(row.path)  # noqa: PTH110
-        if is_another or row.is_export != file.is_export:
-            continue
+    videos = {it.video_id for it in file.labels}
+
+    def share(row: Row) -> float | None:
         old = labels.of_file(db, row.id).values()
-        if not any(it.video_id in videos for it in old):
-            continue
+        if row.is_export != file.is_export or not any(it.video_id in videos for it in old):
+            return None
         ids = {name: row.concept_ids.get(_key(name), now.get(name, 0)) for name in names}
         said = {
             (it.video_id, it.concept and ids[it.concept], it.start_s, it.end_s, it.positive)
             for it in file.labels
         }
-        share = sum(it[:5] in said for it in old) / len(old)
-        if share >= 0.5 or (row.name and PurePath(row.name).name == file.name):
-            likeness[row.id] = share
-    return max(
-        (it for it in known if it.id in likeness), key=lambda it: likeness[it.id], default=None
-    )
+        return sum(it[:5] in said for it in old) / len(old)
+
+    return earlier_version(labels.files(db), file.path, file.name, share)
 
 
 def _concept_ids(

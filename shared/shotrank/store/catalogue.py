@@ -1,16 +1,20 @@
 """What a catalogue would say of videos: their dates, keys and metadata."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import islice
 
 import sqlalchemy as sa
 
 from shotrank.formats.fields import fold
-from shotrank.store.database import chunks
+from shotrank.store.database import Row, chunks
 from shotrank.store.public import Utc
 from shotrank.store.tables import catalogue_keys, metadata_values, sources, videos
+
+MAX_KEYS_LISTED = 500
 
 _value = metadata_values.c
 _DATES = sa.select(
@@ -25,6 +29,22 @@ class Entry:
     ingested_at: datetime | None = None
     keys: list[str] = field(default_factory=list)
     metadata: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class ValueInUse:
+    value: str
+    videos: int
+
+
+@dataclass(frozen=True)
+class KeyInUse:
+    """A key, how many `videos` have it, and the commonest of its `distinct` values."""
+
+    key: str
+    videos: int
+    distinct: int
+    values: list[ValueInUse]
 
 
 def term(key: str, value: str) -> int:
@@ -53,3 +73,27 @@ def of_videos(db: sa.Connection, video_ids: Iterable[str]) -> dict[str, Entry]:
         for row in db.execute(own.order_by(_value.video_id, _value.place)):
             entries[row.video_id].metadata[row.key] = row.value
     return entries
+
+
+def keys_in_use(db: sa.Connection, key: str | None, n_values: int) -> list[KeyInUse]:
+    """Those of stored videos, the commonest first, each under its commonest spelling."""
+    is_stored = _value.video_id.in_(sa.select(videos.c.id))
+    count = sa.func.count().label("videos")
+    counted = sa.select(_value.key, count, sa.func.min(_value.place)).where(is_stored)
+    spellings: dict[str, dict[str, int]] = defaultdict(dict)
+    for spelling, n_videos, _ in sorted(db.execute(counted.group_by(_value.key)), key=_commonest):
+        if key is None or fold(key) == fold(spelling):
+            spellings[fold(spelling)][spelling] = n_videos
+    found = []
+    for own in islice(spellings.values(), MAX_KEYS_LISTED):
+        values = sa.select(sa.func.min(_value.value).label("value"), count, sa.func.count().over())
+        values = values.where(is_stored, _value.key.in_(own)).group_by(_value.term)
+        rows = db.execute(values.order_by(count.desc(), "value").limit(n_values or 1)).all()
+        commonest = [ValueInUse(*row[:2]) for row in rows[:n_values]]
+        found += [KeyInUse(next(iter(own)), sum(own.values()), it[2], commonest) for it in rows[:1]]
+    return found
+
+
+def _commonest(counted: Row) -> tuple[int, int, str]:
+    """And then in the order of a sheet's columns."""
+    return -counted[1], counted[2], counted[0]

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from shotrank.store.background import KIND
 from shotrank.store.database import Row, chunks
 from shotrank.store.sources import source_key
-from shotrank.store.tables import jobs, labels, shots, sources, videos
+from shotrank.store.tables import catalogue_keys, jobs, labels, shots, sources, videos
 
 
 def sources_at(db: sa.Connection, locations: Sequence[str]) -> dict[str, Row]:
@@ -29,6 +29,14 @@ def shown_names(db: sa.Connection) -> Sequence[Row]:
         sources.c.id == videos.c.source_id, sources.c.video_id.is_(None)
     )
     return db.execute(files.union_all(live)).all()
+
+
+def keyed_names(db: sa.Connection) -> Sequence[Row]:
+    """Each catalogue key, with the name and the video of each ingested source that has it."""
+    held = sources.c.id == catalogue_keys.c.source_id, sources.c.video_id.is_not(None)
+    return db.execute(
+        sa.select(catalogue_keys.c.key, *sources.c["name", "video_id"]).where(*held)
+    ).all()
 
 
 def labelled_names(db: sa.Connection) -> Sequence[Row]:

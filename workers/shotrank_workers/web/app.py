@@ -27,6 +27,7 @@ from shotrank_workers.web.routes import (
     exports,
     footage,
     labels,
+    metadata,
     moments,
     session,
     shots,
@@ -72,6 +73,7 @@ def create_app(collection: Collection) -> FastAPI:
         moments,
         shots,
         labels,
+        metadata,
         footage,
         transcribing,
         words,
@@ -96,6 +98,7 @@ def create_app(collection: Collection) -> FastAPI:
         "/api/uploads": settings.upload_limit_mb * 2**20,
         "/api/annotate/upload": settings.upload_limit_mb * 2**20,
         "/api/labels/file": tables.MAX_BYTES,
+        "/api/metadata/file": tables.MAX_BYTES,
     }
     app.add_middleware(Guard, store=collection.store, body_limits=limits)
     return app
