@@ -7,17 +7,20 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
 
 from shotrank.api import training, transcribing
 from shotrank.api.alerts import Alerts
+from shotrank.api.answers import Answers
+from shotrank.api.bins import Bins
 from shotrank.api.browse import Browse
 from shotrank.api.concepts import Concepts
 from shotrank.api.jobs import Jobs
 from shotrank.api.labels import Labels
 from shotrank.api.metadata import Metadata
 from shotrank.api.models import Models
-from shotrank.api.search import Channels, Discovery, Match
+from shotrank.api.results import Match, TopShot, results
+from shotrank.api.search import Discovery
 from shotrank.api.training import Evaluation, OpenTraining, Training
 from shotrank.api.videos import Videos
 from shotrank.api.words import Transcript, transcript
@@ -28,13 +31,13 @@ from shotrank.formats.fields import Meta
 from shotrank.ingest.intake import requests_for
 from shotrank.ingest.words import catch_up
 from shotrank.media.shots import Sense
+from shotrank.search.query import Channels, Filters, Query, Some
 from shotrank.settings import Settings
 from shotrank.sources.listing import Fence
 from shotrank.sources.names import Source, locate
-from shotrank.store import concepts, jobs, moments, public, renewal, status
+from shotrank.store import concepts, jobs, moments, renewal, status
 from shotrank.store.database import chunks
 from shotrank.store.moments import Moment
-from shotrank.store.public import RankedShot
 from shotrank.store.sources import Request, enqueue, start_jobs
 from shotrank.store.status import Status
 from shotrank.store.store import Store
@@ -79,7 +82,7 @@ class Collection:
         self.settings = Settings.load(home=home, **settings)
         self.store = Store(self.settings)
         self.alerts = Alerts(self.store)
-        self.browse = Browse(self.store)
+        self.bins = Bins(self.store)
         self.jobs = Jobs(self.store)
         self.concepts = Concepts(self.store, self.jobs)
         self.labels = Labels(self.store)
@@ -87,6 +90,8 @@ class Collection:
         self.models = Models(self.store, self.jobs)
         self.videos = Videos(self.store)
         self._discovery = Discovery(self.store, self.jobs)
+        self._answers = Answers(self.store, self._discovery)
+        self.browse = Browse(self.store, self._answers)
 
     def __enter__(self) -> Self:
         return self
@@ -211,12 +216,30 @@ class Collection:
         """The trainings that are queued or running, oldest first, without scheduled ones."""
         return training.under_way(self.store)
 
-    def top(self, concept: str, n: int = 20, *, offset: int = 0) -> list[RankedShot]:
-        """A concept's best shots, after the first `offset`. A ranking has at most 2,000."""
-        if n < 0 or offset < 0:
-            raise ShotrankError(f"Cannot show {n} shots after the first {offset}.")
-        with self.store.read() as db:
-            return public.ranking(db, concepts.find(db, concept).name, n, offset)
+    def find(
+        self, query: Query, n: int = 20, *, after: str | None = None, wait: bool = True
+    ) -> list[Match]:
+        """The first `n` shots that answer a query, of all that the collection has.
+
+        Args:
+            after: The `cursor` of the result to go on from.
+            wait: For the job that makes new pictures searchable. Otherwise they are left out.
+        """
+        return results(Match, self._answers.page(query, n, after, wait=wait))
+
+    def top(
+        self,
+        concept: str,
+        n: int = 20,
+        *,
+        offset: int = 0,
+        after: str | None = None,
+        wait: bool = True,
+        **filters: Unpack[Filters],
+    ) -> list[TopShot]:
+        """A concept's best shots, after the first `offset`. The rest is as for `find`."""
+        query = Query(concept=concept, **filters)
+        return results(TopShot, self._answers.page(query, n, after, offset=offset, wait=wait))
 
     def moments(
         self,
@@ -235,16 +258,25 @@ class Collection:
             return moments.best(db, name, video_id, n, offset)
 
     def search(
-        self, text: str, n: int = 20, *, in_: Channels = None, wait: bool = True
+        self,
+        text: str,
+        n: int = 20,
+        *,
+        in_: Channels = None,
+        like: Some[str] = None,
+        unlike: Some[str] = None,
+        after: str | None = None,
+        wait: bool = True,
+        **filters: Unpack[Filters],
     ) -> list[Match]:
         """The shots in which a text is best seen, said or shown, `present` or not.
 
         Args:
             in_: One or more of "picture", which needs the `neural` extra, "speech", which includes
                 subtitles, and "screen". By default, all that there is.
-            wait: For the job that makes new pictures searchable. Otherwise they are left out.
         """
-        return self._discovery.search(text, n, wait, in_)
+        query = Query(text=text, in_=in_, like=like, unlike=unlike, **filters)
+        return self.find(query, n, after=after, wait=wait)
 
     def searches(self, in_: Channels = None) -> set[Channel]:
         """Where `search` would look."""
@@ -273,17 +305,21 @@ class Collection:
         n: int = 20,
         *,
         at_s: float | None = None,
-        wait: bool = True,
         in_: Sense | None = None,
+        like: Some[str] = None,
+        unlike: Some[str] = None,
+        after: str | None = None,
+        wait: bool = True,
+        **filters: Unpack[Filters],
     ) -> list[Match]:
         """The shots most like a shot, given by id, or an image, a clip or a sound, given by path.
 
         Args:
             at_s: Take only the example's window at this time of its video.
-            wait: As for `search`.
             in_: What to compare. By default the picture, if the example has one.
         """
-        return self._discovery.similar(example, n, wait, at_s, in_)
+        query = Query(example=example, at_s=at_s, in_=in_, like=like, unlike=unlike, **filters)
+        return self.find(query, n, after=after, wait=wait)
 
     def prepare_search(self, *, for_text: bool = True, for_sound: bool = False) -> int | None:
         """Start the job that `search`, or else `similar`, would wait for. None if there is none."""

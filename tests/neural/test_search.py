@@ -6,7 +6,7 @@ import pytest
 import sqlalchemy as sa
 from PIL import Image
 
-from shotrank.api.search import Match
+from shotrank import Query
 from shotrank.errors import NotFoundError, ShotrankError, UnreadableMediaError
 from shotrank.media.writing import write_video
 from shotrank.store import tables
@@ -168,12 +168,11 @@ def test_search_gives_each_shot_once_at_its_best_window_as_top_does(
     assert (own[text].peak_start_s, own[text].peak_end_s) == pytest.approx((9, 12), abs=0.75)
     assert all(len({match.shot_id for match in some}) == 3 for some in found.values())
     assert all(collection.search(each, 2) == found[each][:2] for each in texts)
-    assert found[text] == [
-        Match(**{name: getattr(shot, name) for name in vars(own[text]) if name in vars(shot)})
-        for shot in collection.top("it")
+    assert [astuple(it)[:9] for it in found[text]] == [
+        astuple(it)[:9] for it in collection.find(Query(concept="it"))
     ]
     asked = [*collection.labels.suggest("it"), *collection.labels.suggest("it", holdout=True)]
-    assert {astuple(match)[1:] for match in asked} == {astuple(it)[1:] for it in found[text]}
+    assert {astuple(match)[1:9] for match in asked} == {astuple(it)[1:9] for it in found[text]}
 
 
 def test_a_long_example_stands_for_what_happens_in_it_or_for_a_time(collection, camera, tmp_path):

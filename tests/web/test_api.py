@@ -2,7 +2,6 @@ import csv
 import io
 import re
 import shutil
-from dataclasses import asdict
 
 import av
 import httpx
@@ -10,7 +9,9 @@ import numpy as np
 import pytest
 from openpyxl import Workbook
 from PIL import Image
+from pydantic import TypeAdapter
 
+from shotrank.api.results import TopShot
 from shotrank.formats.exports import EXPORTS
 from shotrank_workers.web import playback
 from tests.serving import served
@@ -31,7 +32,7 @@ def brightness_of_frames(mp4):
 def test_a_ranking_is_the_collections_own(client, trained):
     ranking = client.get("/api/ranking", params={"concept": "SNOW", "n": 5, "offset": 2}).json()
 
-    assert ranking == [asdict(shot) for shot in trained.top("snow", 5, offset=2)]
+    assert TypeAdapter(list[TopShot]).validate_python(ranking) == trained.top("snow", 5, offset=2)
 
 
 def test_undoing_a_label_restores_what_it_overruled(client, trained, clips):

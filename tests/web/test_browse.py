@@ -48,7 +48,8 @@ def test_pages_of_shots_tile_the_collection(any_collection, films):
     browse = any_collection.browse
 
     assert browse.shots("mixed", 4) + browse.shots("mixed", 9, offset=4) == browse.shots()
-    assert browse.shots("recent", 3) == any_collection.videos.shots(films[-1])
+    newest = [shot.shot_id for shot in any_collection.videos.shots(films[-1])]
+    assert [shot.shot_id for shot in browse.shots("recent", 3)] == newest
     assert browse.timeline(films[0]).tracks == []
     assert {"keyframe", "ch", "cv"} <= set(browse.views(browse.shots()[0].shot_id))
 

@@ -10,9 +10,10 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from shotrank import ShotrankError
-from shotrank.search.words import Finding, blend
+from shotrank.search.findings import Finding, points
+from shotrank.search.words import blend, weighed, weight_of_words
 from shotrank.store.words_search import WordHit
-from shotrank.words.query import THRESHOLD, Mention, Query
+from shotrank.words.query import THRESHOLD, Mention, Wording
 from shotrank.words.spelling import fold
 from shotrank_workers.web.app import create_app
 from tests.services import shotrank
@@ -133,9 +134,9 @@ def test_any_phrase_is_found_despite_any_one_slip(worded, data):
 )
 def test_the_name_of_a_thing_does_not_outrank_the_thing(text, kind, sight, order, present):
     hit = WordHit("words", Mention(0.8, kind, 1, 2, "BUS", ""))
-    seen = [Finding("thing", sight, (0, 9)), Finding("other", 0.05, (0, 9))]
+    seen = [Finding("thing", points(sight), (0, 9)), Finding("other", points(0.05), (0, 9))]
 
-    found = blend(Query.of(text), [hit], seen)
+    found = blend([weighed(hit, weight_of_words(Wording.of(text), [hit], seen))], seen)
 
     assert [it.shot_id for it in found] == order
     assert (found[order.index("words")].score >= THRESHOLD) == present

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Unpack
 
-from shotrank.api.search import Match, matches
+from shotrank.api.answers import Answers
+from shotrank.api.results import ListedShot, Match, matches, results
 from shotrank.api.videos import Videos
+from shotrank.search.query import Filters, Query
 from shotrank.store import (
     borderline,
     concepts,
@@ -73,21 +75,23 @@ class Borderline:
     matches: list[Match]
 
 
-class _Stretch(NamedTuple):
-    id: str
-    video_id: str
-    start_s: float
-    end_s: float
-
-
 class Browse:
-    def __init__(self, store: Store) -> None:
-        self._store, self._videos = store, Videos(store)
+    def __init__(self, store: Store, answers: Answers) -> None:
+        self._store, self._answers, self._videos = store, answers, Videos(store)
 
-    def shots(self, order: Order = "mixed", n: int = 100, offset: int = 0) -> list[VideoShot]:
+    def shots(
+        self,
+        order: Order = "mixed",
+        n: int = 100,
+        offset: int = 0,
+        *,
+        after: str | None = None,
+        wait: bool = True,
+        **filters: Unpack[Filters],
+    ) -> list[ListedShot]:
         """Shots of the whole collection: in a stable random order, or the newest first."""
-        with self._store.read() as db:
-            return public.shots_named(db, public.shot_ids(db, order, n, offset))
+        query = Query(order=order, **filters)
+        return results(ListedShot, self._answers.page(query, n, after, offset=offset, wait=wait))
 
     def views(self, shot_id: str, at_s: float | None = None) -> list[str]:
         """The names of the views that a shot has at a time of its video, or at its middle."""
@@ -108,9 +112,11 @@ class Browse:
             times = {"".join(parts): parts[::2] for parts in asked if parts[-1]}
             named = public.shots_named(db, [shot_id for shot_id, _ in times.values()])
             shots = {it.shot_id: it for it in named}
-            spans = [_Stretch(it.shot_id, it.video_id, it.start_s, it.end_s) for it in named]
+            spans = [
+                verdicts.Stretch(it.shot_id, it.video_id, it.start_s, it.end_s) for it in named
+            ]
             spans += [
-                _Stretch(name, shots[shot_id].video_id, *map(float, span.split("-")))
+                verdicts.Stretch(name, shots[shot_id].video_id, *map(float, span.split("-")))
                 for name, (shot_id, span) in times.items()
                 if shot_id in shots
             ]
@@ -140,7 +146,9 @@ class Browse:
             name = concepts.find(db, concept).name
             reaching, scores = borderline.around(db, name, score, n)
         found = matches(self._store, scores, name)
-        return Borderline(reaching, [replace(it, present=it.score >= score) for it in found])
+        return Borderline(
+            reaching, [replace(it, present=scores[it.shot_id] >= score) for it in found]
+        )
 
     def shares(self, shot_id: str, concept: str) -> list[DetectorShare]:
         """What each detector of the active model makes of a shot at its best, weightiest first."""

@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TextIO
 
-from shotrank.api.search import Match, check_count, matches
+from shotrank.api.results import Match, matches
+from shotrank.api.search import check_count
 from shotrank.api.videos import Videos
 from shotrank.errors import NotFoundError
 from shotrank.formats.labels import Label, LabelFile, read_labels, write_labels

@@ -2,60 +2,32 @@
 
 import os
 import threading
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING, cast, get_args
 
 from shotrank import flows
 from shotrank.api.jobs import Jobs
 from shotrank.api.limits import MOST_MATCHES
 from shotrank.errors import NotFoundError, ShotrankError
 from shotrank.media.shots import Sense
+from shotrank.search.findings import Finding, Term, paged, points
+from shotrank.search.query import Channels, Query, listed
 from shotrank.sources.names import Source
-from shotrank.store import concepts, jobs, moments, public, versions, vocabularies, windows
-from shotrank.store.public import VideoShot
+from shotrank.store import jobs, public, vocabularies
+from shotrank.store.selection import Selection
 from shotrank.store.store import Store
 from shotrank.words.cues import Channel
-from shotrank.words.cues import Kind as TextKind
+from shotrank.words.query import THRESHOLD, Wording
 
 if TYPE_CHECKING:
+    from shotrank.learning.svm import Plane
     from shotrank.search.indexing import Kind
     from shotrank.search.nearest import Hit, Index
-    from shotrank.search.words import Finding
-
-Channels = Channel | Collection[Channel] | None
-
-_LEAST_DEPTH = 50
-"""Words are weighed against so many pictures, so that a short answer is the start of a long one."""
+    from shotrank.search.refining import Taste
 
 
-@dataclass(frozen=True)
-class Match:
-    """A shot in an answer.
-
-    Attributes:
-        score: That of its best window. For a text or a concept it is about the chance that the
-            thing is there. For an example it is a likeness, which compares only within one answer.
-        peak_start_s, peak_end_s: What that window shows.
-        present: Whether the score reaches the threshold. None where there is no threshold to
-            reach: an example does not say what is wanted of it, nor does a concept with no model.
-        text, text_kind, text_track: Where words matched, the cues that hold them. The peak is then
-            the time of those words, which may run on past the shot's end.
-    """
-
-    rank: int
-    score: float
-    shot_id: str
-    source: str
-    start_s: float
-    end_s: float
-    peak_start_s: float
-    peak_end_s: float
-    present: bool | None
-    text: str | None = None
-    text_kind: TextKind | None = None
-    text_track: str | None = None
+__all__ = ["Channels", "Discovery", "check_count", "is_shot", "uses_embeddings"]
 
 
 class Discovery:
@@ -77,7 +49,7 @@ class Discovery:
             if index and index.update():
                 return None
         with self._store.write() as db:
-            if not public.shot_ids(db, "mixed", 1):
+            if not public.shot_ids(db, 1):
                 return None
             same = (key for key, it in jobs.requested(db, flows.Index).items() if it.kind == kind)
             return next(same, None) or jobs.enqueue(db, flows.Index(kind=kind))
@@ -96,67 +68,82 @@ class Discovery:
         # With no words either, there is only the remedy to tell.
         return every - {"picture"} if has_only_words(self._store) else every
 
-    def search(self, text: str, n: int, wait: bool, asked: Channels) -> list[Match]:
-        from shotrank.search.words import blend, find_words
-        from shotrank.words.query import THRESHOLD, Query
+    def by_text(self, query: Query, wait: bool) -> Term:
+        from shotrank.search.words import TextSearch
 
-        check_count(n)
-        query, channels = Query.of(text), self.channels(asked)
-        depth = max(n, _LEAST_DEPTH) if "picture" in channels else n
-        seen = self._seen(text, depth, wait) if "picture" in channels else []
-        found = blend(query, find_words(self._store, query, channels, depth), seen)
-        best = {it.shot_id: it for it in found[:n]}
-        with self._store.read() as db:
-            shots = public.shots_named(db, list(best))
-        answer = []
-        for rank, shot in enumerate(shots, start=1):
-            _, score, peak_s, said = best[shot.shot_id]
-            match = _match(rank, score, shot, peak_s, THRESHOLD)
-            if said:
-                match = replace(match, text=said.text, text_kind=said.kind, text_track=said.track)
-            answer.append(match)
-        return answer
+        text, channels = str(query.text), self.channels(cast("Channels", query.in_))
+        search = TextSearch(self._store, Wording.of(text), channels, _nothing)
+        is_seen, is_refined = "picture" in channels, bool(query.like or query.unlike)
+        if is_seen:
+            from shotrank.features.neural import check_text
 
-    def similar(
-        self, example: Source, n: int, wait: bool, at_s: float | None, asked: Sense | None
-    ) -> list[Match]:
+            text = check_text(text)
+        index = self._ready(for_text=is_seen, wait=wait) if is_seen or is_refined else None
+        if index and not index.is_empty:
+            lean = self._taste(query, index).lean(index.centre()) if is_refined else None
+            if lean:
+                search.lean = lambda shot_ids: self._alone(index.margins, lean, shot_ids)
+            if is_seen:
+                search.pictures = self._pictures(index, text, lean)
+        return paged(search.first)
+
+    def by_example(self, query: Query, wait: bool) -> Term:
         from shotrank.evidence.codes import compute_codes, load_codes
         from shotrank.search.examples import by_sound, places_of_shot, views_of_file
 
-        check_count(n)
+        example = cast("Source", query.example)
         is_stored = is_shot(self._store, example)
-        places = places_of_shot(self._store, str(example), at_s) if is_stored else []
-        views = [] if is_stored else views_of_file(example, at_s)
-        if not (index := self._ready(for_text=False, for_sound=by_sound(asked, views), wait=wait)):
-            return []
+        places = places_of_shot(self._store, str(example), query.at_s) if is_stored else []
+        views = [] if is_stored else views_of_file(example, query.at_s)
+        for_sound = by_sound(cast("Sense | None", query.in_), views)
+        if not (index := self._ready(for_text=False, for_sound=for_sound, wait=wait)):
+            return paged(_nothing)
         if is_stored:
             codes = load_codes(self._store, places, index.space.keys)
         else:
             codes = compute_codes(self._store, views, index.space.keys)
-        if index.space.kind == "sound" and not any(rows.any() for rows in codes.values()):
+        if for_sound and not any(rows.any() for rows in codes.values()):
             raise ShotrankError(
                 "The example has no sound track. If its video has one, run `shotrank reindex`."
             )
-        with self._lock:
-            hits = index.most_like(codes, n + 1)
-        others = [hit for hit in hits if hit.window.shot_id != str(example)]
-        return _as_matches(self._store, others[:n], None)
+        aim = self._taste(query, index).applied_to(codes) if query.like or query.unlike else codes
+        return paged(
+            lambda chosen, n: _findings(self._alone(index.most_like, aim, chosen, n), None)
+        )
 
-    def _seen(self, text: str, n: int, wait: bool) -> list[Finding]:
+    def left_out_of(self, query: Query) -> set[str]:
+        """An example is no answer to itself, nor is a shot of which less is wanted."""
+        unliked = {name.partition("@")[0] for name in listed(query.unlike)}
+        return unliked | set(listed(query.example))
+
+    def _pictures(
+        self, index: Index, text: str, lean: Plane | None
+    ) -> Callable[[Selection, int], list[Finding]]:
         from shotrank.evidence.codes import vocabulary_of
         from shotrank.evidence.texts import describe_text
-        from shotrank.features.neural import check_text
         from shotrank.learning.text import model_from_text
-        from shotrank.search.words import Finding
 
-        text = check_text(text)
-        if not (index := self._ready(for_text=True, wait=wait)):
-            return []
-        pinned = vocabulary_of(self._store, index.space.keys[0])
-        model = model_from_text(describe_text(pinned, text))
+        description = describe_text(vocabulary_of(self._store, index.space.keys[0]), text)
+        model = model_from_text(description.plus(lean) if lean else description)
+        return lambda chosen, n: _findings(self._alone(index.best_by, model, chosen, n), THRESHOLD)
+
+    def _taste(self, query: Query, index: Index) -> Taste:
+        from shotrank.evidence.codes import load_codes
+        from shotrank.search.examples import places_named
+        from shotrank.search.refining import Taste
+
+        sides = (
+            [load_codes(self._store, places_named(self._store, it), index.space.keys) for it in own]
+            for own in (listed(query.like), listed(query.unlike))
+        )
+        return Taste(*sides)
+
+    def _alone[**Given, Result](
+        self, call: Callable[Given, Result], *given: Given.args, **named: Given.kwargs
+    ) -> Result:
+        """An index serves one thread at a time."""
         with self._lock:
-            hits = index.best_by(model, n)
-        return [Finding(it.shot_id, score, (it.peak_start_s, it.peak_end_s)) for it, score in hits]
+            return call(*given, **named)
 
     def _kind(self, for_text: bool, for_sound: bool) -> Kind:
         if for_sound:
@@ -185,46 +172,20 @@ class Discovery:
             return index
 
 
-def check_count(n: int) -> None:
-    if not 0 <= n <= MOST_MATCHES:
-        raise ShotrankError(f"Cannot show {n:,} shots. Ask for up to {MOST_MATCHES:,}.")
+def check_count(n: int, most: int = MOST_MATCHES) -> None:
+    if not 0 <= n <= most:
+        raise ShotrankError(f"Cannot show {n:,} shots. Ask for up to {most:,}.")
 
 
-def matches(store: Store, scores: Mapping[str, float], concept: str) -> list[Match]:
-    """Shots in the order given, each with the window in which a concept's model sees most."""
-    from shotrank.search.nearest import Hit
-
-    with store.read() as db:
-        model = versions.get_model(db, concepts.find(db, concept).active_model_id)
-        if model is None:
-            return [
-                _match(rank, scores[shot.shot_id], shot, (shot.start_s, shot.end_s), None)
-                for rank, shot in enumerate(public.shots_named(db, list(scores)), start=1)
-            ]
-        peaks = {shot_id: moments.peak_of_shot(db, shot_id, model.id) for shot_id in scores}
-        rows = windows.of_shots(db, list(scores))
-    best = {row.shot_id: row for row in rows if row.start_s == peaks[row.shot_id]}
-    hits = [Hit(best[shot_id], score) for shot_id, score in scores.items() if shot_id in best]
-    return _as_matches(store, hits, model.threshold)
+def _nothing(chosen: Selection, n: int) -> list[Finding]:
+    return []
 
 
-def _as_matches(store: Store, hits: Sequence[Hit], threshold: float | None) -> list[Match]:
-    """Less any shots that have been removed."""
-    by_shot = {hit.window.shot_id: hit for hit in hits}
-    with store.read() as db:
-        shots = public.shots_named(db, list(by_shot))
-    found = []
-    for rank, shot in enumerate(shots, start=1):
-        window, score = by_shot[shot.shot_id]
-        found.append(_match(rank, score, shot, (window.peak_start_s, window.peak_end_s), threshold))
-    return found
-
-
-def _match(
-    rank: int, score: float, shot: VideoShot, peak_s: tuple[float, float], threshold: float | None
-) -> Match:
-    present = None if threshold is None else score >= threshold
-    return Match(rank, score, shot.shot_id, shot.source, shot.start_s, shot.end_s, *peak_s, present)
+def _findings(hits: Iterable[Hit], threshold: float | None) -> list[Finding]:
+    return [
+        Finding(it.shot_id, points(score), (it.peak_start_s, it.peak_end_s), threshold)
+        for it, score in hits
+    ]
 
 
 def uses_embeddings(store: Store) -> bool:

@@ -3,10 +3,10 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import fields, replace
 from fractions import Fraction
 from functools import partial
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from shotrank.errors import NotFoundError, ShotrankError
 from shotrank.ingest import copies
@@ -117,7 +117,7 @@ class Videos:
         faults = {key: str(at) for key, at in places.items() if isinstance(at, ShotrankError)}
         return [
             Excerpt(
-                **vars(replace(entry, source=names.get(row.id, entry.source))),
+                **_columns(replace(entry, source=names.get(row.id, entry.source))),
                 fault=faults.get(row.id),
                 first_frame=row.first_frame,
                 last_frame=row.last_frame,
@@ -159,6 +159,10 @@ class Videos:
 
         jpeg = self.view(entry.shot_id, name, (entry.peak_start_s + entry.peak_end_s) / 2)
         return decode_view(jpeg) if jpeg else None
+
+
+def _columns(shot: RankedShot) -> dict[str, Any]:
+    return {it.name: getattr(shot, it.name) for it in fields(RankedShot)}
 
 
 def _find_stored(db: Connection, video: Source) -> tuple[str, Sequence[int]]:

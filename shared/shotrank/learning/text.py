@@ -44,6 +44,11 @@ class Description(NamedTuple):
     vector: Floats
     offset: float
 
+    def plus(self, logits: Plane) -> Description:
+        return Description(
+            self.feature, self.vector + logits.weights / GAIN, self.offset + logits.bias
+        )
+
 
 def _subject(text: str) -> str:
     return _LEAD_IN.sub("", text.lower().rstrip(". "), count=1)

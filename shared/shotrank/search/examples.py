@@ -1,12 +1,13 @@
 """The windows that stand for a shot, an image, a clip or a sound when it serves as a query."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from itertools import islice
 from typing import TYPE_CHECKING, BinaryIO, get_args
 
 from shotrank.errors import NotFoundError, ShotrankError
-from shotrank.evidence.batches import Place, StoredViews
+from shotrank.evidence.batches import Place, StoredViews, place_of
 from shotrank.media.kinds import SOUND, why_not_footage
 from shotrank.media.shots import Sense, Span, Window
 from shotrank.sources.names import Source, locate
@@ -27,6 +28,16 @@ def places_of_shot(store: Store, shot_id: str, at_s: float | None) -> list[Place
     if not own:
         raise NotFoundError(f"There is no shot {shot_id!r}.")
     return _telling(((it.start_s, it.end_s, Place(it.batch_id, it.position)) for it in own), at_s)
+
+
+def places_named(store: Store, name: str) -> list[Place]:
+    """Those of SHOT, or the one of SHOT@SECONDS, which is the nearest to that time of its video."""
+    shot_id, _, time_s = name.partition("@")
+    if not re.fullmatch(r"[\w-]+(@\d+(\.\d*)?)?", name, re.ASCII):
+        raise ShotrankError(f"{name[:100]!r} is not a shot. Write its id, or ID@SECONDS.")
+    return (
+        [place_of(store, shot_id, float(time_s))] if time_s else places_of_shot(store, name, None)
+    )
 
 
 def views_of_file(path: Source, at_s: float | None = None) -> list[Views]:

@@ -1,7 +1,8 @@
 """The sketches of one space in memory, kept in step with the collection, and scanned in full."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +15,10 @@ from shotrank.learning.model import Model
 from shotrank.learning.scoring import Panel, unit_rows
 from shotrank.learning.svm import Plane, Points
 from shotrank.search.indexing import Space
-from shotrank.store import sketches, windows
+from shotrank.store import selection, sketches, windows
 from shotrank.store.database import Row, chunks
 from shotrank.store.rankings import as_stored
+from shotrank.store.selection import Selection
 from shotrank.store.store import Store
 
 SHORTLIST = 200
@@ -25,6 +27,7 @@ SHORTLIST = 200
 SHORTLISTED_WINDOWS = 3
 """Of each of those shots."""
 
+_TRIES = 3
 _BATCHES_PER_BLOCK = 5000
 _MOST_UPDATES = 500
 """After this many, the index is read afresh, to join its small blocks and drop dead rows."""
@@ -82,13 +85,13 @@ class Index:
         self._state = None if lacking else state
         return not lacking
 
-    def best_by(self, model: Model, n: int) -> list[Hit]:
+    def best_by(self, model: Model, chosen: Selection, n: int) -> list[Hit]:
         """The best shots' best windows, with the scores that a ranking by the model would have.
 
         The model has one detector, whose feature is its own sketch.
         """
         [detector] = model.detectors
-        hits = [own[0] for own in self._nearest(detector.weights.astype(np.float32), n)]
+        hits = [own[0] for own in self._nearest(detector.weights.astype(np.float32), chosen, n)]
         if not hits:
             return []
         margins = np.array([[hit.score] for hit in hits]) * detector.scale + detector.bias
@@ -97,34 +100,81 @@ class Index:
             map(Hit, (hit.window for hit in hits), as_stored(scores).tolist(), strict=True), n
         )
 
-    def most_like(self, example: Mapping[str, Codes], n: int) -> list[Hit]:
+    def most_like(self, example: Mapping[str, Codes], chosen: Selection, n: int) -> list[Hit]:
         """The same by (1 + cosine) / 2 with the mean of some windows, given their features."""
         query = _direction(sketch(example))
         if len(example) == 1:
-            hits = [own[0] for own in self._nearest(query, n)]
+            hits = [own[0] for own in self._nearest(query, chosen, n)]
         else:
-            shots = self._nearest(query, n + SHORTLIST)
+            shots = self._nearest(query, chosen, n + SHORTLIST)
             hits = self._compare([it for own in shots for it in own[:SHORTLISTED_WINDOWS]], example)
         return _ranked((Hit(it.window, min(max((1 + it.score) / 2, 0), 1)) for it in hits), n)
 
-    def _nearest(self, query: Floats, n: int) -> list[list[Hit]]:
-        """For the `n` shots with the greatest products, and any that tie, their leading windows."""
+    def centre(self) -> Floats:
+        """The mean of the unit sketches. There must be some."""
+        sizes = [len(block.batch_ids) for block in self._blocks]
+        centres = [block.points.centre for block in self._blocks]
+        return np.average(centres, axis=0, weights=sizes).astype(np.float32)
+
+    def margins(self, plane: Plane, shot_ids: Sequence[str]) -> dict[str, float]:
+        """Each shot's greatest, if it has a sketch."""
+        parts = (Selection(shot_ids=some) for some in chunks(shot_ids))
+        shots = (own for it in parts for own in self._nearest(plane.weights, it, len(shot_ids)))
+        return {best.window.shot_id: best.score + plane.bias for best, *_ in shots}
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._blocks
+
+    def _nearest(self, query: Floats, chosen: Selection, n: int) -> list[list[Hit]]:
+        """For the `n` shots with the greatest products, and any that tie, their leading windows.
+
+        Most filters let so many shots through that trying the best ones is enough, and is cheaper
+        than listing all that pass.
+        """
         if not self._blocks or not n:
             return []
-        plane, blocks = Plane(query, 0.0), self._blocks
-        products = np.concatenate([own.points.margins(plane, own.live) for own in blocks])
+        if not (chosen.videos or chosen.shot_ids is not None):
+            rounds = self._deepening(query, self._blocks, n)
+            for shots, is_all in rounds if chosen.is_everything else islice(rounds, _TRIES):
+                with self._store.read() as db:
+                    passing = selection.passing(
+                        db, chosen, [own[0].window.shot_id for own in shots]
+                    )
+                shots = [own for own in shots if own[0].window.shot_id in passing]
+                if len(shots) >= n or is_all:
+                    return _first(shots, n)
+        rounds = self._deepening(query, self._narrowed(chosen), n)
+        return next(_first(shots, n) for shots, is_all in rounds if len(shots) >= n or is_all)
+
+    def _deepening(
+        self, query: Floats, blocks: Sequence[_Block], depth: int
+    ) -> Iterator[tuple[list[list[Hit]], bool]]:
+        """Ever more of the best windows, by shot, and whether those are all."""
+        products = np.concatenate(
+            [own.points.margins(Plane(query, 0.0), own.live) for own in blocks]
+        )
         products[np.isnan(products)] = -np.inf
         batch_ids = np.concatenate([own.batch_ids[own.live] for own in blocks])
         positions = np.concatenate([own.positions[own.live] for own in blocks])
-        depth = n
         while True:  # One long shot may hold many of the best windows.
             least = np.partition(products, -depth)[-depth] if depth < len(products) else -np.inf
             best = np.flatnonzero(products >= least)
             places = map(Place, batch_ids[best].tolist(), positions[best].tolist(), strict=True)
             shots = self._by_shot(dict(zip(places, products[best].tolist(), strict=True)))
-            if len(shots) >= n or len(best) == len(products):
-                return [own for own in shots if own[0].score >= shots[:n][-1][0].score]
+            yield shots, len(best) == len(products)
             depth = 4 * len(best)
+
+    def _narrowed(self, chosen: Selection) -> list[_Block]:
+        with self._store.read() as db:
+            rows = selection.places(db, chosen)
+        batch_ids, firsts, counts = np.array([*map(tuple, rows)], int).reshape(-1, 3).T
+        wanted = np.repeat(_joined(batch_ids, firsts), counts) + _ordinals(counts)
+        held = (_joined(own.batch_ids, own.positions)[own.live] for own in self._blocks)
+        return [
+            own._replace(live=own.live[np.isin(places, wanted)])
+            for own, places in zip(self._blocks, held, strict=True)
+        ]
 
     def _by_shot(self, products: Mapping[Place, float]) -> list[list[Hit]]:
         with self._store.read() as db:
@@ -157,6 +207,19 @@ class Index:
             return self._load(still_there(self._store, places), keys)
 
 
+def _first(shots: list[list[Hit]], n: int) -> list[list[Hit]]:
+    return [own for own in shots if own[0].score >= shots[min(n, len(shots)) - 1][0].score]
+
+
+def _joined(batch_ids: Integers, positions: Integers) -> Integers:
+    return batch_ids << 24 | positions
+
+
+def _ordinals(counts: Integers) -> Integers:
+    """From 0 up to each count, one run after another."""
+    return np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+
+
 def _order(hit: Hit) -> tuple[float, str, int]:
     """That of a ranking."""
     return -hit.score, hit.window.shot_id, hit.window.position
@@ -178,7 +241,6 @@ def _direction(codes: Codes) -> Floats:
 def _block(rows: Sequence[Row], *, all_rows: bool) -> _Block:
     batch_ids, shots, parts = zip(*rows, strict=True)
     codes = np.frombuffer(bytearray().join(parts), np.int8).reshape(sum(shots), -1)
-    positions = np.arange(len(codes)) - np.repeat(np.cumsum(shots) - shots, shots)
     points = Points(codes)
     live = np.flatnonzero(points.present | all_rows)
-    return _Block(points, np.repeat(batch_ids, shots), positions, live)
+    return _Block(points, np.repeat(batch_ids, shots), _ordinals(np.array(shots)), live)

@@ -62,7 +62,7 @@ def _unjudged(
     limit = 2 * HOLD_OUT_ONE_IN * (n + 1)
     while True:
         if aim is None:
-            shot_ids = public.shot_ids(db, "mixed", limit)
+            shot_ids = public.shot_ids(db, limit)
         else:
             shot_ids = public.scored_nearest(db, concept.name, aim, limit).scalars().all()
         free = set(Judgements(db, shot_ids).unjudged(concept.id, held_out=held_out))

@@ -14,13 +14,13 @@ from shotrank.store.versions import TALLIED
 MAX_NAME_LENGTH = 200
 
 
-def spell(name: str) -> dict[str, str]:
-    """A concept's `name`, tidied, and the `key` by which any spelling of it is found."""
+def spell(name: str, of: str = "concept") -> dict[str, str]:
+    """A `name`, tidied, and the `key` by which any spelling of it is found."""
     tidy = " ".join(unicodedata.normalize("NFC", name).split())
     unprintable = any(unicodedata.category(letter) in ("Cc", "Cs") for letter in tidy)
     if unprintable or not 0 < len(tidy) <= MAX_NAME_LENGTH:
         raise ShotrankError(
-            f"{tidy[:MAX_NAME_LENGTH]!r} cannot name a concept: "
+            f"{tidy[:MAX_NAME_LENGTH]!r} cannot name a {of}: "
             f"use 1 to {MAX_NAME_LENGTH} printable characters."
         )
     return {"name": tidy, "key": tidy.casefold()}

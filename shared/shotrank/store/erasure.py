@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from shotrank.flows import Train
 from shotrank.sources.names import stamp_in
-from shotrank.store import batches, jobs, labels, metadata, outbox, tables, videos
+from shotrank.store import batches, bins, jobs, labels, metadata, outbox, tables, videos
 from shotrank.store.database import Now, Row, chunks, upsert
 from shotrank.store.orphans import unnamed
 from shotrank.store.sources import HAS_NO_JOB, IS_REMOVED, holders, tombstone
@@ -113,6 +113,7 @@ def forget(db: sa.Connection, video_id: str) -> list[str]:
     """Delete what names a withdrawn video. Returns the vocabularies that learned from it."""
     labels.erase(db, video_id)
     metadata.erase(db, video_id)
+    bins.erase(db, video_id)
     held = db.execute(sa.select(sources).where(sources.c.former_video_id == video_id)).all()
     db.execute(sa.update(sources).filter_by(former_video_id=video_id).values(former_video_id=None))
     for table in (former_shots, orphans):

@@ -87,7 +87,6 @@ video_list = view_of("video_list", VideoStatus)
 """A private view: `video_status` without the rows of copies."""
 video_shots = view_of("video_shots", VideoShot)
 shot_scores = view_of("shot_scores", ShotScore)
-ranked_shots = view_of("ranked_shots", RankedShot)
 
 
 def records[Record: DataclassInstance](
@@ -121,21 +120,15 @@ def shots_named(db: sa.Connection, shot_ids: Sequence[str]) -> list[VideoShot]:
     return [found[shot_id] for shot_id in shot_ids if shot_id in found]
 
 
-def shot_ids(db: sa.Connection, order: Order, n: int, offset: int = 0) -> Sequence[str]:
-    """In a stable random order, or the newest first."""
-    keys = [shots.c.draw] if order == "mixed" else [shots.c.batch_id.desc(), shots.c.position]
-    return db.scalars(sa.select(shots.c.id).order_by(*keys).limit(n).offset(offset)).all()
+def shot_ids(db: sa.Connection, n: int) -> Sequence[str]:
+    """The first of a stable random order."""
+    return db.scalars(sa.select(shots.c.id).order_by(shots.c.draw).limit(n)).all()
 
 
 def frames(db: sa.Connection, shot_id: str) -> Row | None:
     """A shot's first and last frame, with the row of its video."""
     query = sa.select(shots.c.first_frame, shots.c.last_frame, videos).where(shots.c.id == shot_id)
     return db.execute(query.where(videos.c.id == shots.c.video_id)).first()
-
-
-def ranking(db: sa.Connection, concept: str, n: int, offset: int) -> list[RankedShot]:
-    own, rank = sa.select(ranked_shots).filter_by(concept=concept), ranked_shots.c.rank
-    return records(db, RankedShot, own.where(rank > offset, rank <= offset + n).order_by(rank))
 
 
 _score = shot_scores.c

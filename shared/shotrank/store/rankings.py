@@ -27,42 +27,48 @@ KEPT = 2100
 _DIGITS = 9
 _MERGES_PER_TRIM = 200
 
-POINTS = 10**_DIGITS
+POINTS: int = 10**_DIGITS
 """What a score of 1 would be stored as."""
 
 
-def _points_at(position: sa.ColumnElement[int]) -> sa.ColumnElement[int]:
-    return sa.cast(sa.func.substr(scores.c.digits, position * _DIGITS + 1, _DIGITS), sa.Integer)
+def points_at(
+    position: sa.ColumnElement[int], digits: sa.ColumnElement[str] = scores.c.digits
+) -> sa.ColumnElement[int]:
+    return sa.cast(sa.func.substr(digits, position * _DIGITS + 1, _DIGITS), sa.Integer)
 
 
-WINDOW_POINTS = _points_at(windows.c.position)
+WINDOW_POINTS = points_at(windows.c.position)
 _IS_SHORT = shots.c.n_windows == 1
 _OWN = sa.select(sa.func.max(WINDOW_POINTS)).where(OF_SHOT).correlate(shots, scores)
-_points = sa.case((_IS_SHORT, _points_at(shots.c.position)), else_=_OWN.scalar_subquery())
+SHOT_POINTS = sa.case((_IS_SHORT, points_at(shots.c.position)), else_=_OWN.scalar_subquery())
 # The first of the best. SQLite's ORDER BY in a subquery cannot see the outer query's columns.
 _POSITIONS = 1 << 24
 _KEY = sa.cast(WINDOW_POINTS, sa.BigInteger) * _POSITIONS + (_POSITIONS - 1 - windows.c.position)
 _FIRST_BEST = _OWN.with_only_columns(_POSITIONS - 1 - sa.func.max(_KEY) % _POSITIONS)
-_peak = sa.case((_IS_SHORT, shots.c.position), else_=_FIRST_BEST.scalar_subquery())
-_SCORED = sa.select(concepts.c.id, _points, shots.c.id).where(
+SHOT_PEAK = sa.case((_IS_SHORT, shots.c.position), else_=_FIRST_BEST.scalar_subquery())
+_SCORED = sa.select(concepts.c.id, SHOT_POINTS, shots.c.id).where(
     scores.c.batch_id == shots.c.batch_id, scores.c.model_id == concepts.c.active_model_id
 )
 
 
 def _enter(entries: sa.Select[Any, Any, Any]) -> sa.Insert:
     columns = ["concept_id", "points", "shot_id", "peak"]
-    return sa.insert(rankings).from_select(columns, entries.add_columns(_peak))
+    return sa.insert(rankings).from_select(columns, entries.add_columns(SHOT_PEAK))
 
 
-def _within(points: Any, shot_id: Any, cutoff_points: Any, cutoff_shot_id: Any) -> Any:
+def within(points: Any, shot_id: Any, cutoff_points: Any, cutoff_shot_id: Any) -> Any:
     return (points > cutoff_points) | ((points == cutoff_points) & (shot_id <= cutoff_shot_id))
 
 
+def _reaches_cutoff(points: Any, shot_id: Any) -> Any:
+    cutoff = concepts.c.cutoff_points, concepts.c.cutoff_shot_id
+    return concepts.c.cutoff_points.is_(None) | within(points, shot_id, *cutoff)
+
+
+ABOVE_CUTOFF = _reaches_cutoff(rankings.c.points, rankings.c.shot_id)
 _MERGE = _enter(
     _SCORED.where(
-        shots.c.batch_id == sa.bindparam("batch"),
-        concepts.c.cutoff_points.is_(None)
-        | _within(_points, shots.c.id, concepts.c.cutoff_points, concepts.c.cutoff_shot_id),
+        shots.c.batch_id == sa.bindparam("batch"), _reaches_cutoff(SHOT_POINTS, shots.c.id)
     )
 ).returning(rankings.c.concept_id)
 
@@ -97,7 +103,7 @@ def packed(points: Sequence[int]) -> str:
 
 def stored_scores(db: sa.Connection, model_id: int, shot_ids: Sequence[str]) -> dict[str, float]:
     """A model's scores for those of the shots that it has scored: all, if it is active."""
-    own = sa.select(shots.c.id, _points).where(
+    own = sa.select(shots.c.id, SHOT_POINTS).where(
         scores.c.batch_id == shots.c.batch_id, scores.c.model_id == model_id
     )
     return {
@@ -141,7 +147,7 @@ def trim(db: sa.Connection, concept_id: int) -> None:
         .limit(1)
     ).first()
     if last:
-        below = ~_within(rankings.c.points, rankings.c.shot_id, *last)
+        below = ~within(rankings.c.points, rankings.c.shot_id, *last)
         db.execute(sa.delete(rankings).where(rankings.c.concept_id == concept_id, below))
         db.execute(
             sa.update(concepts).where(concept).values(cutoff_points=last[0], cutoff_shot_id=last[1])
@@ -153,7 +159,7 @@ def rebuild(db: sa.Connection, concept_id: int) -> None:
     concept = concepts.c.id == concept_id
     db.execute(sa.delete(rankings).where(rankings.c.concept_id == concept_id))
     db.execute(sa.update(concepts).where(concept).values(cutoff_points=None, cutoff_shot_id=None))
-    db.execute(_enter(_SCORED.where(concept).order_by(_points.desc(), shots.c.id).limit(KEPT)))
+    db.execute(_enter(_SCORED.where(concept).order_by(SHOT_POINTS.desc(), shots.c.id).limit(KEPT)))
     trim(db, concept_id)
 
 
@@ -194,5 +200,5 @@ def _entries(concept_id: int, points: int | None, shot_id: str | None) -> sa.Sel
     """A concept's entries down to its cutoff. Those below it may have gaps between them."""
     entries = sa.select(rankings.c.points, rankings.c.shot_id)
     if points is not None:
-        entries = entries.where(_within(rankings.c.points, rankings.c.shot_id, points, shot_id))
+        entries = entries.where(within(rankings.c.points, rankings.c.shot_id, points, shot_id))
     return entries.where(rankings.c.concept_id == concept_id)

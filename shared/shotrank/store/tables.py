@@ -374,6 +374,29 @@ draws = Table(
     Column("start_s", Double, primary_key=True),
 )
 
+bins = Table(
+    "bins",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("key", Key, nullable=False, unique=True),  # The name without case or odd spacing.
+    Column("name", Text, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+picks = Table(
+    "picks",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("bin_id", BigInteger, nullable=False, index=True),
+    Column("place", Integer, nullable=False),  # From 1, without gaps.
+    Column("video_id", Key, nullable=False, index=True),
+    Column("source", Text, nullable=False),  # Shown while the video is removed.
+    Column("start_s", Double, nullable=False),
+    Column("end_s", Double, nullable=False),
+    Column("concept_id", BigInteger),
+    sqlite_autoincrement=True,
+)
+
 vocabularies = Table(
     "vocabularies",
     metadata,

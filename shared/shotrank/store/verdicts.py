@@ -9,7 +9,7 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -28,6 +28,13 @@ _SAID = (
     .order_by(labels.c.correction, labels.c.id)  # The weightiest last.
 )
 _LABELS = _SAID.where(labels.c.video_id.in_(sa.bindparam("video_ids", expanding=True)))
+
+
+class Stretch(NamedTuple):
+    id: str
+    video_id: str
+    start_s: float
+    end_s: float
 
 
 def of_concept(

@@ -4,7 +4,7 @@ A shot's first window goes by the shot's id, and the others add `+1`, `+2` and s
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import sqlalchemy as sa
 
@@ -43,6 +43,15 @@ def of_shots(db: sa.Connection, shot_ids: Sequence[str]) -> list[Row]:
     """Each shot's windows, in order of time, with their `ordinal` in the shot."""
     own = _WINDOWS.where(OF_SHOT).order_by(windows.c.batch_id, windows.c.position)
     return [row for some in chunks(shot_ids) for row in db.execute(own.where(shots.c.id.in_(some)))]
+
+
+def at_times(db: sa.Connection, times_s: Mapping[str, float]) -> dict[str, Row]:
+    """For each shot that is still there, its window nearest to a time of its video."""
+    found: dict[str, Row] = {}
+    for row in of_shots(db, list(times_s)):
+        if row.shot_id not in found or row.start_s <= times_s[row.shot_id]:
+            found[row.shot_id] = row
+    return found
 
 
 def at_places(db: sa.Connection, places: Sequence[tuple[int, int]]) -> list[Row]:

@@ -17,7 +17,7 @@ from shotrank.store.database import Row, chunks
 from shotrank.store.tables import batches, concepts, cues, models, scores, videos, windows
 from shotrank.words.cues import Cue, Kind
 from shotrank.words.passages import Passage, passages
-from shotrank.words.query import Mention, Query, Reading, mentions
+from shotrank.words.query import Mention, Reading, Wording, mentions
 
 LEAST_SCORE = 0.6
 """A ranking lasts, so a part of a word, or a slip in a short one, does not count."""
@@ -190,5 +190,5 @@ def _mentions(text: str, heard: Sequence[tuple[Kind, Passage]]) -> Iterator[Ment
 
 @lru_cache(maxsize=2048)
 def _readings(text: str) -> tuple[bool, list[Reading]]:
-    query = Query.of(text)
+    query = Wording.of(text)
     return query.may_name_a_thing, [it for it in query.readings() if it.score >= LEAST_SCORE]

@@ -67,7 +67,7 @@ class Mention(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Query:
+class Wording:
     """A text as its folded words.
 
     Attributes:

@@ -12,6 +12,7 @@ from shotrank.credentials import redact
 from shotrank.errors import ShotrankError
 from shotrank_workers.cli import (
     alerts,
+    bins,
     campaigns,
     common,
     demo,
@@ -56,6 +57,7 @@ for module in (
     rankings,
     moments,
     discovery,
+    bins,
     exports,
     manage,
     alerts,

@@ -10,11 +10,14 @@ from shotrank_workers.cli.common import NoWait, open_collection
 from shotrank_workers.cli.labels import labels
 from shotrank_workers.cli.manage import concepts
 from shotrank_workers.cli.output import Format, FormatOption, note, show
+from shotrank_workers.cli.query import After, Like, Unlike, emptiness, filtered, table_columns
 from shotrank_workers.cli.rankings import SHOT_COLUMNS
 from shotrank_workers.cli.training import finish_training
 
 if TYPE_CHECKING:
-    from shotrank.api.search import Channels, Match
+    from shotrank import Filters
+    from shotrank.api.results import Match
+    from shotrank.api.search import Channels
 
 app = typer.Typer()
 
@@ -22,12 +25,15 @@ Count = Annotated[int, typer.Option("-n", min=1, max=MOST_MATCHES, help="How man
 
 _EXAMPLE = "SHOT|IMAGE|CLIP"
 _BEST_SHOWN = 5
+_NO_SHOTS = "There are no shots to look through. Run `shotrank ingest`."
 _COLUMNS = ["rank", "score", "start_s", "end_s", "peak_start_s", "peak_end_s", "shot_id", "source"]
 
 
 @app.command()
+@filtered
 def search(
     text: str,
+    filters: Filters,
     places: Annotated[
         list[str] | None,
         typer.Option(
@@ -37,23 +43,25 @@ def search(
             "and speech includes subtitles.",
         ),
     ] = None,
+    like: Like = None,
+    unlike: Unlike = None,
     n: Count = 20,
+    after: After = None,
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Show the shots in which a text is seen, said or shown. Put an exact phrase in "quotes"."""
     collection, in_ = open_collection(), cast("Channels", places)
-    found, looked = collection.search(text, n, in_=in_), collection.searches(in_)
+    found = collection.search(text, n, in_=in_, like=like, unlike=unlike, after=after, **filters)
+    looked = collection.searches(in_)
     columns = [*_COLUMNS[:2], "present", *_COLUMNS[2:]]
     if any(match.text for match in found):
         columns += ["text_kind", "text"]
-    if "picture" in looked:
-        _show_matches(found, form, columns)
-    else:
-        show(found, form, columns)
-    if found and not found[0].present:
+    show(found, form, table_columns(columns, found))
+    if not found:
+        wordless = f"No words match {text!r}. `shotrank transcribe` reads speech and screen text."
+        note(emptiness(filters, after) or (_NO_SHOTS if "picture" in looked else wordless))
+    elif not (found[0].present or after):
         note(f"Nothing matches {text!r}. These shots are only the nearest.")
-    elif not (found or "picture" in looked):
-        note(f"No words match {text!r}. `shotrank transcribe` reads speech and screen text.")
     if not (places or "picture" in looked):
         note("Only words were searched. Pictures need the `neural` extra.")
 
@@ -87,13 +95,18 @@ def transcript(
 
 
 @app.command()
+@filtered
 def similar(
     example: Annotated[str, typer.Argument(metavar=f"{_EXAMPLE}|SOUND")],
+    filters: Filters,
     in_: Annotated[
         Literal["picture", "sound"] | None,
         typer.Option("--in", help="What to compare. By default the picture, if it has one."),
     ] = None,
+    like: Like = None,
+    unlike: Unlike = None,
     n: Count = 20,
+    after: After = None,
     at_s: Annotated[
         float | None,
         typer.Option("--at", metavar="SECONDS", help="Take only this time of its video."),
@@ -102,12 +115,13 @@ def similar(
 ) -> None:
     """Show the shots that look or sound most like a shot, an image, a clip or a sound file."""
     collection = open_collection()
-    found = collection.similar(example, n, at_s=at_s, in_=in_)
-    if found or not collection.browse.shots("mixed", 1):
-        _show_matches(found, form, _COLUMNS)
-    else:
-        show(found, form, _COLUMNS)
-        note("There is no other shot to compare. By sound, only those with a track are.")
+    found = collection.similar(
+        example, n, at_s=at_s, in_=in_, like=like, unlike=unlike, after=after, **filters
+    )
+    show(found, form, table_columns(_COLUMNS, found))
+    if not found:
+        alone = "There is no other shot to compare. By sound, only those with a track are."
+        note(emptiness(filters, after) or (alone if collection.browse.shots(n=1) else _NO_SHOTS))
 
 
 @concepts.command("add")
@@ -159,12 +173,6 @@ def suggest(
         show(suggested, form, _COLUMNS)
     if not suggested:
         note(f"No unlabelled shot is left to suggest for {concept}.")
-
-
-def _show_matches(matches: list[Match], form: Format, columns: list[str]) -> None:
-    show(matches, form, columns)
-    if not matches:
-        note("There are no shots to look through. Run `shotrank ingest`.")
 
 
 def _blank_label(concept: str, match: Match, *, whole: bool) -> dict[str, object]:

@@ -43,6 +43,7 @@ def show(
     elif form == Format.CSV:
         from shotrank.formats.tables import write_csv
 
+        rows = [{name: _flat(value) for name, value in row.items()} for row in rows]
         write_csv(rows, list(rows[0] if rows else columns or ()), sys.stdout)
     elif rows:
         _show_table(rows, columns or list(rows[0]))
@@ -67,7 +68,15 @@ def _show_table(rows: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> No
     print("\n".join(body))
 
 
+def _flat(value: object) -> object:
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else value
+
+
 def _cell(value: object) -> str:
+    if isinstance(value, dict):
+        value = [f"{key}={own}" for key, own in value.items()]
+    if isinstance(value, list):
+        value = ", ".join(map(str, value)) or None
     if isinstance(value, float):
         return f"{value:.3f}"
     if isinstance(value, datetime):

@@ -23,6 +23,7 @@ from shotrank_workers.web.playback import Clips
 from shotrank_workers.web.reach import OutOfReachError
 from shotrank_workers.web.routes import (
     alerts,
+    bins,
     concepts,
     exports,
     footage,
@@ -69,6 +70,7 @@ def create_app(collection: Collection) -> FastAPI:
     app.state.annotators = Annotators(settings)
     for module in (
         concepts,
+        bins,
         exports,
         moments,
         shots,

@@ -7,8 +7,8 @@ from pydantic import BaseModel, Field
 
 from shotrank.api.browse import Borderline
 from shotrank.api.concepts import Concept
+from shotrank.api.results import TopShot
 from shotrank.api.training import Evaluation, OpenTraining, Training
-from shotrank.store.public import RankedShot
 from shotrank.store.versions import ModelVersion
 from shotrank_workers.web.common import (
     MAX_SHOTS_NAMED,
@@ -21,6 +21,7 @@ from shotrank_workers.web.common import (
     Started,
     Text,
 )
+from shotrank_workers.web.filters import After, Filtered
 
 router = APIRouter(tags=["concepts"])
 
@@ -97,9 +98,14 @@ def remove_concept(collection: Served, concept: Name) -> None:
 
 @router.get("/ranking")
 def get_ranking(
-    collection: Served, concept: Name, n: Count = 100, offset: Offset = 0
-) -> list[RankedShot]:
-    return collection.top(concept, n, offset=offset)
+    collection: Served,
+    concept: Name,
+    filters: Filtered,
+    n: Count = 100,
+    offset: Offset = 0,
+    after: After = None,
+) -> list[TopShot]:
+    return collection.top(concept, n, offset=offset, after=after, wait=False, **filters)
 
 
 @router.get("/borderline")

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 
 from shotrank import Collection
 from shotrank.api.labels import Imported, ImportedFile
-from shotrank.api.search import Match
+from shotrank.api.results import Match
 from shotrank.errors import ShotrankError
 from shotrank.formats.labels import read_labels
 from shotrank_workers.web import uploads

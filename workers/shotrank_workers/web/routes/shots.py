@@ -7,12 +7,13 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import FileResponse
 
 from shotrank.api.browse import DetectorShare
-from shotrank.api.search import Match
+from shotrank.api.results import ListedShot, Match
 from shotrank.errors import NotFoundError
 from shotrank.media.shots import Sense
 from shotrank.store.public import Order, ShotScore, VideoShot
 from shotrank.words.cues import Channel
 from shotrank_workers.web.common import Count, Key, Name, Offset, Seconds, Served, Text
+from shotrank_workers.web.filters import After, Examples, Filtered
 from shotrank_workers.web.playback import PART_S, count_parts
 
 router = APIRouter(tags=["shots"])
@@ -41,19 +42,32 @@ class Found:
 def search(
     collection: Served,
     text: Text,
+    filters: Filtered,
     n: Count = 100,
+    after: After = None,
+    like: Examples = None,
+    unlike: Examples = None,
     in_: Annotated[list[Channel] | None, Query(alias="in")] = None,
 ) -> Found:
     """The shots in which a text is best seen, said or shown. Pictures need the `neural` extra."""
-    job_id = collection.prepare_search() if "picture" in collection.searches(in_) else None
-    return Found(job_id, collection.search(text, n, in_=in_, wait=False))
+    is_seen = "picture" in collection.searches(in_)
+    job_id = collection.prepare_search(for_text=is_seen) if is_seen or like or unlike else None
+    found = collection.search(
+        text, n, in_=in_, like=like, unlike=unlike, after=after, wait=False, **filters
+    )
+    return Found(job_id, found)
 
 
 @router.get("/shots")
 def list_shots(
-    collection: Served, order: Order = "mixed", n: Count = 100, offset: Offset = 0
-) -> list[VideoShot]:
-    return collection.browse.shots(order, n, offset)
+    collection: Served,
+    filters: Filtered,
+    order: Order = "mixed",
+    n: Count = 100,
+    offset: Offset = 0,
+    after: After = None,
+) -> list[ListedShot]:
+    return collection.browse.shots(order, n, offset, after=after, wait=False, **filters)
 
 
 @router.get("/shots/{shot_id}")
@@ -72,7 +86,11 @@ def get_shot(
 def find_similar(
     collection: Served,
     shot_id: Key,
+    filters: Filtered,
     n: Count = 100,
+    after: After = None,
+    like: Examples = None,
+    unlike: Examples = None,
     at_s: Seconds | None = None,
     in_: Annotated[Sense, Query(alias="in")] = "picture",
 ) -> Found:
@@ -80,7 +98,10 @@ def find_similar(
     # Only a stored shot: the collection would take any other string for a path.
     stored = collection.videos.shot(shot_id).shot_id
     job_id = collection.prepare_search(for_text=False, for_sound=in_ == "sound")
-    return Found(job_id, collection.similar(stored, n, at_s=at_s, wait=False, in_=in_))
+    found = collection.similar(
+        stored, n, at_s=at_s, in_=in_, like=like, unlike=unlike, after=after, wait=False, **filters
+    )
+    return Found(job_id, found)
 
 
 @router.get("/shots/{shot_id}/detectors")

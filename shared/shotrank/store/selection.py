@@ -1,0 +1,156 @@
+"""A query's filters as SQL, and the shots that pass them."""
+
+import os
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from shotrank.errors import NotFoundError
+from shotrank.sources.names import locate, public_name
+from shotrank.store import catalogue
+from shotrank.store.database import Row, chunks
+from shotrank.store.public import Order
+from shotrank.store.rankings import POINTS, points_at
+from shotrank.store.sources import source_key
+from shotrank.store.tables import catalogue_keys, concepts, models, scores, shots, sources, windows
+from shotrank.store.tables import videos as stored
+
+type Condition = sa.ColumnElement[bool]
+type VideoIds = sa.Select[str] | sa.CompoundSelect[str]
+
+_POSITIONS = 1 << 24
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selection:
+    """By default, every shot.
+
+    Attributes:
+        videos: A shot is in any of these.
+        present, absent: Ids of concepts.
+    """
+
+    videos: Sequence[VideoIds] = ()
+    other_than: Collection[str] = ()
+    shot_ids: Collection[str] | None = None
+    meta: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    since: datetime | None = None
+    before: datetime | None = None
+    longer_s: float | None = None
+    shorter_s: float | None = None
+    present: Sequence[int] = ()
+    absent: Sequence[int] = ()
+
+    @property
+    def is_everything(self) -> bool:
+        return not self.of_shot()
+
+    def of_video(self, video_id: sa.ColumnElement[str]) -> list[Condition]:
+        """What must hold for a video to have any such shot."""
+        own = [video_id.in_(catalogue.having(key, values)) for key, values in self.meta.items()]
+        conditions: list[Condition] = [*own]
+        if self.videos:
+            conditions.append(sa.or_(*(video_id.in_(each) for each in self.videos)))
+        if self.other_than:
+            conditions.append(video_id.not_in(self.other_than))
+        if self.shot_ids is not None:
+            conditions.append(video_id.in_({name.partition("_")[0] for name in self.shot_ids}))
+        return conditions
+
+    def of_shot(self) -> list[Condition]:
+        """Conditions on the table `shots`."""
+        conditions = self.of_video(shots.c.video_id)
+        if self.shot_ids is not None:
+            conditions.append(shots.c.id.in_(self.shot_ids))
+        if self.since or self.before:
+            date = sa.func.coalesce(stored.c.recorded_at, stored.c.ingested_at)
+            dated = shots.c.video_id.in_(sa.select(stored.c.id).where(self._holds(date)))
+            is_live = shots.c.started_at.is_not(None)
+            conditions.append(self._holds(shots.c.started_at) | (~is_live & dated))
+        if self.longer_s is not None:
+            conditions.append(shots.c.end_s - shots.c.start_s > self.longer_s)
+        if self.shorter_s is not None:
+            conditions.append(shots.c.end_s - shots.c.start_s < self.shorter_s)
+        return [*conditions, *map(_shows, self.present), *(~_shows(it) for it in self.absent)]
+
+    def _holds(self, date: sa.ColumnElement[datetime]) -> Condition:
+        since = date >= self.since if self.since else sa.true()
+        return since & (date < self.before if self.before else sa.true())
+
+
+EVERYTHING = Selection()
+
+
+def videos_named(db: sa.Connection, name: str) -> VideoIds:
+    """Those of an id, a source or a catalogue key, or else of a folder. A stream has many."""
+    location = locate(name)
+    text, shown = public_name(name).replace("\0", ""), public_name(location).replace("\0", "")
+    folder, part = shown.rstrip("/") + "/", f"/{text.strip('/')}/"
+    keyed = sa.select(catalogue_keys.c.source_id).filter_by(key=text)
+    readings = [
+        sa.select(stored.c.id).where(stored.c.id == text),
+        _held_by((sources.c.key == source_key(location)) | sources.c.id.in_(keyed)),
+        _held_by(sources.c.name_key == source_key(location)),
+        # LIKE would ignore letter case on SQLite.
+        _held_by(sa.func.substr(sources.c.name, 1, len(folder)) == folder),
+    ]
+    if not os.path.isabs(text):  # noqa: PTH117
+        readings.append(_held_by(sa.func.replace(sources.c.name, part, "") != sources.c.name))
+    for reading in readings:
+        if db.scalar(reading.limit(1)):
+            return reading
+    raise NotFoundError(f"No video has the id, source, catalogue key or folder {text[:200]!r}.")
+
+
+def passing(db: sa.Connection, selection: Selection, shot_ids: Sequence[str]) -> set[str]:
+    if selection.is_everything:
+        return set(shot_ids)
+    own = sa.select(shots.c.id).where(*selection.of_shot())
+    return {it for some in chunks(shot_ids) for it in db.scalars(own.where(shots.c.id.in_(some)))}
+
+
+def places(db: sa.Connection, selection: Selection) -> Sequence[Row]:
+    """Each shot's batch, the position of its first window, and how many it has."""
+    own = sa.select(*shots.c["batch_id", "position", "n_windows"])
+    return db.execute(own.where(*selection.of_shot())).all()
+
+
+def listed(
+    db: sa.Connection, selection: Selection, order: Order, n: int, below: int | None
+) -> Sequence[Row]:
+    """Shots in a stable random order, or the newest first, each with a `key` that falls."""
+    if order == "mixed":
+        key, keys = -1 - shots.c.draw, [shots.c.draw.asc()]
+        rest = [] if below is None else [shots.c.draw > -1 - below]
+    else:
+        key = shots.c.batch_id * _POSITIONS - shots.c.position
+        keys = [shots.c.batch_id.desc(), shots.c.position.asc()]
+        rest = [] if below is None else [shots.c.batch_id <= below // _POSITIONS + 1, key < below]
+    own = sa.select(*shots.c["id", "start_s", "end_s"], key.label("key"))
+    return db.execute(own.where(*selection.of_shot(), *rest).order_by(*keys).limit(n)).all()
+
+
+def _held_by(chosen: Condition) -> VideoIds:
+    """As in the view `video_sources`."""
+    files = sa.select(sources.c.video_id).where(chosen, sources.c.video_id.is_not(None))
+    own = stored.c.source_id == sources.c.id, sources.c.video_id.is_(None)
+    return sa.union_all(files, sa.select(stored.c.id).where(chosen, *own))
+
+
+def _shows(concept_id: int) -> Condition:
+    """Whether any window of a shot reaches the threshold of a concept's active model."""
+    concept, model, score, window = (it.alias() for it in (concepts, models, scores, windows))
+    points = points_at(window.c.position, score.c.digits)
+    return sa.exists().where(
+        concept.c.id == concept_id,
+        model.c.id == concept.c.active_model_id,
+        score.c.batch_id == shots.c.batch_id,
+        score.c.model_id == model.c.id,
+        sa.cast(score.c.best, sa.Double) / POINTS >= model.c.threshold,
+        window.c.batch_id == score.c.batch_id,
+        window.c.position >= shots.c.position,
+        window.c.position < shots.c.position + shots.c.n_windows,
+        sa.cast(points, sa.Double) / POINTS >= model.c.threshold,
+    )
