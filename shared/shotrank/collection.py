@@ -21,6 +21,7 @@ from shotrank.api.metadata import Metadata
 from shotrank.api.models import Models
 from shotrank.api.results import Match, TopShot, results
 from shotrank.api.search import Discovery
+from shotrank.api.tokens import Tokens
 from shotrank.api.training import Evaluation, OpenTraining, Training
 from shotrank.api.videos import Videos
 from shotrank.api.words import Transcript, transcript
@@ -88,6 +89,7 @@ class Collection:
         self.labels = Labels(self.store)
         self.metadata = Metadata(self.store)
         self.models = Models(self.store, self.jobs)
+        self.tokens = Tokens(self.store)
         self.videos = Videos(self.store)
         self._discovery = Discovery(self.store, self.jobs)
         self._answers = Answers(self.store, self._discovery)

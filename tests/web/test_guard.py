@@ -1,5 +1,4 @@
 import socket
-from http.cookies import SimpleCookie
 
 import psycopg
 import pytest
@@ -7,7 +6,7 @@ import sqlalchemy as sa
 
 from shotrank.errors import ShotrankError
 from shotrank.store.tables import sessions
-from shotrank_workers.web import guard
+from shotrank_workers.web import gate
 from shotrank_workers.web.server import listen
 from tests.services import shotrank
 
@@ -85,14 +84,14 @@ def test_a_browser_signs_in_once_and_never_holds_the_token(locked):
 
 
 def sign_in(client):
-    """A new session's cookie, which the client does not keep."""
+    """A new session's cookie, as NAME=VALUE, which the client does not keep."""
     header = client.post("/api/session", json={"token": TOKEN}).headers["Set-Cookie"]
     client.cookies.clear()
-    return SimpleCookie(header)[guard.COOKIE].value
+    return header.partition(";")[0]
 
 
 def holding(cookie):
-    return {"Cookie": f"{guard.COOKIE}={cookie}"}
+    return {"Cookie": cookie}
 
 
 def answer_to(client, cookie):
@@ -122,20 +121,22 @@ def test_sessions_that_are_old_altered_or_of_another_token_are_refused(
     locked, connect, open_collection, monkeypatch
 ):
     good = sign_in(locked)
-    monkeypatch.setattr(guard, "SESSION_S", -1)
-    cookies = [good, f"9{good}", guard.session_key(good, TOKEN), "", sign_in(locked)]
+    monkeypatch.setattr(gate, "SESSION_S", -1)
+    name, _, value = good.partition("=")
+    altered = (f"{name}={it}" for it in (f"9{value}", gate.session_key(value, TOKEN), ""))
+    cookies = [good, *altered, sign_in(locked)]
 
     assert [answer_to(locked, cookie) for cookie in cookies] == [200, 401, 401, 401, 401]
     assert answer_to(connect(open_collection(token=TOKEN[::-1])), good) == 401
 
 
 def test_expired_sessions_are_deleted(locked, collection, monkeypatch):
-    monkeypatch.setattr(guard, "SESSION_S", -1)
+    monkeypatch.setattr(gate, "SESSION_S", -1)
 
-    *_, last = (sign_in(locked) for _ in range(3))
+    *_, last = (sign_in(locked).partition("=")[2] for _ in range(3))
 
     with collection.store.read() as db:
-        assert db.scalars(sa.select(sessions.c.key)).all() == [guard.session_key(last, TOKEN)]
+        assert db.scalars(sa.select(sessions.c.key)).all() == [gate.session_key(last, TOKEN)]
 
 
 def test_a_session_outlasts_an_outage_of_the_database(connect, open_collection, postgres):

@@ -2,15 +2,13 @@
 
 from collections.abc import Iterable
 
-from shotrank.errors import ShotrankError
+from shotrank.formats.fields import split_pair
 
 
 def values_by_key(pairs: Iterable[str]) -> dict[str, list[str]]:
     """From any number of KEY=VALUE."""
     found: dict[str, list[str]] = {}
     for pair in pairs:
-        key, equals, value = (part.strip() for part in pair.partition("="))
-        if not (key and equals):
-            raise ShotrankError(f"Cannot read {pair[:60]!r} as metadata. Write KEY=VALUE.")
+        key, value = split_pair(pair)
         found.setdefault(key.casefold(), []).append(value)
     return found

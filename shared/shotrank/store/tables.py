@@ -529,6 +529,17 @@ sessions = Table(
     metadata,
     Column("key", Key, primary_key=True),  # A digest of the cookie and the token.
     Column("expires_at", Double, nullable=False),
+    Column("token", Key),  # The digest of the named token that began it, if one did.
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("digest", Key, primary_key=True),  # Of its secret.
+    Column("key", Key, unique=True),  # The name without case. Both are null once it is revoked.
+    Column("name", Text),
+    Column("read_only", Boolean, nullable=False),
+    Column("created_at", Moment, nullable=False),
 )
 
 alert_rules = Table(

@@ -27,6 +27,7 @@ from shotrank_workers.cli import (
     research,
     serve,
     services,
+    tokens,
     training,
     transcribe,
     watch,
@@ -66,6 +67,7 @@ for module in (
     watch,
     services,
     serve,
+    tokens,
 ):
     app.add_typer(module.app)
 

@@ -35,6 +35,7 @@ _MAY_CREATE = (
     ("migrate",),
     ("models", "import"),
     ("run",),
+    ("tokens", "add"),
     ("trecvid", "ingest"),
     ("trecvid", "labels"),
 )

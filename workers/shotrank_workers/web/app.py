@@ -18,6 +18,7 @@ from shotrank.errors import NotFoundError, ShotrankError, StorageUnavailableErro
 from shotrank.formats import tables
 from shotrank.store.database import OUTAGES, DatabaseFullError, explain
 from shotrank_workers.web.annotating import Annotators
+from shotrank_workers.web.gate import Gate
 from shotrank_workers.web.guard import Guard
 from shotrank_workers.web.playback import Clips
 from shotrank_workers.web.reach import OutOfReachError
@@ -32,6 +33,7 @@ from shotrank_workers.web.routes import (
     moments,
     session,
     shots,
+    tokens,
     transcribing,
     words,
 )
@@ -55,7 +57,8 @@ class Refusal(BaseModel):
     detail: str
 
 
-def create_app(collection: Collection) -> FastAPI:
+def create_app(collection: Collection, *, closed: bool = False) -> FastAPI:
+    """With `closed`, it asks for a token even if there is none."""
     settings = collection.settings
     app = FastAPI(
         title="shotrank",
@@ -67,6 +70,7 @@ def create_app(collection: Collection) -> FastAPI:
         redoc_url=None,
     )
     app.state.collection, app.state.clips = collection, Clips(collection)
+    app.state.gate = gate = Gate(collection.store, closed=closed)
     app.state.annotators = Annotators(settings)
     for module in (
         concepts,
@@ -81,6 +85,7 @@ def create_app(collection: Collection) -> FastAPI:
         words,
         alerts,
         session,
+        tokens,
     ):
         app.include_router(module.router, prefix="/api")
     app.mount("/static", StaticFiles(directory=_STATIC))
@@ -102,7 +107,7 @@ def create_app(collection: Collection) -> FastAPI:
         "/api/labels/file": tables.MAX_BYTES,
         "/api/metadata/file": tables.MAX_BYTES,
     }
-    app.add_middleware(Guard, store=collection.store, body_limits=limits)
+    app.add_middleware(Guard, gate=gate, body_limits=limits)
     return app
 
 

@@ -12,6 +12,7 @@ from pydantic import Field
 from shotrank import Collection
 from shotrank.store.concepts import MAX_NAME_LENGTH
 from shotrank.store.rankings import DEPTH
+from shotrank_workers.web.gate import Caller, Gate
 
 MAX_SHOTS_NAMED = 500
 
@@ -37,11 +38,23 @@ async def _collection(request: Request) -> Collection:
     return collection
 
 
+async def _gate(request: Request) -> Gate:
+    gate: Gate = request.app.state.gate
+    return gate
+
+
+async def _caller(request: Request) -> Caller:
+    caller: Caller = request.state.caller
+    return caller
+
+
 def _scratch() -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="shotrank-") as folder:
         yield Path(folder)
 
 
 Served = Annotated[Collection, Depends(_collection)]
+Gated = Annotated[Gate, Depends(_gate)]
+Asking = Annotated[Caller, Depends(_caller)]
 Scratch = Annotated[Path, Depends(_scratch)]
 """A folder that lasts until the response is sent."""

@@ -1,7 +1,7 @@
 """What stands between the network and the routes: who may ask, from where, and how much."""
 
-import hmac
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
 from ipaddress import ip_address
 
 from starlette.concurrency import run_in_threadpool
@@ -12,15 +12,16 @@ from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from shotrank.store import sessions
 from shotrank.store.database import OUTAGES
-from shotrank.store.store import Store
+from shotrank_workers.web.gate import Gate
 
-COOKIE = "shotrank_session"
-SESSION_S = 30 * 24 * 3600
 MAX_JSON_BYTES = 256 * 2**10
 
 _PUBLIC = ("/", "/health", "/openapi.json", "/api/session")
+_FOR_READ_ONLY = re.compile(
+    r"(GET|HEAD) (?!/api/tokens).*|POST /api/exports|DELETE /api/exports/[^/]+"
+)
+"""Whatever is not named here is taken to change something."""
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -39,14 +40,12 @@ class Guard:
     """ASGI middleware that refuses a request before any route sees it.
 
     Args:
-        store: Holds the sessions. If its settings have no token, only requests addressed to this
-            machine's own names are served.
+        gate: Until it closes, only requests addressed to this machine's own names are served.
         body_limits: The most bytes that each path takes, where that is not `MAX_JSON_BYTES`.
     """
 
-    def __init__(self, app: ASGIApp, store: Store, body_limits: Mapping[str, int]) -> None:
-        self._app, self._store, self._body_limits = app, store, body_limits
-        self._token = store.settings.token
+    def __init__(self, app: ASGIApp, gate: Gate, body_limits: Mapping[str, int]) -> None:
+        self._app, self._gate, self._body_limits = app, gate, body_limits
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -78,33 +77,36 @@ class Guard:
             await RequestBodyLimitMiddleware(self._app, limit)(scope, receive, send_with_headers)
 
     async def _check(self, request: HTTPConnection) -> None:
-        path = request.scope["path"]
+        path, gate = request.scope["path"], self._gate
         # Another site can point its own name at 127.0.0.1. That gets it no session cookie.
-        if not self._token and not is_loopback(_host_name(request.headers.get("host", ""))):
+        is_local = is_loopback(_host_name(request.headers.get("host", "")))
+        if not (is_local or gate.closed or await _asking_database(gate.has_closed)):
             raise HTTPException(
-                403, "Without SHOTRANK_TOKEN, this server answers only as localhost."
+                403,
+                "Without SHOTRANK_TOKEN or a named token, this server answers only as localhost.",
             )
         if path != "/" and _is_cross_origin(request):
             raise HTTPException(403, "Other sites may not use this server.")
-        public = path in _PUBLIC or _is_static(path)
-        if self._token and not public and not await self._is_signed_in(request, self._token):
+        if path in _PUBLIC or _is_static(path):
+            return
+        if not (caller := await _asking_database(lambda: gate.caller(request))):
             raise unauthorised("Sign in, or send the header `Authorization: Bearer TOKEN`.")
+        if caller.read_only and not _FOR_READ_ONLY.fullmatch(f"{request.scope['method']} {path}"):
+            raise read_only()
+        request.state.caller = caller
 
-    async def _is_signed_in(self, request: HTTPConnection, token: str) -> bool:
-        kind, _, credentials = request.headers.get("authorization", "").partition(" ")
-        if kind.lower() == "bearer":
-            return same_secret(credentials, token)
-        cookie = request.cookies.get(COOKIE)
-        return cookie is not None and await run_in_threadpool(
-            self._is_open, session_key(cookie, token)
-        )
 
-    def _is_open(self, key: str) -> bool:
-        try:
-            with self._store.read() as db:
-                return sessions.is_open(db, key)
-        except OUTAGES:  # The app's own handlers lie inside this middleware.
-            raise HTTPException(503, "The database is unavailable. Try again shortly.") from None
+async def _asking_database[Answer](question: Callable[[], Answer]) -> Answer:
+    try:
+        return await run_in_threadpool(question)
+    except OUTAGES:  # The app's own handlers lie inside this middleware.
+        raise HTTPException(503, "The database is unavailable. Try again shortly.") from None
+
+
+def read_only() -> HTTPException:
+    return HTTPException(
+        403, "Your token is read-only: it can look, search, play and export. This needs a full one."
+    )
 
 
 def unauthorised(remedy: str) -> HTTPException:
@@ -116,16 +118,6 @@ def is_loopback(host: str) -> bool:
         return ip_address(host).is_loopback
     except ValueError:
         return host.lower() == "localhost"
-
-
-def same_secret(given: str, expected: str) -> bool:
-    return hmac.compare_digest(given.encode(), expected.encode())
-
-
-def session_key(cookie: str, token: str) -> str:
-    """What is stored of a cookie. It cannot be used as one, and a new token matches none."""
-    # Starlette's signed sessions live in the cookie alone, so signing out could not end a copy.
-    return hmac.digest(token.encode(), cookie.encode(), "sha256").hex()
 
 
 def _is_static(path: str) -> bool:

@@ -16,14 +16,17 @@ MIN_TOKEN_LENGTH = 16
 """Long enough that guesses need no rate limit, which would let anyone lock the users out."""
 
 
-def listen(host: str, port: int, token: str | None) -> socket.socket:
+def listen(host: str, port: int, token: str | None, *, has_named: bool = False) -> socket.socket:
     remedy = "Set SHOTRANK_TOKEN to a long random string, such as `openssl rand -hex 24` prints."
     if token and not (len(token) >= MIN_TOKEN_LENGTH and token.isascii()):
         raise ShotrankError(
             f"The token needs {MIN_TOKEN_LENGTH} or more ASCII characters. {remedy}"
         )
-    if not token and not is_loopback(host):
-        raise ShotrankError(f"On {host}, other machines could read and change everything. {remedy}")
+    if not (token or has_named or is_loopback(host)):
+        raise ShotrankError(
+            f"On {host}, other machines could read and change everything. {remedy} "
+            "Or run `shotrank tokens add NAME`."
+        )
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family)
@@ -39,7 +42,7 @@ def listen(host: str, port: int, token: str | None) -> socket.socket:
 def serve(collection: Collection, listener: socket.socket, stop: threading.Event) -> None:
     """Run until told to stop, or until either half fails."""
     config = uvicorn.Config(
-        create_app(collection),
+        create_app(collection, closed=not is_loopback(listener.getsockname()[0])),
         log_config=None,
         access_log=False,
         server_header=False,

@@ -13,7 +13,17 @@ from shotrank.collection import Ingestion
 from shotrank.flows import STAGES
 from shotrank.store.public import VideoStatus
 from shotrank.store.status import Status
-from shotrank_workers.web.common import Count, Key, Name, Offset, Serial, Served, Text
+from shotrank_workers.web.common import (
+    Asking,
+    Count,
+    Gated,
+    Key,
+    Name,
+    Offset,
+    Serial,
+    Served,
+    Text,
+)
 from shotrank_workers.web.reach import allowed_requests
 from shotrank_workers.web.uploads import RAW_BODY, Upload, keep
 
@@ -28,7 +38,7 @@ class Source(BaseModel):
 
 @dataclass(frozen=True)
 class Setup:
-    """What the operator allows, and the words for each stage of a job."""
+    """What the operator allows, the words for each stage of a job, and the caller's named token."""
 
     upload_limit_mb: int
     ingest_folders: tuple[str, ...]
@@ -36,6 +46,8 @@ class Setup:
     needs_token: bool
     stages: dict[str, str]
     alert_hosts: tuple[str, ...]
+    token: str | None
+    read_only: bool
 
 
 @router.get("/status")
@@ -44,11 +56,11 @@ def get_status(collection: Served) -> Status:
 
 
 @router.get("/setup")
-def get_setup(collection: Served) -> Setup:
+def get_setup(collection: Served, gate: Gated, caller: Asking) -> Setup:
     its = collection.settings
     titles = {name: stage.title for name, stage in STAGES.items()}
     intake = its.upload_limit_mb, its.ingest_folders, its.ingest_hosts
-    return Setup(*intake, bool(its.token), titles, its.alert_hosts)
+    return Setup(*intake, gate.closed, titles, its.alert_hosts, caller.token, caller.read_only)
 
 
 @router.post("/uploads", status_code=202, openapi_extra=RAW_BODY)

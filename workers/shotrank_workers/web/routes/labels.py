@@ -14,9 +14,10 @@ from shotrank.api.labels import Imported, ImportedFile
 from shotrank.api.results import Match
 from shotrank.errors import ShotrankError
 from shotrank.formats.labels import read_labels
-from shotrank_workers.web import uploads
+from shotrank_workers.web import guard, uploads
 from shotrank_workers.web.common import (
     MAX_SHOTS_NAMED,
+    Asking,
     Key,
     Name,
     Scratch,
@@ -68,11 +69,14 @@ def add_label(collection: Served, label: NewLabel) -> Added:
 @router.get("/suggestions")
 def suggest_labels(
     collection: Served,
+    caller: Asking,
     concept: Name,
     n: Annotated[int, Query(ge=1, le=200)] = 20,
     holdout: bool = False,
 ) -> list[Match]:
     """The shots whose labels would teach the concept most or, with `holdout`, measure its AP."""
+    if holdout and caller.read_only:  # The draw is noted, so that its labels never train.
+        raise guard.read_only()
     return collection.labels.suggest(concept, n, holdout=holdout)
 
 

@@ -1,13 +1,10 @@
-"""Browsers trade the token for a cookie, which their images and videos can send too."""
-
-import secrets
+"""Browsers trade a token for a cookie, which their images and videos can send too."""
 
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
-from shotrank.store import sessions
-from shotrank_workers.web import guard
-from shotrank_workers.web.common import Served, Text
+from shotrank_workers.web.common import Gated, Text
+from shotrank_workers.web.guard import unauthorised
 
 router = APIRouter(prefix="/session", tags=["session"])
 
@@ -17,27 +14,12 @@ class Credentials(BaseModel):
 
 
 @router.post("", status_code=204)
-def sign_in(collection: Served, given: Credentials, request: Request, response: Response) -> None:
-    if not (token := collection.settings.token):
-        return
-    if not guard.same_secret(given.token, token):
-        raise guard.unauthorised("That is not this server's SHOTRANK_TOKEN.")
-    cookie, replaced = secrets.token_urlsafe(), request.cookies.get(guard.COOKIE, "")
-    with collection.store.write() as db:
-        sessions.end(db, guard.session_key(replaced, token))
-        sessions.start(db, guard.session_key(cookie, token), guard.SESSION_S)
-    # Behind a proxy, only the browser knows that it came by HTTPS.
-    secure = request.headers.get("origin", str(request.url)).startswith("https:")
-    response.set_cookie(
-        guard.COOKIE, cookie, guard.SESSION_S, secure=secure, httponly=True, samesite="strict"
-    )
+def sign_in(gate: Gated, given: Credentials, request: Request, response: Response) -> None:
+    if gate.has_closed() and not gate.sign_in(given.token, request, response):
+        raise unauthorised("That is not a token of this server, or it has been revoked.")
 
 
 @router.delete("", status_code=204)
-def sign_out(collection: Served, request: Request, response: Response) -> None:
+def sign_out(gate: Gated, request: Request, response: Response) -> None:
     """End the session on every server of the collection, for any copy of its cookie."""
-    token, cookie = collection.settings.token, request.cookies.get(guard.COOKIE)
-    if token and cookie:
-        with collection.store.write() as db:
-            sessions.end(db, guard.session_key(cookie, token))
-    response.delete_cookie(guard.COOKIE)
+    gate.sign_out(request, response)

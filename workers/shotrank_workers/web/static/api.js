@@ -98,3 +98,4 @@ export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 let known;
 export const setup = async () => (known ??= await get("setup"));
+export const forgetSetup = () => (known = undefined);

@@ -8,9 +8,10 @@ import { conceptPage } from "./page-concept.js";
 import { conceptsPage } from "./page-concepts.js";
 import { footagePage } from "./page-footage.js";
 import { shotsPage } from "./page-shots.js";
+import { tokensPage } from "./page-tokens.js";
 import { videoPage } from "./page-video.js";
 import { enter, here } from "./places.js";
-import { signIn, signOut, tokenField } from "./session.js";
+import { sessionControls, showSession, signIn, tokenField } from "./session.js";
 import { adoptTrainings } from "./tasks.js";
 import { watch } from "./watch.js";
 
@@ -22,11 +23,11 @@ const PAGES = new Map([
   ["footage", [footagePage, "footage"]],
   ["video", [videoPage, "footage"]],
   ["alerts", [alertsPage, "alerts"]],
+  ["tokens", [tokensPage, "tokens"]],
 ]);
 
 const main = document.querySelector("main");
 const search = document.getElementById("search");
-const leave = button("button.quiet", "Sign out", signOut, { hidden: true });
 let visit;
 
 function address() {
@@ -81,7 +82,7 @@ function explain(error) {
 
 async function showActivity() {
   const [{ queues }, setup] = await Promise.all([api.get("status"), api.setup(), adoptTrainings()]);
-  leave.hidden = !setup.needs_token;
+  showSession(setup);
   const total = (...names) =>
     queues.reduce((sum, queue) => names.reduce((more, name) => more + queue[name], sum), 0);
   const [busy, failed] = [total("queued", "running"), total("failed")];
@@ -95,7 +96,7 @@ async function showActivity() {
   });
 }
 
-search.after(leave);
+search.after(...sessionControls);
 search.addEventListener("submit", (event) => {
   event.preventDefault();
   search.elements.text.blur();
