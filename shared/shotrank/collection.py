@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
 
 from shotrank.api import training, transcribing
@@ -15,19 +14,20 @@ from shotrank.api.answers import Answers
 from shotrank.api.bins import Bins
 from shotrank.api.browse import Browse
 from shotrank.api.concepts import Concepts
+from shotrank.api.exports import Asked, Choices, Exports, Progress
 from shotrank.api.jobs import Jobs
 from shotrank.api.labels import Labels
 from shotrank.api.metadata import Metadata
 from shotrank.api.models import Models
 from shotrank.api.results import Match, TopShot, results
 from shotrank.api.search import Discovery
+from shotrank.api.selects import Selector
 from shotrank.api.tokens import Tokens
 from shotrank.api.training import Evaluation, OpenTraining, Training
 from shotrank.api.videos import Videos
 from shotrank.api.words import Transcript, transcript
 from shotrank.errors import ShotrankError
 from shotrank.flows import Cleanup, Train
-from shotrank.formats.exports import EXPORTS
 from shotrank.formats.fields import Meta
 from shotrank.ingest.intake import requests_for
 from shotrank.ingest.words import catch_up
@@ -68,6 +68,10 @@ class MissingFootageWarning(UserWarning):
     """An export names a file that is gone, or that holds other footage now."""
 
 
+class LeftOutWarning(UserWarning):
+    """An export lacks shots that were marked wrong."""
+
+
 class Collection:
     """Videos, labels, models and rankings.
 
@@ -94,6 +98,7 @@ class Collection:
         self._discovery = Discovery(self.store, self.jobs)
         self._answers = Answers(self.store, self._discovery)
         self.browse = Browse(self.store, self._answers)
+        self.exports = Exports(self.store, Selector(self.store, self.find, self.bins))
 
     def __enter__(self) -> Self:
         return self
@@ -327,20 +332,35 @@ class Collection:
         """Start the job that `search`, or else `similar`, would wait for. None if there is none."""
         return self._discovery.prepare(for_text=for_text, for_sound=for_sound)
 
-    def export(self, concepts: Sequence[str], format: str, path: Source, n: int = 100) -> int:
-        """Write each concept's best `n` shots in one of `EXPORTS`. Returns how many there were.
+    def export(
+        self,
+        concepts: Asked = (),
+        format: str | None = None,
+        path: Source | None = None,
+        n: int | None = None,
+        *,
+        on_progress: Progress = float,
+        **choices: Unpack[Choices],
+    ) -> int:
+        """Write rankings, a bin, a search or any query to a file. Returns how many shots it has.
 
-        Gives a `MissingFootageWarning` for each video of which no source is left.
+        Gives a `LeftOutWarning` if any were marked wrong, and a `MissingFootageWarning` for each
+        video of which no source is left. `exports.start` does the same as a job.
+
+        Args:
+            concepts: Their names, or a `Query`. By default all, unless `choices` name a list.
+            format: One of `EXPORTS`. By default, the one that the path's suffix says.
+            n: For each concept. By default 100, or the whole of a bin.
+            on_progress: Told often what share is done. What it raises stops the export.
         """
-        if format not in EXPORTS:
-            raise ShotrankError(f"Unknown format {format!r}. Choose from: {', '.join(EXPORTS)}.")
-        ranked = [shot for concept in concepts for shot in self.top(concept, n)]
-        if not ranked:
-            raise ShotrankError("There is no ranking to export yet. Run `shotrank train` first.")
-        EXPORTS[format].writer(excerpts := self.videos.excerpts(ranked), Path(path))
-        for fault in dict.fromkeys(each.fault for each in excerpts if each.fault):
+        if path is None:
+            raise ShotrankError("Give the `path` of the file to write.")
+        written = self.exports.write(concepts, format, path, n, on_progress=on_progress, **choices)
+        for said in written.left_out:
+            warnings.warn(f"{said} See `keep_wrong`.", LeftOutWarning, stacklevel=2)
+        for fault in written.faults:
             warnings.warn(fault, MissingFootageWarning, stacklevel=2)
-        return len(ranked)
+        return written.shots
 
     def evaluate(self, *concepts: str, version: int | None = None) -> list[Evaluation]:
         """The AP of the named concepts, or of all that have a model, on the hold-out labels.

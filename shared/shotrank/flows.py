@@ -17,6 +17,7 @@ from typing import (
     dataclass_transform,
 )
 
+from shotrank.media.shots import Header
 from shotrank.words.cues import Cue, Kind, Word
 
 
@@ -70,6 +71,7 @@ class VideoRow(TypedDict):
     windows_version: NotRequired[int]
     damage: NotRequired[str | None]
     tagged_at: NotRequired[str | None]
+    header: NotRequired[Header | None]
 
 
 _SEGMENT = Stage("segment", "ingest.files", "Finding shots")
@@ -365,6 +367,15 @@ class FillSketches(
     space: str
     keys: Sequence[str] = ()
     batch_ids: Sequence[int] = ()
+
+
+class WriteExport(
+    Flow, kind="export", stages=[Stage("write_export", "exporting.stages", "Exporting")]
+):
+    """Its shots, which may be thousands, are in its row of `exports`."""
+
+    format: str
+    handles_s: float = 0
 
 
 class Cleanup(Flow, kind="cleanup", stages=[Stage("cleanup", "upkeep.cleanup", "Cleaning up")]):

@@ -92,6 +92,9 @@ def excerpt(source="/videos/a.mp4", frames=(25, 75), rate=25, first_frame_s=0.0,
         "frame_rate": rate,
         "start_timecode": None,
         "model_version": 3,
+        "video_id": str(source),
+        "length_s": 7200.0 if rate else 0.0,
+        "size_px": (160, 48),
         "view": lambda name: (
             np.full((90, 160, 3), colours[name], np.uint8) if name in colours else None
         ),
@@ -99,4 +102,37 @@ def excerpt(source="/videos/a.mp4", frames=(25, 75), rate=25, first_frame_s=0.0,
     }
     own = defaults | fields
     peak = {"peak_start_s": own["start_s"], "peak_end_s": own["end_s"], "present": True}
-    return Excerpt(**peak | own)
+    cut = {"title": own["concept"], "in_s": own["start_s"], "out_s": own["end_s"]}
+    return Excerpt(**peak | cut | own)
+
+
+def write_tape(path, layouts=("stereo",), rate=25, seconds=3, codec="pcm_s16le", **tags):
+    """Numbered frames, and a tone of 400 Hz times its number, from 1, in each channel."""
+    with av.open(str(path), "w") as container:
+        video = container.add_stream("mpeg2video" if rate <= 60 else "libx264", rate)
+        video.codec_context.width, video.codec_context.height = 160, 48
+        (container if path.suffix == ".mxf" else video).metadata.update(tags)
+        sounds = [container.add_stream(codec, 48_000, layout=layout) for layout in layouts]
+        for number in range(round(seconds * rate)):
+            bars = np.repeat(number >> np.arange(BITS) & 1, 16).astype(np.uint8) * 255
+            container.mux(video.encode(av.VideoFrame.from_ndarray(np.tile(bars, (48, 1)), "gray")))
+            ticks, first = np.arange(*(round(n * 48_000 / rate) for n in (number, number + 1))), 1
+            for stream, layout in zip(sounds, layouts, strict=True):
+                numbers = np.arange(first, first := first + stream.codec_context.channels)
+                waves = np.sin(2 * np.pi * 400 * np.outer(ticks, numbers) / 48_000) / 4
+                chunk = av.AudioFrame.from_ndarray(waves.reshape(1, -1).astype("f4"), "flt", layout)
+                chunk.sample_rate, chunk.pts = 48_000, int(ticks[0])
+                container.mux(stream.encode(chunk))
+        for stream in (video, *sounds):
+            container.mux(stream.encode(None))
+    return path
+
+
+def read_tones(path):
+    """For each sound track, the number of the tone in each of its channels."""
+    with av.open(str(path)) as container:
+        frames = {stream.index: [] for stream in container.streams.audio}
+        for packet in container.demux(*container.streams.audio):
+            frames[packet.stream_index] += [frame.to_ndarray() for frame in packet.decode()]
+    spectra = (abs(np.fft.rfft(np.hstack(own), 48_000)) for own in frames.values())
+    return [(spectrum.argmax(axis=1) / 400).round().astype(int).tolist() for spectrum in spectra]

@@ -5,9 +5,8 @@ import re
 import subprocess
 import sys
 import zipfile
+from datetime import UTC, datetime
 from fractions import Fraction
-from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -22,40 +21,11 @@ from hypothesis import strategies as st
 from shotrank.errors import ShotrankError
 from shotrank.formats.excerpts import FileNames
 from shotrank.formats.exports import EXPORTS
-from shotrank.formats.timecode import Timecode
+from tests.formats.editors import frames_of, pictures, read_timeline
 from tests.formats.footage import BEEP_S, beep_time_s, excerpt, read_numbered, write_numbered
-from tests.services import MissingProgramError
 
-FILM, NTSC = Fraction(24000, 1001), Fraction(30000, 1001)
+NTSC = Fraction(30000, 1001)
 HOSTILE = '=cmd|"/c x"!A1 <b>&\n\n002  AX V C --> ../../犬\u2028x'
-
-
-@pytest.fixture
-def export(tmp_path):
-    def write(name, excerpts):
-        path = tmp_path / f"out{EXPORTS[name].suffix}"
-        EXPORTS[name].writer(excerpts, path)
-        return path
-
-    return write
-
-
-def otio():
-    """The independent reader of timelines. It has no wheel for this Python, so CI compiles it."""
-    if not find_spec("opentimelineio"):
-        raise MissingProgramError("otio-cmx3600-adapter is not installed")
-    return import_module("opentimelineio")
-
-
-def read_edl(path, rate):
-    timeline = otio().adapters.read_from_string(
-        path.read_text("utf-8"), "cmx_3600", rate=float(rate)
-    )
-    return list(timeline.find_clips())
-
-
-def frames_of(clip):
-    return round(clip.source_range.start_time.value), round(clip.source_range.duration.value)
 
 
 def read_cues(path):
@@ -84,81 +54,30 @@ def test_parquet_has_its_types_even_where_it_has_no_values(export, shots):
 
 
 def test_csv_json_and_parquet_hold_the_same_records(export):
-    shots = [excerpt(start_timecode="10:00:00:00"), excerpt("/p/b.jpg", rate=None, rank=2)]
+    when = datetime(2026, 5, 3, 18, 30, tzinfo=UTC)
+    known = {"keys": ["T-1", "T-2"], "metadata": {"who": "=Ann"}, "recorded_at": when}
+    shots = [excerpt(start_timecode="10:00:00:00", **known), excerpt("/p/b.jpg", rate=None, rank=2)]
 
     records = json.loads(export("json", shots).read_text("utf-8"))
+    table = pyarrow.parquet.read_table(export("parquet", shots)).to_pylist()
+    rows = list(csv.DictReader(export("csv", shots).read_text("utf-8").splitlines()))
 
     assert (records[0]["timecode_in"], records[0]["timecode_out"]) == ("10:00:01:00", "10:00:03:00")
     assert (records[0]["score"], records[0]["last_frame"]) == (0.875, 74)
     assert records[1]["timecode_in"] is None
-    assert pyarrow.parquet.read_table(export("parquet", shots)).to_pylist() == records
-    assert list(csv.DictReader(export("csv", shots).read_text("utf-8").splitlines())) == [
-        {key: "" if value is None else str(value) for key, value in record.items()}
+    assert {name: records[0][name] for name in known} == known | {"recorded_at": when.isoformat()}
+    assert table == [
+        records[0] | {"recorded_at": when, "metadata": '{"who": "=Ann"}'},
+        records[1] | {"metadata": "{}"},
+    ]
+    assert [(row.pop("keys"), row.pop("meta.who")) for row in rows] == [
+        ("T-1; T-2", "'=Ann"),
+        ("", ""),
+    ]
+    assert rows == [
+        {key: "" if record[key] is None else str(record[key]) for key in list(record)[:-2]}
         for record in records
     ]
-
-
-@given(
-    st.integers(0, 2_000_000),
-    st.sampled_from([(FILM, False), (25, False), (NTSC, False), (NTSC, True), (2 * NTSC, True)]),
-)
-def test_timecode_agrees_with_opentime(frame, kind):
-    rate, drop_frame = kind
-    for timecode in (Timecode(n, Fraction(rate), drop_frame) for n in (frame, frame % 4 + 1798)):
-        time = otio().opentime.RationalTime(timecode.frame, float(rate))
-        assert str(timecode) == time.to_timecode(float(rate), drop_frame)
-        assert Timecode.parse(str(timecode), Fraction(rate)) == timecode
-
-
-@pytest.mark.parametrize(
-    ("rate", "embedded", "frames", "expected"),
-    [
-        (FILM, "01:00:00:00", (129_400, 129_470), "02:29:51:16 02:29:54:14"),
-        (NTSC, "00:59:59;28", (2, 1802), "01:00:00;00 01:01:00;02"),
-        (NTSC, "00:00:00;00", (161_837, 161_838), "01:29:59;29 01:30:00;00"),
-        (25, "garbled", (25, 30), "00:00:01:00 00:00:01:05"),
-    ],
-)
-def test_timelines_are_frame_exact_from_the_embedded_timecode(
-    export, rate, embedded, frames, expected
-):
-    start_s, end_s = (
-        round(float(frame / Fraction(rate)), 3) for frame in frames
-    )  # As in Matroska.
-    shot = excerpt(frames=frames, rate=rate, start_timecode=embedded, start_s=start_s, end_s=end_s)
-    first = round(otio().opentime.from_timecode(expected[:11], float(rate)).value)
-
-    edl = export("edl", [shot, shot])
-    timeline = otio().adapters.read_from_file(str(export("otio", [shot, shot])))
-
-    assert expected in edl.read_text()
-    assert ("FCM: DROP FRAME" in edl.read_text()) == (";" in embedded)
-    for clips in (read_edl(edl, rate), timeline.find_clips()):
-        assert [frames_of(clip) for clip in clips] == [(first, frames[1] - frames[0])] * 2
-    assert timeline.find_clips()[0].available_range().start_time.value == first - frames[0]
-
-
-def test_variable_rate_is_placed_by_time_not_by_frame_number(export):
-    [clip] = read_edl(export("edl", [excerpt(frames=(3, 9), start_s=2.0, end_s=5.0)]), 25)
-
-    assert frames_of(clip) == (50, 75)
-
-
-def test_edl_of_mixed_rates_keeps_each_sources_timecode_and_real_duration(export):
-    shots = [excerpt(frames=(24, 79)), excerpt(frames=(29, 89), rate=NTSC), excerpt(rate=None)]
-
-    path = export("edl", shots)
-
-    assert "00:00:00:24 00:00:03:04" in path.read_text()
-    clips = read_edl(path, NTSC)
-    assert [frames_of(clip) for clip in clips] == [(24, 66), (29, 60), (0, 60)]
-    assert clips[0].effects[0].time_scalar == pytest.approx(25 / 29.97, abs=1e-4)
-
-
-def test_edl_keeps_every_event_past_999(export):
-    shots = [excerpt(frames=(n, n + 5), rank=n + 1) for n in range(1001)]
-
-    assert [frames_of(clip)[0] for clip in read_edl(export("edl", shots), 25)] == list(range(1001))
 
 
 def test_captions_of_one_video_follow_that_video(export):
@@ -177,7 +96,7 @@ def test_captions_for_each_video_have_distinct_names(export, tmp_path):
 
 def test_hostile_names_stay_text(export):
     source = f"/videos/{HOSTILE.replace('/', '')}#?.mp4"
-    shots = [excerpt(source, concept=HOSTILE)]
+    shots = [excerpt(source, concept=HOSTILE, reel=HOSTILE, metadata={HOSTILE: "\x01\uffff"})]
     flat = " ".join(HOSTILE.split())
 
     with export("csv", shots).open(encoding="utf-8", newline="") as file:
@@ -185,10 +104,12 @@ def test_hostile_names_stay_text(export):
     [(_, _, cue)] = read_cues(export("vtt", shots))
     assert "<" not in cue
     assert html.unescape(cue) == f"{flat} #1 (0.875)"
-    [event] = read_edl(export("edl", shots), 25)
+    [event] = pictures(read_timeline(export("edl", shots)))
     assert frames_of(event) == (25, 50)
-    [clip] = otio().adapters.read_from_file(str(export("otio", shots))).find_clips()
+    [clip] = pictures(read_timeline(export("otio", shots)))
     assert clip.metadata["shotrank"]["concept"] == HOSTILE
+    assert unquote(urlsplit(clip.media_reference.target_url).path) == source
+    [clip] = pictures(read_timeline(export("xml", shots)))
     assert unquote(urlsplit(clip.media_reference.target_url).path) == source
     assert PIL.Image.open(export("sheet", shots)).format == "JPEG"
 

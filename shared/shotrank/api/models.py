@@ -8,6 +8,7 @@ from shotrank.flows import Promote
 from shotrank.sources.names import Source
 from shotrank.store import concepts as stored
 from shotrank.store import jobs, versions
+from shotrank.store.belongings import check_output
 from shotrank.store.database import Connection, Row
 from shotrank.store.store import Store
 from shotrank.store.versions import ModelVersion
@@ -50,6 +51,7 @@ class Models:
         """Write a model and its vocabularies to one file of plain arrays."""
         from shotrank.training.model_files import write_model
 
+        check_output(self._store, path)
         with self._store.read() as db:
             found = stored.find(db, concept)
             model = versions.find_model(db, found, version)

@@ -3,10 +3,8 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import fields, replace
-from fractions import Fraction
-from functools import partial
-from typing import TYPE_CHECKING, Any, BinaryIO
+from dataclasses import replace
+from typing import BinaryIO
 
 from shotrank.errors import NotFoundError, ShotrankError
 from shotrank.ingest import copies
@@ -14,21 +12,16 @@ from shotrank.sources.names import Source, public_name
 from shotrank.store import naming, public, sources, uploads
 from shotrank.store import videos as stored
 from shotrank.store.database import Connection
-from shotrank.store.public import RankedShot, ShotScore, VideoShot, VideoStatus
+from shotrank.store.public import ShotScore, VideoShot, VideoStatus
 from shotrank.store.store import Store
 from shotrank.upkeep import erasing
 from shotrank.upkeep.erasing import Removal
-
-if TYPE_CHECKING:
-    from shotrank.arrays import Image
-    from shotrank.formats.excerpts import Excerpt
 
 __all__ = ["Removal", "Videos"]
 
 Statuses = list[VideoStatus]
 Shots = list[VideoShot]
 Scores = list[ShotScore]
-Excerpts = list["Excerpt"]
 
 
 class Videos:
@@ -106,31 +99,6 @@ class Videos:
         with copies.read_video(self._store, shot.video_id) as reading:
             yield reading.file, 0.0
 
-    def excerpts(self, ranked: Sequence[RankedShot]) -> Excerpts:
-        """Ranked shots with all that an export needs of them, each under a source that has it."""
-        from shotrank.formats.excerpts import Excerpt
-
-        with self._store.read() as db:
-            rows = [public.frames(db, each.shot_id) for each in ranked]
-        places = {key: copies.whereabouts(self._store, key) for key in {it.id for it in rows if it}}
-        names = {key: at for key, at in places.items() if isinstance(at, str)}
-        faults = {key: str(at) for key, at in places.items() if isinstance(at, ShotrankError)}
-        return [
-            Excerpt(
-                **_columns(replace(entry, source=names.get(row.id, entry.source))),
-                fault=faults.get(row.id),
-                first_frame=row.first_frame,
-                last_frame=row.last_frame,
-                frame_rate=row.rate_numerator
-                and Fraction(row.rate_numerator, row.rate_denominator),
-                start_timecode=row.start_timecode,
-                view=partial(self._image, entry),
-                open=partial(self.open, entry.shot_id),
-            )
-            for entry, row in zip(ranked, rows, strict=True)
-            if row
-        ]
-
     def remove(self, video: Source, *, erase: bool = False) -> Removal:
         """Remove a video by its id, or else one source or key. The video goes with its last source.
 
@@ -153,16 +121,6 @@ class Videos:
             others = sources.holders(db, named.video_id) if named.video_id else []
         uploads.collect(self._store)
         return Removal(named.video_id, [source.name for source in others])
-
-    def _image(self, entry: RankedShot, name: str) -> Image | None:
-        from shotrank.media.images import decode_view
-
-        jpeg = self.view(entry.shot_id, name, (entry.peak_start_s + entry.peak_end_s) / 2)
-        return decode_view(jpeg) if jpeg else None
-
-
-def _columns(shot: RankedShot) -> dict[str, Any]:
-    return {it.name: getattr(shot, it.name) for it in fields(RankedShot)}
 
 
 def _find_stored(db: Connection, video: Source) -> tuple[str, Sequence[int]]:

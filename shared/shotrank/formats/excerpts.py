@@ -1,14 +1,17 @@
-"""A ranked shot with all that an export needs of it, and the names that exports give it."""
+"""A shot or a pick with all that an export needs of it, and the names that exports give it."""
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime
 from fractions import Fraction
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, BinaryIO
-from urllib.parse import unquote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
+
+from shotrank.sources.names import scheme
 
 if TYPE_CHECKING:
     from shotrank.arrays import Image
@@ -17,48 +20,81 @@ PHOTO_S = 2.0
 """How long a photo is held in a reel or a timeline."""
 
 _MAX_NAME_BYTES = 80
+_URL_MARKS = "%:/?#[]@!$&'()*+,;="
 
 
-@dataclass(frozen=True)
-class Excerpt:
-    concept: str
+@dataclass(frozen=True, kw_only=True)
+class Entry:
+    """A place in the list that is exported. A pick is all peak."""
+
+    title: str
+    """The list's: a concept, a bin or a search."""
+    concept: str | None
     rank: int
-    score: float
+    score: float | None
     shot_id: str
-    source: str
-    """An absolute path, or a URL without credentials."""
+    video_id: str
     start_s: float
     end_s: float
     peak_start_s: float
     peak_end_s: float
-    """The shot's best stretch, which is what is played, cut and captioned."""
-    present: bool
+    present: bool | None = None
+    model_version: int | None = None
+    wrong: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Excerpt(Entry):
+    source: str
+    """An absolute path, or a URL without credentials."""
+    in_s: float
+    out_s: float
+    """The peak with its handles, which is what is cut."""
     first_frame: int
     last_frame: int
     frame_rate: Fraction | None
     """None for a photo."""
     start_timecode: str | None
     """That of the video's first frame, if the file embeds one."""
-    model_version: int | None
+    length_s: float
+    """The whole video's."""
+    size_px: tuple[int, int]
+    reel: str | None = None
+    channels: Sequence[int] = ()
+    """How many each of the file's sound streams has."""
+    sample_rate: int | None = None
+    keys: Sequence[str] = ()
+    metadata: Mapping[str, str] = field(default_factory=dict)
+    recorded_at: datetime | None = None
+    ingested_at: datetime | None = None
     view: Callable[[str], Image | None]
     """Loads a stored view by name."""
     open: Callable[[], AbstractContextManager[tuple[BinaryIO, float]]]
     """Opens the media, and gives the time, counted like `start_s`, of that file's first frame."""
-    fault: str | None = None
-    """Why `source` does not hold the shot any more, if that is so."""
+    on_progress: Callable[[float], object] = float
+    """Slow writers tell it often how many of its seconds they have done. It may stop them."""
 
     @property
     def duration_s(self) -> float:
-        return self.peak_end_s - self.peak_start_s if self.frame_rate else PHOTO_S
+        return self.out_s - self.in_s if self.frame_rate else PHOTO_S
 
     @property
-    def is_remote(self) -> bool:
-        return not self.source.startswith("/") and "://" in self.source
+    def caption(self) -> str:
+        score = "" if self.score is None else f" ({self.score:.3f})"
+        return f"{self.title} #{self.rank}{score}{', marked wrong' if self.wrong else ''}"
 
     @property
     def file_name(self) -> str:
-        path = unquote(urlsplit(self.source).path) if self.is_remote else self.source
+        is_url = scheme(self.source) not in ("", "s3")
+        path = unquote(urlsplit(self.source).path) if is_url else self.source
         return PurePosixPath(path).name or self.source
+
+    @property
+    def url(self) -> str:
+        """In a path or an object's key, # and % are ordinary characters."""
+        if not scheme(self.source):
+            return f"file://{quote(self.source)}"
+        return quote(self.source, ":/" if scheme(self.source) == "s3" else _URL_MARKS)
 
 
 def group_by(
@@ -71,9 +107,13 @@ def group_by(
     return groups
 
 
+def printable(text: str) -> str:
+    """Text without what XML forbids, or a reader could take for the end of a line."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]", " ", text)
+
+
 def one_line(text: str) -> str:
-    """Text without anything that a reader could take for the end of a line."""
-    return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", " ", text).split())
+    return " ".join(printable(text).split())
 
 
 def clock(time_s: float) -> str:

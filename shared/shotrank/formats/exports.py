@@ -1,6 +1,7 @@
-"""The formats that rankings are exported in. A format's libraries load when it is first used."""
+"""The formats that shots are exported in. A format's libraries load when it is first used."""
 
 import pkgutil
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -17,6 +18,10 @@ class Export(NamedTuple):
     media_type: str
     function: str
     """In this package, as `module:name`."""
+    needs_sound: bool = False
+    """It states each video's channels."""
+    is_slow: bool = False
+    """It reads pictures, so whoever asks over HTTP leaves it to a worker."""
 
     def writer(self, excerpts: Sequence[Excerpt], path: Path) -> None:
         write = pkgutil.resolve_name(f"shotrank.formats.{self.function}")
@@ -39,7 +44,7 @@ def replacing(path: Path) -> Iterator[Path]:
             else:
                 draft.replace(path)
     except OSError as error:
-        raise ShotrankError(f"cannot write {path}: {error.strerror or error}") from error
+        raise ShotrankError(f"Cannot write {path}: {error.strerror or error}.") from error
 
 
 EXPORTS = {
@@ -47,10 +52,25 @@ EXPORTS = {
     "json": Export(".json", "application/json", "records:write_json"),
     "parquet": Export(".parquet", "application/vnd.apache.parquet", "records:write_parquet"),
     "vtt": Export(".vtt", "text/vtt", "captions:write_vtt"),
-    "edl": Export(".edl", "text/plain", "timelines:write_edl"),
-    "otio": Export(".otio", "application/json", "otio:write_otio"),
-    "sheet": Export(".jpg", "image/jpeg", "sheet:write_sheet"),
-    "clips": Export(".zip", "application/zip", "footage:write_clips"),
-    "reel": Export(".mp4", "video/mp4", "footage:write_reel"),
+    "edl": Export(".edl", "text/plain", "edl:write_edl", needs_sound=True),
+    "xml": Export(".xml", "application/xml", "xmeml:write_xml", needs_sound=True),
+    "otio": Export(".otio", "application/json", "otio:write_otio", needs_sound=True),
+    "sheet": Export(".jpg", "image/jpeg", "sheet:write_sheet", is_slow=True),
+    "clips": Export(".zip", "application/zip", "footage:write_clips", is_slow=True),
+    "reel": Export(".mp4", "video/mp4", "footage:write_reel", is_slow=True),
     "vtt-zip": Export(".vtt.zip", "application/zip", "captions:write_vtt_zip"),
 }
+
+
+def check_format(name: str) -> str:
+    if name not in EXPORTS:
+        raise ShotrankError(f"Unknown format {name!r}. Choose from: {', '.join(EXPORTS)}.")
+    return name
+
+
+def format_of(path: Path) -> str:
+    name = re.sub(r"\.(png|jpeg)$", ".jpg", path.name.lower())
+    fitting = [format for format, kind in EXPORTS.items() if name.endswith(kind.suffix)]
+    if not fitting:
+        raise ShotrankError(f"Cannot tell the format from {path.name!r}. Give --format.")
+    return max(fitting, key=lambda format: len(EXPORTS[format].suffix))

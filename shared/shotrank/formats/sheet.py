@@ -28,7 +28,7 @@ _LEGEND = (
 
 def write_sheet(excerpts: Sequence[Excerpt], path: Path) -> None:
     """Draw each concept's best shots as a JPEG, or as a PNG if the name says so."""
-    bands = group_by(excerpts, lambda excerpt: excerpt.concept)
+    bands = group_by(excerpts, lambda excerpt: excerpt.title)
     most_concepts = MAX_CARDS // _COLUMNS
     if not 0 < len(bands) <= most_concepts:
         raise ShotrankError(
@@ -54,12 +54,13 @@ def write_sheet(excerpts: Sequence[Excerpt], path: Path) -> None:
         font = _font(24, bold=True)
         draw.text((_MARGIN_PX, baseline), _fit(concept, font, inner_width - 240), _INK, font, "ls")
         if len(shots) > most_cards:
-            note = f"best {most_cards:,} of {len(shots):,}"
+            note = f"first {most_cards:,} of {len(shots):,}"
             draw.text((_MARGIN_PX + inner_width, baseline), note, _FAINT, _font(14), "rs")
         for index, shot in enumerate(shots[:most_cards]):
             row, column = divmod(index, columns)
             corner = _MARGIN_PX + column * step_x, top + _HEADING_PX + row * step_y
             sheet.paste(_card(shot), corner, rounded)
+            shot.on_progress(shot.duration_s)
         top += height
     if any(shots[0].frame_rate for shots in bands.values()):
         draw.text((_MARGIN_PX, top), _LEGEND, _FAINT, _font(13))
@@ -81,11 +82,13 @@ def _card(shot: Excerpt) -> PIL.Image.Image:
     draw = ImageDraw.Draw(card)
     left, right, first, second = 12, _CARD_WIDTH_PX - 12, caption_top + 25, caption_top + 46
     draw.text((left, first), f"#{shot.rank}", _INK, _font(16, bold=True), "ls")
-    draw.text((right, first), f"{shot.score:.3f}", _ACCENT, _font(16, bold=True), "rs")
-    bar_left, bar_px = 84, 130
-    for share, colour in [(1, _PAPER), (min(max(shot.score, 0), 1), _ACCENT)]:
-        draw.rectangle((bar_left, first - 8, bar_left + round(share * bar_px), first - 5), colour)
-    start = clock(shot.peak_start_s)[:-2].removeprefix("00:")
+    if shot.wrong:
+        draw.text((right, first), "marked wrong", _FAINT, _font(16, bold=True), "rs")
+    elif shot.score is not None:
+        draw.text((right, first), f"{shot.score:.3f}", _ACCENT, _font(16, bold=True), "rs")
+        for share, colour in [(1, _PAPER), (min(max(shot.score, 0), 1), _ACCENT)]:
+            draw.rectangle((84, first - 8, 84 + round(share * 130), first - 5), colour)
+    start = clock(shot.in_s)[:-2].removeprefix("00:")
     when = f"{start} · {shot.duration_s:.1f} s" if shot.frame_rate else ""
     font = _font(12)
     draw.text((right, second), when, _FAINT, font, "rs")

@@ -3,12 +3,17 @@
 The `timecode` package has no wheel, and OpenTimelineIO none for the newest Pythons.
 """
 
+import math
 import re
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Self
 
-from shotrank.formats.excerpts import Excerpt
+STANDARD_RATES = (
+    *(Fraction(rate) for rate in (24, 25, 30, 48, 50, 60)),
+    *(Fraction(1000 * rate, 1001) for rate in (24, 30, 48, 60)),
+)
+"""Those for which SMPTE 12 has timecodes."""
 
 _LABEL = re.compile(r"(\d{1,2})[:;.](\d\d)[:;.](\d\d)([:;.,])(\d{2,3})")
 
@@ -30,6 +35,12 @@ class Timecode:
         minutes = int(match[1]) * 60 + int(match[2])
         labels = (minutes * 60 + int(match[3])) * zero._base + int(match[5])
         return zero + (labels - zero._dropped * (minutes - minutes // 10))
+
+    def at(self, rate: Fraction) -> Self:
+        """The same hour, minute and second, and the same share of it, at another rate."""
+        clock, frames = re.split(r"[:;](?=\d+$)", str(self))
+        zero = self.parse(f"{clock}:00", rate)
+        return zero + int(frames) * zero._base // self._base
 
     def __add__(self, n_frames: int) -> Self:
         return replace(self, frame=self.frame + n_frames)
@@ -55,13 +66,16 @@ class Timecode:
         return self._base // 15 if self.drop_frame else 0
 
 
-def source_range(excerpt: Excerpt, rate: Fraction) -> tuple[Timecode, Timecode]:
-    """The timecodes of a shot's first frame, and of the frame after its last.
+def standard_rate(rate: Fraction) -> Fraction | None:
+    """The one that a file's rate, which may be rounded as 29.97 is, stands for."""
+    return next((it for it in STANDARD_RATES if math.isclose(it, rate, rel_tol=2e-4)), None)
+
+
+def source_range(origin: Timecode, start_s: float, duration_s: float) -> tuple[Timecode, Timecode]:
+    """The timecodes of a stretch's first frame, and of the frame after its last.
 
     They come from times, not frame numbers. At a steady rate the two agree; at a variable one, an
     editor lays the video on a steady grid, where only the times still hold.
     """
-    origin = Timecode.parse(excerpt.start_timecode, rate)
-    first = round(excerpt.peak_start_s * rate)
-    after = round((excerpt.peak_start_s + excerpt.duration_s) * rate)
+    first, after = round(start_s * origin.rate), round((start_s + duration_s) * origin.rate)
     return origin + first, origin + max(after, first + 1)

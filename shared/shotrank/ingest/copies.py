@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from functools import partial
 from typing import BinaryIO
 
 from shotrank.errors import ChangedError, NotFoundError, ShotrankError, SourceUnavailableError
@@ -83,7 +84,9 @@ def read_video(
     for source in _likeliest_first(store, video_id):
         with ExitStack() as stack:
             try:
-                reading = stack.enter_context(_checked(store, source, opener or _open, pulse))
+                reading = stack.enter_context(
+                    _checked(store, source, opener or partial(_open, pulse=pulse), pulse)
+                )
             except ShotrankError as error:
                 faults.append(error)
                 continue
@@ -138,11 +141,13 @@ def _checked(
 
 
 @contextmanager
-def _open(source: Row) -> Iterator[BinaryIO]:
+def _open(source: Row, pulse: Callable[[], None] = lambda: None) -> Iterator[BinaryIO]:
     location = os.fsdecode(source.location)
     with ExitStack() as stack:
         try:
-            opened = open_source(location, follow_redirects=source.follow_redirects)
+            opened = open_source(
+                location, follow_redirects=source.follow_redirects, on_progress=pulse
+            )
             file = stack.enter_context(opened)
         except FileNotFoundError, NotADirectoryError:
             raise SourceUnavailableError(

@@ -198,6 +198,7 @@ def video_row(video_id: str, info: VideoInfo, first_frames: Sequence[int] | None
         "rate_numerator": info.frame_rate.numerator if info.frame_rate else None,
         "rate_denominator": info.frame_rate.denominator if info.frame_rate else None,
         "start_timecode": info.start_timecode,
+        "header": info.header,
         "first_frames": first_frames,
         "views_version": CUTS_VERSION,
         "windows_version": WINDOWS_VERSION,

@@ -103,7 +103,7 @@ class Ear:
     def _decode(self, packet: av.Packet[Any]) -> None:
         stream, reached_s = cast(av.AudioStream, packet.stream), self._reached_s
         if (track := self._tracks.get(stream)) is None:
-            how = {"can_be_joined": bool(self._timeline), "renews": self._renews}
+            how: dict[str, Any] = {"can_be_joined": bool(self._timeline), "renews": self._renews}
             track = Track(stream, Recording(1, RATE), slice(0, 1), self._zero_at, **how)
             self._tracks[stream] = track
         track.add(packet)

@@ -104,6 +104,10 @@ class Reader:
     def sound_streams(self) -> list[av.AudioStream]:
         return for_playing(sound_streams(self.container, self.stream, self._stretch.sound_ids))
 
+    def every_sound_stream(self) -> list[av.AudioStream]:
+        streams = sound_streams(self.container, self.stream, self._stretch.sound_ids)
+        return [each for each in streams if each.codec_context.channels]
+
     def heard_streams(self) -> list[av.AudioStream]:
         return for_hearing(sound_streams(self.container, self.stream, self._stretch.sound_ids))
 

@@ -1,8 +1,8 @@
 """Reading exactly one time range of a video: its frames and its sound."""
 
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from fractions import Fraction
 from itertools import chain, dropwhile, groupby, takewhile
 from typing import BinaryIO, NamedTuple, cast
@@ -16,7 +16,7 @@ from shotrank.media import decode
 from shotrank.media.joins import Timeline
 from shotrank.media.pictures import Geometry
 from shotrank.media.reading import Reader, Stretch
-from shotrank.media.sound import Recording, record
+from shotrank.media.soundtrack import Soundtrack
 from shotrank.media.timing import TimedFrame, timed
 
 _SLACK_S = 0.0006
@@ -34,11 +34,28 @@ class _SeekPoint(NamedTuple):
     in_bytes: bool
 
 
-class Passage:
-    """What a video shows from `start_s` up to `end_s`, counted from its first frame."""
+class Shown(NamedTuple):
+    frame: av.VideoFrame
+    stream: av.VideoStream
+    until_s: float
+    """When it ends, counted from the passage's start."""
 
-    def __init__(self, file: BinaryIO, start_s: float, end_s: float) -> None:
-        self._file, self._start_s, self._end_s = file, start_s, end_s
+
+class Passage:
+    """What a video shows from `start_s` up to `end_s`, counted from its first frame.
+
+    Args:
+        pulse: Called often while it reads, on the way to the passage too.
+    """
+
+    def __init__(
+        self,
+        file: BinaryIO,
+        start_s: float,
+        end_s: float,
+        pulse: Callable[[], object] = lambda: None,
+    ) -> None:
+        self._file, self._start_s, self._end_s, self._pulse = file, start_s, end_s, pulse
         with closing(Reader(file)) as reader:
             first = next(reader.frames(), None)
             if first is None:
@@ -62,24 +79,27 @@ class Passage:
 
     def pictures(self, longer_side_px: int) -> Iterator[tuple[Image, float]]:
         """Each upright frame, with the time since the passage's start at which it ends."""
+        for frame, stream, until_s in self.frames():
+            yield decode.upright_rgb(frame, stream, longer_side_px), until_s
+
+    def frames(self, *, keep_fields: bool = False) -> Generator[Shown]:
+        """The same as they were decoded. Unless their fields are kept, they are deinterlaced."""
         for point in [*self._points, None]:
-            with closing(self._frames(point, longer_side_px)) as pictures:
-                if first := next(pictures, None):
-                    yield from chain([first], pictures)
+            with closing(self._frames(point, keep_fields)) as frames:
+                if first := next(frames, None):
+                    yield from chain([first], frames)
                     return
         raise UnreadableMediaError(f"the video has no frame at {self._start_s:.3f} s")
 
-    def sound(self) -> Recording | None:
-        """None if the video is silent."""
-        sound, length_s = Recording(), self._end_s - self._start_s
+    @contextmanager
+    def sound(self, *, apart: bool = False) -> Iterator[Soundtrack]:
+        """The first sound in stereo or, `apart`, every channel that the video has."""
         early = (point for point in self._points if point.time_s <= self._start_s - _SOUND_LEAD_S)
-        has_sound = False
-        for stretch in reversed(self._inserts):  # The main sound has the last word.
-            with closing(Reader(self._file, stretch=stretch)) as reader:
-                has_sound |= record(reader, self._zero_s, length_s, sound)
-        with self._open(next(early, None)) as reader:
-            has_sound |= record(reader, self._zero_s, length_s, sound)
-        return sound if has_sound else None
+        with ExitStack() as stack:
+            readers = [stack.enter_context(self._open(next(early, None)))]
+            for stretch in self._inserts:
+                readers.append(stack.enter_context(closing(Reader(self._file, stretch=stretch))))
+            yield Soundtrack(readers, self._zero_s, self._end_s - self._start_s, apart=apart)
 
     def _zero_s(self, position: int) -> float:
         return self._timeline.zero_s(position) + self._start_s
@@ -101,6 +121,7 @@ class Passage:
         """
         with self._open(None) as reader:
             for packet in reader.packets(decode.ReadLog()):
+                self._pulse()
                 if (time_s := self._timeline.follow(packet)) is None:
                     continue
                 if time_s > self._end_s + _SOUND_LEAD_S:
@@ -112,19 +133,20 @@ class Passage:
             self._inserts = reader.inserts
         self._points.reverse()
 
-    def _frames(
-        self, point: _SeekPoint | None, longer_side_px: int
-    ) -> Generator[tuple[Image, float]]:
-        """The passage's pictures, or none if the seek finds no key frame early enough."""
+    def _frames(self, point: _SeekPoint | None, keep_fields: bool) -> Generator[Shown]:
+        """The passage's frames, or none if the seek finds no key frame early enough."""
         with self._open(point) as reader:
             decoded = reader.frames(point.offset if point and point.in_bytes else 0)
             frames = timed(decoded, self.frame_rate, self._origin_pts, reader.max_gap_s)
             frames = _until_next(self._from_key_frame(frames, point) if point else frames)
-            frames = dropwhile(lambda shown: shown.end_s <= self._start_s + _SLACK_S, frames)
+            frames = dropwhile(self._is_early, frames)
             frames = takewhile(lambda shown: shown.start_s < self._end_s - _SLACK_S, frames)
-            for frame, _, end_s in _deinterlaced(frames):
-                image = decode.upright_rgb(frame, reader.stream, longer_side_px)
-                yield image, min(end_s, self._end_s) - self._start_s
+            for frame, _, end_s in frames if keep_fields else _deinterlaced(frames):
+                yield Shown(frame, reader.stream, min(end_s, self._end_s) - self._start_s)
+
+    def _is_early(self, shown: TimedFrame) -> bool:
+        self._pulse()
+        return shown.end_s <= self._start_s + _SLACK_S
 
     def _from_key_frame(
         self, frames: Iterator[TimedFrame], point: _SeekPoint

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypedDict
 
 if TYPE_CHECKING:
     from shotrank.arrays import Image
@@ -84,6 +84,14 @@ class Shot:
     views: dict[str, Image]
 
 
+class Header(TypedDict):
+    """The name of the tape or card that a file came from, and each sound stream's channels."""
+
+    reel: str | None
+    channels: list[int]
+    sample_rate: int | None
+
+
 @dataclass(frozen=True)
 class VideoInfo:
     """A video's size as displayed, and what its header claims. A photo has no frame rate."""
@@ -95,3 +103,4 @@ class VideoInfo:
     duration_s: float | None
     has_subtitles: bool = False
     recorded_at: datetime | None = None
+    header: Header | None = None

@@ -8,7 +8,6 @@ from typing import Any, cast
 import av
 import numpy as np
 
-from shotrank.media.reading import Reader
 from shotrank.media.timing import MAX_STEP_BACK_S
 from shotrank.media.writing import SAMPLE_RATE, Sound
 
@@ -24,8 +23,6 @@ _QUEUED_SAMPLES = 6000
 """Converting so many at once saves calls, and still fits the CPU's cache."""
 
 _MAX_DRIFT_S = 0.05
-_MAX_STRAYS = 50
-"""More packets than this, all past the end, are no stray timestamps."""
 
 
 class Recording:
@@ -56,31 +53,11 @@ class Recording:
             yield second, slice(start - zero, end - zero), slice(start - first, end - first)
 
 
-def record(reader: Reader, zero_at: ZeroAt, length_s: float, into: Recording) -> bool:
-    """Add what a file has for the next `length_s`. Returns whether it has any sound at all."""
-    if not (streams := reader.sound_streams()):
-        return False
-    channels = [slice(0, 1), slice(1, 2)] if len(streams) == 2 else [slice(0, 2)]
-    tracks = {
-        each.index: Track(each, into, own, zero_at, can_be_joined=reader.can_be_joined)
-        for each, own in zip(streams, channels, strict=True)
-    }
-    n_late = dict.fromkeys(tracks, 0)
-    with suppress(av.FFmpegError):
-        for packet in reader.container.demux(tuple(streams)):
-            track = tracks[index := packet.stream_index]
-            track.add(packet)
-            track.flush()
-            n_late[index] = n_late[index] + 1 if track.due_s >= length_s else 0
-            if min(n_late.values()) > _MAX_STRAYS:
-                break
-    return True
-
-
 class Track:
-    """Decodes one stream into one or two channels of a recording. Damage becomes silence.
+    """Decodes one stream into some channels of a recording. Damage becomes silence.
 
     Args:
+        layout: What its channels are mixed to. None keeps them as they are.
         renews: Whether to forget the past every `RENEWAL_S`, so that readers who began at
             different times get the same samples. That reworks the last `SEAM_S`.
 
@@ -95,10 +72,11 @@ class Track:
         channels: slice,
         zero_at: ZeroAt,
         *,
+        layout: str | None = "mono",
         can_be_joined: bool = False,
         renews: bool = False,
     ) -> None:
-        self.into, self._channels = into, channels
+        self.into, self._channels, self._layout = into, channels, layout
         self._zero_at, self._can_be_joined, self._renews = zero_at, can_be_joined, renews
         self._decoder = decoder = stream.codec_context
         if decoder.name in ("ac3", "eac3"):
@@ -157,12 +135,11 @@ class Track:
         self.due_s, self._stamped_s = self.due_s + length_s, time_s + length_s
 
     def _restart(self, time_s: float) -> None:
-        layout = "stereo" if self._channels == slice(0, 2) else "mono"
         # FFmpeg cannot mix a sound field down, but its first channel is what a microphone hears.
-        self._is_field = self._kind[1].startswith("ambisonic")
+        self._is_field = bool(self._layout) and self._kind[1].startswith("ambisonic")
         options = {"rematrix_maxval": "1"} if self.into.n_channels == 1 else {}
         self._resampler = av.AudioResampler(
-            "fltp", None if self._is_field else layout, self.into.rate, options=options
+            "fltp", None if self._is_field else self._layout, self.into.rate, options=options
         )
         self.due_s, self._sample = time_s, round(time_s * self.into.rate)
 
@@ -171,7 +148,9 @@ class Track:
         pieces = [it.to_ndarray() for frame in frames for it in self._resampler.resample(frame)]
         samples = np.hstack(pieces or [np.empty((1, 0))], dtype=np.float32)
         self._sample += samples.shape[1]
-        return samples[:1] if self._is_field else samples
+        n_channels = self._channels.stop - self._channels.start
+        # A stream whose channels are kept as they are may change their number partway.
+        return samples if len(samples) == n_channels and not self._is_field else samples[:1]
 
     def _renew(self) -> None:
         """Start afresh from the last few packets, and fade over to them, lest the seam click."""

@@ -1,7 +1,7 @@
 """A video file as a run of timed frames, from its start or from any moment."""
 
 import math
-from collections import ChainMap, deque
+from collections import deque
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from typing import BinaryIO
@@ -11,6 +11,7 @@ from av import VideoFrame
 
 from shotrank.errors import UnreadableMediaError
 from shotrank.media import dates, decode
+from shotrank.media.header import read_header, start_timecode
 from shotrank.media.hearing import Ear, clock_of
 from shotrank.media.pacing import Pacer
 from shotrank.media.pictures import Geometry
@@ -60,10 +61,11 @@ class Video:
             self.geometry.width,
             self.geometry.height,
             self.frame_rate,
-            self._timecode(),
+            start_timecode(reader, file),
             self._container.duration / av.time_base if self._container.duration else None,
             bool(text_streams(self._container)),
             dates.of_video(self._container, b"".join(map(bytes, head))),
+            header=read_header(reader),
         )
 
     def close(self) -> None:
@@ -201,8 +203,3 @@ class Video:
         """Having read to the end, whether every stream stopped well before the stated length."""
         slack_s = max(0.5, float(2 / self.frame_rate))
         return max(self._log.ends_s.values(), default=0) < self._stated_length_s() - slack_s
-
-    def _timecode(self) -> str | None:
-        streams = (stream.metadata for stream in self._container.streams)
-        tags = ChainMap(self._stream.metadata, self._container.metadata, *streams)
-        return tags.get("timecode") or tags.get("TIMECODE")

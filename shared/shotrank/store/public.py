@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import sqlalchemy as sa
 
-from shotrank.store.database import Row, chunks
-from shotrank.store.tables import shots, videos
+from shotrank.store.database import chunks
+from shotrank.store.tables import shots
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
@@ -123,12 +123,6 @@ def shots_named(db: sa.Connection, shot_ids: Sequence[str]) -> list[VideoShot]:
 def shot_ids(db: sa.Connection, n: int) -> Sequence[str]:
     """The first of a stable random order."""
     return db.scalars(sa.select(shots.c.id).order_by(shots.c.draw).limit(n)).all()
-
-
-def frames(db: sa.Connection, shot_id: str) -> Row | None:
-    """A shot's first and last frame, with the row of its video."""
-    query = sa.select(shots.c.first_frame, shots.c.last_frame, videos).where(shots.c.id == shot_id)
-    return db.execute(query.where(videos.c.id == shots.c.video_id)).first()
 
 
 _score = shot_scores.c

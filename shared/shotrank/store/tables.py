@@ -83,6 +83,7 @@ videos = Table(
     Column("recorded_at", Moment),  # As its metadata has it, or else `tagged_at`.
     Column("tagged_at", Moment),  # When its file says that it was recorded, or its stream began.
     Column("tags_read", Boolean),
+    Column("header", JSON(none_as_null=True)),  # Null until its file is read for it.
 )
 
 metadata_files = Table(
@@ -502,6 +503,29 @@ jobs = Table(
         postgresql_where=_REFUSED,
     ),
     Index("ix_jobs_children", "parent_id", "state"),
+    sqlite_autoincrement=True,
+)
+
+exports = Table(
+    "exports",
+    metadata,
+    Column("job_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("name", Text, nullable=False),
+    Column("format", Text, nullable=False),
+    Column("shots", Integer, nullable=False),
+    Column("entries", JSON, nullable=False),  # An `Entry` for each.
+    Column("notes", JSON, nullable=False),
+    Column("progress", Double, nullable=False),
+    Column("size", BigInteger),
+)
+
+# The pieces of an export's file, in order of id.
+export_parts = Table(
+    "export_parts",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("job_id", BigInteger, nullable=False, index=True),
+    Column("blob", Text, nullable=False),
     sqlite_autoincrement=True,
 )
 

@@ -6,7 +6,7 @@ from datetime import timedelta
 from shotrank.evidence.codes import vocabulary_in
 from shotrank.flows import Cleanup
 from shotrank.jobs.work import Work
-from shotrank.store import jobs, orphans, retention, streams, uploads
+from shotrank.store import exports, jobs, orphans, retention, streams, uploads
 from shotrank.store.database import chunks
 from shotrank.store.owners import Ownership
 from shotrank.store.store import Store
@@ -27,6 +27,7 @@ def cleanup(work: Work[Cleanup]) -> None:
         retention.delete_jobs(db, kept_for)
     ownership = Ownership(store, take_over=work.job.payload.take_over)
     uploads.collect(store)
+    exports.expire(store)
     _collect_features(store)
     streams.expire_recordings(store)
     deleted, foreign = _collect_blobs(store, ownership, kept_for.total_seconds())

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from shotrank.errors import NotFoundError
 from shotrank.sources.names import Source, content_id, stamp
-from shotrank.store import batches, erasure, naming, orphans, uploads, videos
+from shotrank.store import batches, erasure, exports, naming, orphans, uploads, videos
 from shotrank.store.owners import FIRST, Ownership, tag_of
 from shotrank.store.store import Store
 
@@ -49,7 +49,8 @@ def erase(store: Store, video: Source) -> Removal:
             batches.remove_abandoned(db)
 
     leftovers = []
-    if spared := _delete_blobs(store, video_id):
+    spared = exports.erase(store, video_id) if video_id else 0
+    if spared := spared + _delete_blobs(store, video_id):
         leftovers.append(f"{spared:,} blobs belong to the collection that this one is a copy of.")
     uploads.collect(store)
     if video_id and not uploads.erase(store, video_id):

@@ -83,8 +83,10 @@ def transcript(
     track: Annotated[str | None, typer.Option(help="Among several subtitles, such as en.")] = None,
 ) -> None:
     """Export a video's words as SRT or WebVTT."""
-    found = open_collection().transcript(video, kind=kind, track=track)
+    collection = open_collection()
+    found = collection.transcript(video, kind=kind, track=track)
     if output:
+        collection.exports.check_output(output)
         found.export(output, form)
         note(f"Wrote {len(found.cues):,} cues to {output}.")
     else:

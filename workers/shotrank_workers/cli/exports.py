@@ -1,47 +1,92 @@
 """The command that exports."""
 
-import warnings
+import signal
+import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
 import typer
 
-from shotrank.errors import ShotrankError
-from shotrank_workers.cli.common import open_collection
+from shotrank.api.limits import MOST_LISTED
+from shotrank_workers.cli.common import open_collection, progress_bar
 from shotrank_workers.cli.output import note
+from shotrank_workers.cli.query import Like, Unlike, filtered
 from shotrank_workers.cli.training import ConceptNames
+
+if TYPE_CHECKING:
+    from shotrank import Filters
 
 app = typer.Typer()
 
+_FORMATS = "csv, json, parquet, edl, xml, otio, vtt, vtt-zip, sheet, clips or reel"
+_Where = Annotated[
+    list[str] | None,
+    typer.Option("--in", metavar="WHERE", help="As for `search` and `similar`."),
+]
+
 
 @app.command()
+@filtered
 def export(
     output: Annotated[Path, typer.Option("--output", "-o", help="The file to write.")],
+    filters: Filters,
     concepts: ConceptNames = None,
     form: Annotated[
-        str | None,
-        typer.Option(
-            "--format",
-            help="csv, json, parquet, vtt, vtt-zip, edl, otio, sheet, clips or reel. "
-            "By default, from the file's suffix.",
-        ),
+        str | None, typer.Option("--format", help=f"{_FORMATS}. By default, from the suffix.")
     ] = None,
-    n: Annotated[int, typer.Option("-n", min=1, max=1_000_000, help="How many shots.")] = 100,
+    n: Annotated[
+        int | None,
+        typer.Option("-n", min=1, max=MOST_LISTED, help="How many shots: 100, or a whole bin."),
+    ] = None,
+    bin: Annotated[str | None, typer.Option(metavar="NAME", help="Export a bin.")] = None,
+    search: Annotated[str | None, typer.Option(metavar="TEXT", help="Export a search.")] = None,
+    similar: Annotated[
+        str | None, typer.Option(metavar="EXAMPLE", help="Export what is like a shot or a file.")
+    ] = None,
+    order: Annotated[
+        Literal["mixed", "recent"] | None, typer.Option(help="Export what `shots` lists.")
+    ] = None,
+    in_: _Where = None,
+    at_s: Annotated[
+        float | None, typer.Option("--at", metavar="S", help="As for `similar`.")
+    ] = None,
+    like: Like = None,
+    unlike: Unlike = None,
+    handles: Annotated[
+        float, typer.Option(metavar="S", help="Add so many seconds at each end.")
+    ] = 0,
+    source_order: Annotated[
+        bool, typer.Option("--source-order", help="By file and time, not best first.")
+    ] = False,
+    keep_wrong: Annotated[
+        bool, typer.Option("--keep-wrong", help="Also export what was marked wrong.")
+    ] = False,
 ) -> None:
-    """Export the best shots as a table, a timeline, a contact sheet, clips or a reel."""
+    """Export rankings, a bin or a search as a table, a timeline, a contact sheet or footage."""
     collection = open_collection()
-    names = concepts or [concept.name for concept in collection.concepts.list()]
-    with warnings.catch_warnings(record=True) as caught:
-        count = collection.export(names, (form or _format_of(output)).lower(), output, n)
-    for warning in caught:
-        note(f"Warning: {warning.message}")
-    note(f"Wrote {count:,} shots to {output}.")
-
-
-def _format_of(path: Path) -> str:
-    from shotrank.formats.exports import EXPORTS
-
-    fitting = [name for name, kind in EXPORTS.items() if path.name.lower().endswith(kind.suffix)]
-    if not fitting:
-        raise ShotrankError(f"Cannot tell the format from {path.name!r}. Give --format.")
-    return max(fitting, key=lambda name: len(EXPORTS[name].suffix))
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # So that the draft is deleted.
+    with progress_bar() as update:
+        written = collection.exports.write(
+            concepts or (),
+            form and form.lower(),
+            output,
+            n,
+            on_progress=lambda share: update("Exporting, %", int(100 * share), 100),
+            bin=bin,
+            search=search,
+            similar=similar,
+            order=order,
+            in_=cast(Any, in_[-1] if in_ and similar else in_),
+            at_s=at_s,
+            like=like,
+            unlike=unlike,
+            handles=handles,
+            source_order=source_order,
+            keep_wrong=keep_wrong,
+            **filters,
+        )
+    for fault in written.faults:
+        note(f"Warning: {fault}")
+    for said in written.left_out:
+        note(f"{said} See --keep-wrong.")
+    note(f"Wrote {written.shots:,} shot{'s' * (written.shots != 1)} to {output}.")

@@ -37,6 +37,7 @@ def export_labels(
     if file is None:
         collection.labels.export(sys.stdout)
         return
+    collection.exports.check_output(file)
     with file.open("w", encoding="utf-8", newline="") as out:
         collection.labels.export(out)
 

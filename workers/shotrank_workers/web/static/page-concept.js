@@ -1,7 +1,8 @@
 // One concept: its ranking, moments and threshold, the shots worth labelling next, and its models.
 
 import * as api from "./api.js";
-import { ask, button, empty, field, fill, h, key, onKeys } from "./dom.js";
+import { button, empty, fill, h, key, onKeys } from "./dom.js";
+import { openExport } from "./exporting.js";
 import { decided, link, measured, wholly } from "./format.js";
 import { followName, Grid, pagesOf } from "./grid.js";
 import * as labels from "./labels.js";
@@ -29,16 +30,6 @@ const HINTS = {
 };
 const LISTS = ["ranking", "moments"];
 const PANELS = { threshold: thresholdTab, models: modelsTab };
-const FORMATS = {
-  Tables: { csv: "CSV", json: "JSON", parquet: "Parquet" },
-  "For editing": {
-    edl: "EDL",
-    otio: "OpenTimelineIO",
-    vtt: "WebVTT",
-    "vtt-zip": "WebVTT, a track for each video",
-  },
-  Pictures: { sheet: "Contact sheet", clips: "Clips, in a zip", reel: "Highlight reel" },
-};
 
 export async function conceptPage(visit) {
   const { query, signal } = visit;
@@ -57,7 +48,9 @@ export async function conceptPage(visit) {
   // The version behind the shots on screen, which stay as they are until the user asks.
   const shown = grid?.shot?.model_version ?? concept.model_version;
   const exportable = () => (tab === "ranking" ? shown : concept.model_version);
-  const exporter = button("button", "Export", () => askExport(labeller.name, exportable()));
+  const exporter = button("button", "Export", () =>
+    openExport({ concept: labeller.name, model_version: exportable() }),
+  );
   const verb = h("span");
   const describe = () => {
     const { text, model_version } = concept;
@@ -192,26 +185,4 @@ async function noShots(labeller, tab, refusal, signal) {
   const update = async () => redraw(place, render, (await api.get("training")).some(own));
   watch(update, { signal, everyMs: 1000 });
   return update();
-}
-
-function askExport(concept, model_version) {
-  const options = (formats) =>
-    Object.entries(formats).map(([value, label]) => h("option", { value }, label));
-  const groups = Object.entries(FORMATS).map(([label, formats]) =>
-    h("optgroup", { label }, options(formats)),
-  );
-  ask(
-    `Export ${concept}`,
-    "Download",
-    (chosen) => api.download("export", { concept, model_version, ...chosen }),
-    field(
-      "Format",
-      h("select", { name: "format" }, groups),
-      "Clips and reels are encoded first, which takes a while.",
-    ),
-    field(
-      "Best shots",
-      h("input", { name: "n", type: "number", min: 1, max: 2000, value: 100, required: true }),
-    ),
-  );
 }
