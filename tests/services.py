@@ -23,7 +23,7 @@ class MissingProgramError(Exception):
 
 def find_program(name):
     debian = sorted(map(str, Path("/usr/lib/postgresql").glob("*/bin")), reverse=True)
-    found = shutil.which(name, path=os.pathsep.join([*debian, os.environ["PATH"]]))
+    found = shutil.which(name, path=os.pathsep.join([*debian, os.environ["PATH"], "/usr/sbin"]))
     if not found:
         raise MissingProgramError(f"{name} is not installed")
     return found

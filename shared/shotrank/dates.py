@@ -16,8 +16,8 @@ _FILLERS = datetime(1600, 1, 1, 12), datetime(1604, 3, 2, 13)
 _PARTS = {"hour": 19, "day": 10, "month": 7, "year": 4}
 _NUMERIC = re.compile(r"(\d\d?) ?[-./] ?(\d\d?) ?[-./] ?\d\d")
 _YEAR_FIRST = re.compile(r"(?<!\d)(\d{4}[-./]\d\d?[-./]\d|\d{8})")
-# The parser would read two years as a time with a zone, and six digits as a date.
-_MISLEADING = re.compile(r"\d{4} ?[-/] ?\d{4}|\d{5,7}")
+# The parser would read two years as a time with a zone, and nearly any number as a date.
+_MISLEADING = re.compile(r"\d{4} ?[-/] ?\d{4}|\d{1,3}|\d{5,7}")
 
 
 class Dated(NamedTuple):

@@ -44,7 +44,8 @@ def test_watch_alone_ranks_arrivals_and_does_not_bring_back_the_removed(trained,
         return {shot.source for shot in trained.top("snow", 100) if str(folder) in shot.source}
 
     settings = {"home": trained.settings.home, "settle_s": 0.2, "concurrency": 1}
-    with Service(tmp_path / "log", "watch", folder, tmp_path / "not yet", **settings) as watcher:
+    words = "watch", folder, tmp_path / "not yet", "--meta", "site=quay"
+    with Service(tmp_path / "log", *words, **settings) as watcher:
         eventually(ranked)
         (tmp_path / "not yet").mkdir()
         shutil.copy(new, tmp_path / "not yet")
@@ -52,6 +53,7 @@ def test_watch_alone_ranks_arrivals_and_does_not_bring_back_the_removed(trained,
 
     assert watcher.process.returncode == 0
     assert ranked() == {str(missed)}
+    assert column(trained, "SELECT value FROM video_metadata") == ["quay"] * 2
     assert trained.jobs.list("failed") == [failed]
     assert json.loads(watcher.log.read_text().splitlines()[-1])["message"] == "watcher stopped"
 
@@ -62,7 +64,8 @@ def test_crash_hang_and_downtime_cost_a_gap_each(programme, web, collection, tmp
         return sorted(statuses) == ["done"] * (n_videos - 1) + ["running"]
 
     settings = {"home": collection.settings.home, "lease_s": 1, "stall_s": 5, **NO_JOBS}
-    with Service(tmp_path / "log", "watch", endless(web, programme), **settings) as watcher:
+    words = "watch", endless(web, programme), "--meta", "site=quay"
+    with Service(tmp_path / "log", *words, **settings) as watcher:
         eventually(lambda: grows(1))
         os.kill(*watcher.workers(), signal.SIGSEGV)
         eventually(lambda: grows(2))
@@ -73,6 +76,10 @@ def test_crash_hang_and_downtime_cost_a_gap_each(programme, web, collection, tmp
         eventually(lambda: not orphan.is_running() or orphan.status() == psutil.STATUS_ZOMBIE)
         watcher.start()
         eventually(lambda: grows(4))
+        for video in collection.videos.list():
+            entry, shots = collection.metadata.show(video.video_id), collection.videos.shots
+            assert entry.metadata == {"site": "quay"}
+            assert entry.recorded_at == shots(video.video_id)[0].started_at
 
     assert watcher.process.returncode == 0
     assert set(column(collection, "SELECT cause FROM stream_gaps")) == {

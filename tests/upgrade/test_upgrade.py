@@ -3,6 +3,7 @@
 import sqlite3
 import sys
 from contextlib import closing
+from datetime import date
 
 import av
 import psycopg
@@ -64,6 +65,14 @@ def test_views_show_the_same_rows(old, extras):
     Collection(**old).close()
 
     assert_same_rows(before, released_rows(**old), extras)
+
+
+def test_stored_videos_get_the_dates_that_the_database_knew(upgraded):
+    videos = [video for video in upgraded.videos.list() if video.video_id]
+
+    assert all(2020 < video.ingested_at.year <= date.today().year for video in videos)
+    for video in videos:
+        assert video.recorded_at == upgraded.videos.shots(video.video_id)[0].started_at
 
 
 def test_a_migration_that_is_killed_changes_nothing_and_runs_again(old, extras):

@@ -41,7 +41,8 @@ def test_celery_and_postgresql_give_the_rankings_of_the_local_runner(
     with Service(tmp_path / "log", "worker", *options, variables=others, **fleet) as worker:
         shotrank("run", clips, "--labels", clips / "labels.csv", **fleet)
         with celery.Celery(broker=fleet["broker_url"]) as other_program:
-            other_program.send_task("shotrank.ingest", [str(late), "key 1"], queue="shotrank")
+            order = [str(late), "key 1"], {"meta": {"reel": 7}}
+            other_program.send_task("shotrank.ingest", *order, queue="shotrank")
         eventually(lambda: query(collection, "SELECT 1 FROM video_sources WHERE external_id > ''"))
         metrics = httpx.get(f"http://127.0.0.1:{port}/metrics").text
         health = httpx.get(f"http://127.0.0.1:{port}/health")
@@ -50,6 +51,7 @@ def test_celery_and_postgresql_give_the_rankings_of_the_local_runner(
         eventually(lambda: "cleanup" in {job.kind for job in collection.jobs.list("done")})
 
     assert results(collection) == results(trained)
+    assert collection.metadata.show("key 1").metadata == {"reel": "7"}
     assert worker.process.returncode == 0
     assert health.status_code == 200
     assert 'shotrank_stage_seconds_count{stage="segment"} 28.0' in metrics

@@ -49,9 +49,8 @@ class Sheet:
     def keys_beside(self, column: int) -> dict[int, str]:
         """The columns that are metadata, if one names the video."""
         words = list(map(word_of, self.header))
-        only_names = {*ID_HEADINGS, *(PATH_HEADINGS if words[column] in ID_HEADINGS else ())}
-        if words[column] in (*PATH_HEADINGS, *KEY_HEADINGS):
-            only_names.add(words[column])
+        is_only_a_name = words[column] in (*PATH_HEADINGS, *KEY_HEADINGS)
+        only_names = [*ID_HEADINGS, *[words[column]] * is_only_a_name]
         return {
             at: key for at, key in enumerate(self.header) if key and words[at] not in only_names
         }
