@@ -21,6 +21,7 @@ from shotrank.api.metadata import Metadata
 from shotrank.api.models import Models
 from shotrank.api.results import Match, TopShot, results
 from shotrank.api.search import Discovery
+from shotrank.api.searches import SavedSearches
 from shotrank.api.selects import Selector
 from shotrank.api.tokens import Tokens
 from shotrank.api.training import Evaluation, OpenTraining, Training
@@ -93,6 +94,7 @@ class Collection:
         self.labels = Labels(self.store)
         self.metadata = Metadata(self.store)
         self.models = Models(self.store, self.jobs)
+        self.saved_searches = SavedSearches(self.store)
         self.tokens = Tokens(self.store)
         self.videos = Videos(self.store)
         self._discovery = Discovery(self.store, self.jobs)

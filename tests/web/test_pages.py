@@ -6,6 +6,7 @@ The tests share one server, which does no jobs. A test does them when it wants o
 import re
 import shutil
 from pathlib import Path
+from urllib.parse import quote_plus
 
 import pytest
 from playwright.sync_api import expect
@@ -14,7 +15,7 @@ from shotrank import Collection
 from shotrank.jobs.runner import Runner
 from shotrank.store import workers
 from tests.footage import make_clip, write_rows
-from tests.web.user import NUMBERS, User, is_post, running
+from tests.web.user import NUMBERS, User, is_post, running, short_pages
 
 TOKEN = "correct-horse-battery-staple"
 
@@ -88,13 +89,10 @@ def test_a_key_past_the_end_of_a_list_overwrites_nothing(user, page, fresh):
 
 
 def test_a_slow_next_page_takes_no_label_and_never_mixes_two_rankings(user, page):
-    def with_short_pages(route):
-        script = re.sub(r"PAGE = \d+", "PAGE = 4", route.fetch().text())
-        route.fulfill(body=script, content_type="text/javascript")
-
     name = user.new_concept()
-    page.route("**/grid.js", with_short_pages)
-    release_second, release_third = (user.hold(f"ranking.*offset={n}$") for n in (4, 8))
+    short_pages(page)
+    cursors = [quote_plus(shot.cursor) for shot in user.collection.top(name, 8)[3::4]]
+    release_second, release_third = (user.hold(f"ranking.*={re.escape(it)}$") for it in cursors)
     user.visit(f"concept?concept={name}")
     user.press(*["ArrowRight"] * 3)
     expected = user.saved(name) | {user.cursor(): True}

@@ -108,3 +108,13 @@ class User:
 
 def is_post(request, path):
     return request.method == "POST" and request.url.endswith(f"/api/{path}")
+
+
+def short_pages(page):
+    """Have grids fetch four shots at a time."""
+
+    def rewrite(route):
+        script = re.sub(r"PAGE = \d+", "PAGE = 4", route.fetch().text())
+        route.fulfill(body=script, content_type="text/javascript")
+
+    page.route("**/grid.js", rewrite)

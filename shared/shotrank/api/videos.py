@@ -84,6 +84,19 @@ class Videos:
         [loaded] = load_views(self._store, [place_of(self._store, shot_id, at_s)], [name])
         return loaded.jpegs.get(name)
 
+    def photo(self, shot_id: str, most_px: int) -> bytes:
+        """A photo from its source, as an upright sRGB JPEG with no side over `most_px`."""
+        from shotrank.media.images import encode_view
+        from shotrank.media.photos import read_photo
+
+        shot, photo = self.shot(shot_id), None
+        if shot.end_s == shot.start_s:
+            with self.open(shot_id) as (file, _):
+                photo = read_photo(file, most_px)
+        if photo is None:
+            raise NotFoundError(f"Shot {shot_id} is not a photo.")
+        return encode_view(photo.keyframe)
+
     @contextmanager
     def open(
         self, shot_id: str, start_s: float | None = None, end_s: float | None = None

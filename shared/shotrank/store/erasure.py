@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from shotrank.flows import Train
 from shotrank.sources.names import stamp_in
-from shotrank.store import batches, bins, jobs, labels, metadata, outbox, tables, videos
+from shotrank.store import batches, bins, jobs, labels, metadata, outbox, searches, tables, videos
 from shotrank.store.database import Now, Row, chunks, upsert
 from shotrank.store.orphans import unnamed
 from shotrank.store.sources import HAS_NO_JOB, IS_REMOVED, holders, tombstone
@@ -88,6 +88,7 @@ def withdraw(db: sa.Connection, video_id: str) -> None:
     live = sa.select(tables.videos.c.source_id).where(tables.videos.c.id == video_id)
     following = sources.c.id.in_(live), sources.c.id.in_(sa.select(streams.c.source_id))
     db.execute(sa.update(sources).where(*following).values(former_video_id=video_id))
+    searches.erase(db, video_id, _names_of(db, holders(db, video_id)))  # While it has its keys.
     videos.remove(db, video_id)
     outbox.erase(db, video_id)
     batches.remove_abandoned(db)
@@ -115,6 +116,7 @@ def forget(db: sa.Connection, video_id: str) -> list[str]:
     metadata.erase(db, video_id)
     bins.erase(db, video_id)
     held = db.execute(sa.select(sources).where(sources.c.former_video_id == video_id)).all()
+    searches.erase(db, video_id, _names_of(db, held))
     db.execute(sa.update(sources).filter_by(former_video_id=video_id).values(former_video_id=None))
     for table in (former_shots, orphans):
         db.execute(sa.delete(table).where(table.c.video_id == video_id))
@@ -151,6 +153,12 @@ def forget_sources(db: sa.Connection, source_ids: Sequence[int]) -> None:
         if source.stamp:
             digest = {"digest": tombstone(source.key, source.stamp)}
             db.execute(upsert(db, tables.tombstones).on_conflict_do_nothing(), digest)
+
+
+def _names_of(db: sa.Connection, held: Sequence[Row]) -> set[str]:
+    keys = tables.catalogue_keys.c
+    own = sa.select(keys.key).where(keys.source_id.in_([source.id for source in held]))
+    return {source.name for source in held}.union(db.scalars(own))
 
 
 def _move_cutoffs(db: sa.Connection, video_id: str) -> None:

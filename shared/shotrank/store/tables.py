@@ -398,6 +398,15 @@ picks = Table(
     sqlite_autoincrement=True,
 )
 
+searches = Table(
+    "searches",
+    metadata,
+    Column("key", Key, primary_key=True),  # The name without case or odd spacing.
+    Column("name", Text, nullable=False),
+    Column("page", Text, nullable=False),
+    Column("query", JSON, nullable=False),
+)
+
 vocabularies = Table(
     "vocabularies",
     metadata,

@@ -7,10 +7,11 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import FileResponse
 
 from shotrank.api.browse import DetectorShare
+from shotrank.api.metadata import Entry
 from shotrank.api.results import ListedShot, Match
 from shotrank.errors import NotFoundError
 from shotrank.media.shots import Sense
-from shotrank.store.public import Order, ShotScore, VideoShot
+from shotrank.store.public import Order, ShotScore, VideoShot, VideoStatus
 from shotrank.words.cues import Channel
 from shotrank_workers.web.common import Count, Key, Name, Offset, Seconds, Served, Text
 from shotrank_workers.web.filters import After, Examples, Filtered
@@ -28,6 +29,8 @@ class ShotDetail:
     parts: int
     scores: list[ShotScore]
     part_s: float
+    video: VideoStatus
+    entry: Entry
 
 
 @dataclass(frozen=True)
@@ -78,8 +81,9 @@ def get_shot(
     videos = collection.videos
     shown = videos.stretch(shot_id, start_s, end_s)
     views = collection.browse.views(shot_id, (shown.start_s + shown.end_s) / 2)
-    parts = count_parts(shown)
-    return ShotDetail(videos.shot(shot_id), views, parts, videos.scores(shot_id), PART_S)
+    parts, scores = count_parts(shown), videos.scores(shot_id)
+    video, entry = videos.get(shown.video_id), collection.metadata.show(shown.video_id)
+    return ShotDetail(videos.shot(shot_id), views, parts, scores, PART_S, video, entry)
 
 
 @router.get("/shots/{shot_id}/similar")

@@ -2,7 +2,7 @@
 
 import * as api from "./api.js";
 import { ask, button, field, fill, h, onKeys, toast } from "./dom.js";
-import { count, link, middle, seen, span } from "./format.js";
+import { count, link, middle, seen, span, tidy } from "./format.js";
 
 const STORED = "bin";
 const FIRST_NAME = "Selects";
@@ -48,7 +48,11 @@ export function choose(name = FIRST_NAME) {
   return readBin();
 }
 
-export async function renameBin(name, new_name) {
+/** Picks go to it, or to the bin that has the name already. */
+export const makeBin = async (name) => choose((await api.post("bins", { bin: name })).name);
+
+export async function renameBin(name, wished) {
+  const new_name = tidy(wished);
   await inTurn(() => api.patch("bin", { bin: name, new_name }));
   for (const change of changes) if (change.name === name) change.name = new_name;
   if (name === bin.name) await choose(new_name);
@@ -124,8 +128,9 @@ export const pick = (what) => change((name) => add(name, what));
 export function pickOf(shot) {
   const holds = (outer, inner) => outer.start_s <= middle(inner) && middle(inner) <= outer.end_s;
   const shown = seen(shot);
-  const video = shot.shot_id.split("_")[0];
-  return bin.picks.find((it) => it.video_id === video && (holds(it, shown) || holds(shown, it)));
+  return bin.picks.find(
+    (it) => it.video_id === shot.video_id && (holds(it, shown) || holds(shown, it)),
+  );
 }
 
 /** Pick what a shot shows, or take it out if it is in the bin. */
@@ -177,10 +182,7 @@ export async function askWhichBin() {
       name.value = each.name;
       name.form.requestSubmit();
     });
-  const use = async ({ name }) => {
-    const known = others.find((it) => it.name.toLowerCase() === name.trim().toLowerCase());
-    await choose((known ?? (await api.post("bins", { bin: name }))).name);
-  };
+  const use = ({ name }) => makeBin(name);
   ask(
     "Where do picks go?",
     "Make it",

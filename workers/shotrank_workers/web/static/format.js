@@ -7,6 +7,10 @@ export const moment = (iso) =>
   new Date(iso).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 export const size = (mb) => (mb < 1024 ? `${mb} MiB` : `${+(mb / 1024).toFixed(1)} GiB`);
 
+/** A name as the server keeps it. */
+export const tidy = (name) => name.normalize().trim().replace(/\s+/g, " ");
+export const isSameName = (one, other) => tidy(one).toLowerCase() === tidy(other).toLowerCase();
+
 const REWORDINGS = [
   [/ See `shotrank [^`]*`\./g, ""],
   [/Run `shotrank labels import` first/g, "Label some shots first"],
@@ -85,3 +89,7 @@ export function keyOf(shot) {
 
 export const viewUrl = (shot, view = "keyframe") =>
   withQuery(`api/shots/${shot.shot_id}/views/${view}`, { at_s: middle(stretchOf(shot)) });
+
+/** A pick may run on beyond the shot in which it starts, so its keyframe is of its start. */
+export const pickUrl = ({ shot_id, start_s }) =>
+  withQuery(`api/shots/${shot_id}/views/keyframe`, { at_s: start_s });

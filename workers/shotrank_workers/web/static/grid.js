@@ -1,16 +1,19 @@
 // Shots as keyframes with a cursor. Every page that shows shots labels them through this.
 
 import * as api from "./api.js";
+import * as bins from "./bins.js";
 import { ask, button, fill, h, isShown, key, onKeys, toast } from "./dom.js";
 import { picked, togglePicked, tray } from "./examples.js";
-import { decimal, fileName, keyOf, link, seen, span, stretchOf, viewUrl } from "./format.js";
+import { count, decimal, fileName, keyOf, link, seen, span, stretchOf, viewUrl } from "./format.js";
 import * as labels from "./labels.js";
 import { matched } from "./matched.js";
+import { here, replaceInPlace } from "./places.js";
 import { train } from "./tasks.js";
 import { Viewer } from "./viewer.js";
 import { watch } from "./watch.js";
 
 const PAGE = 96;
+const REREAD_BIN_MS = 15_000;
 const WORDS = { true: "right", false: "wrong" };
 const LEGEND = [
   ["Y", "Right"],
@@ -20,8 +23,13 @@ const LEGEND = [
   ["R", "Retrain"],
   ["Space", "Play"],
   ["M", "More like this"],
+  ["B", "Add to bin"],
   ["X", "Pick as example"],
   ["V", "Video"],
+];
+const REFINING = [
+  ["+ −", "More or less like this"],
+  ["M", "Search by this"],
 ];
 
 /** For `load`, where all the shots are at hand. */
@@ -38,21 +46,29 @@ export class Grid {
   isAside = false;
 
   /**
-   * @param load Gives up to `n` shots after the first `offset`.
+   * @param load Gives up to `n` shots after the first `offset`, the last of which is `last`.
    * @param labeller What Y and N label. Without one, `onNoConcept` is called instead.
    * @param onEnd Called when the last shot has been labelled.
    * @param asked The text that was searched for, if any.
+   * @param refine For a search, steers it by a shot: "more" or "less" like that one.
    */
-  constructor({ load, labeller, signal, onNoConcept, onEnd, asked }) {
-    Object.assign(this, { load, labeller, onNoConcept, onEnd, asked });
+  constructor({ load, labeller, signal, onNoConcept, onEnd, asked, refine }) {
+    Object.assign(this, { load, labeller, onNoConcept, onEnd, asked, refine });
+    this.place = here();
+    /** How many shots the page had when it was left, and which of them had the cursor. */
+    this.before = { ...this.place };
     this.list = h("ol.grid", { "aria-label": "Shots" });
     this.viewer = new Viewer(this);
     this.subject = h("strong.purpose");
     const end = h("div");
     const entry = ([name, text]) => h("span", h("kbd", name), text);
-    const keys = h("div.keys", LEGEND.map(entry));
-    const undo = button("button.touch", "Undo last label", () => this.undo());
-    this.legend = h("footer.legend", tray, this.subject, keys, undo);
+    const keys = h(
+      "div.keys",
+      LEGEND.flatMap((it) => (refine && it[0] === "M" ? REFINING : [it])).map(entry),
+    );
+    const undo = button("button.touch", "Undo label", () => this.undo());
+    const state = h("div.aims", this.subject, bins.binBadge(signal));
+    this.legend = h("footer.legend", tray, state, keys, labeller && undo);
     this.element = h("section.shots", this.list, end, this.legend);
     this.nearEnd = new IntersectionObserver((seen) => seen.at(-1).isIntersecting && this.more(), {
       rootMargin: "900px",
@@ -72,6 +88,11 @@ export class Grid {
     return `Labelling ${this.labeller.isNew ? "a new concept, " : ""}${this.concept}`;
   }
 
+  /** The concept that picks are made under. One that is only named so far cannot be. */
+  get pickedAs() {
+    return this.labeller?.isNew ? undefined : this.concept;
+  }
+
   verdict(shot) {
     return this.labeller?.verdict(shot) ?? {};
   }
@@ -82,14 +103,22 @@ export class Grid {
 
   /** Add the next page, unless that is being done. */
   more() {
-    return (this.loading ??= this.addPage().finally(() => (this.loading = null)));
+    return (this.loading ??= this.addPages().finally(() => (this.loading = null)));
+  }
+
+  async addPages() {
+    do await this.addPage();
+    while (!this.exhausted && this.shots.length < this.before.shots);
+    this.before = {};
+    this.place.shots = this.shots.length;
   }
 
   async addPage() {
     if (this.exhausted) return;
-    const page = await this.load(PAGE, this.offset);
+    const page = await this.load(PAGE, this.offset, this.last);
     await this.labeller?.read(page);
     this.offset += page.length;
+    this.last = page.at(-1);
     this.exhausted = page.length < PAGE;
     // A ranking may have gained shots since the last page was read.
     for (const shot of page.filter((each) => !this.tiles.has(keyOf(each)))) {
@@ -97,8 +126,9 @@ export class Grid {
         keyOf(shot),
         this.list.appendChild(this.tile(shot, this.shots.push(shot) - 1)),
       );
-      this.paint(shot);
+      if (keyOf(shot) === this.before.cursor) this.at = this.shots.length - 1;
     }
+    this.repaint();
     this.watchEnd();
   }
 
@@ -111,12 +141,19 @@ export class Grid {
         symbol,
       );
     const picture = h("img", { loading: "lazy", decoding: "async", alt: "", src: viewUrl(shot) });
+    const steer = (way, sign, word) => {
+      const attributes = { "aria-label": `${word} like this`, title: `${word} like this` };
+      const onclick = () => this.refine(way, shot);
+      return h(`button.quiet.${way}`, { ...attributes, tabindex: -1, onclick }, `${sign} ${word}`);
+    };
+    const folded = `${count(shot.folded ?? 0, "near-duplicate")} folded into it`;
     return h(
       "li.tile",
       h("button.frame", { onclick: act(() => this.viewer.open()) }, picture),
       shot.rank && h("span.rank", { "aria-hidden": "true" }, shot.rank),
       h(
         "div.tools",
+        tool("keep", "☆", "Add to the bin", () => bins.toggle(shot, this.pickedAs)),
         tool("pick", "+", "Pick as example", () => togglePicked(shot)),
         tool("yes", "✓", "Right", () => this.judge(true, { scroll: false })),
         tool("no", "✕", "Wrong", () => this.judge(false, { scroll: false })),
@@ -125,11 +162,13 @@ export class Grid {
         "div.caption",
         { "aria-hidden": "true", title: `${shot.source}, ${span(seen(shot))}` },
         h("span.name", fileName(shot.source)),
+        shot.folded > 0 && h("span.folded", { title: folded }, `+${shot.folded}`),
         shot.end_s > shot.start_s &&
           h("span.muted", stretchOf(shot) ? span(seen(shot)) : span(shot).split("–")[0]),
         shot.score != null && score(shot),
       ),
       shot.text && matched(shot, this.asked),
+      this.refine && h("div.steer", steer("more", "+", "More"), steer("less", "−", "Less")),
     );
   }
 
@@ -143,6 +182,7 @@ export class Grid {
     const { positive, elsewhere, saving } = this.verdict(shot);
     const [verdict, ofShot] = [WORDS[positive], WORDS[elsewhere]];
     const [current, example] = [shot === this.shot, picked.has(shot.shot_id)];
+    const binned = Boolean(bins.pickOf(shot));
     if (current) this.viewer.update();
     const states = [
       verdict,
@@ -150,10 +190,14 @@ export class Grid {
       saving && "saving",
       current && (this.atEnd ? "left" : "current"),
       example && "picked",
+      binned && "binned",
     ];
     const className = ["tile", ...states].filter(Boolean).join(" ");
     if (tile.className === className && tile.firstChild.ariaLabel) return;
     Object.assign(tile, { className, ariaBusy: saving });
+    const title = binned ? "Take out of the bin" : "Add to the bin";
+    const textContent = binned ? "★" : "☆";
+    Object.assign(tile.querySelector(".keep"), { title, ariaLabel: title, textContent });
     tile.firstChild.tabIndex = current ? 0 : -1;
     const said = [
       shot.rank && `Rank ${shot.rank}`,
@@ -163,6 +207,8 @@ export class Grid {
       verdict,
       ofShot && `${ofShot} elsewhere in the shot`,
       example && "example",
+      binned && "in the bin",
+      shot.folded > 0 && count(shot.folded, "near-duplicate"),
     ];
     tile.firstChild.ariaLabel = said.filter(Boolean).join(", ");
   }
@@ -172,6 +218,7 @@ export class Grid {
     const left = this.shot;
     if (!left) return;
     if (this.shots[at]) this.at = at;
+    this.place.cursor = keyOf(this.shot);
     this.atEnd = false;
     [left, this.shot].forEach((shot) => this.paint(shot));
     this.focus(scroll);
@@ -267,16 +314,24 @@ export class Grid {
       y: ifSeen(() => this.judge(true)),
       n: ifSeen(() => this.judge(false)),
       u: () => this.undo(),
-      " ": play,
+      " ": () => (this.viewer.isOpen ? this.viewer.togglePause() : play()),
       enter: play,
+      b: ifSeen(() =>
+        this.viewer.isOpen ? this.viewer.togglePick() : bins.toggle(this.shot, this.pickedAs),
+      ),
       w: () => this.viewer.toggleWhole(),
       m: ifSeen(() => (location.hash = this.similarLink())),
       x: ifSeen(() => togglePicked(this.shot)),
       v: ifSeen(() => (location.hash = this.videoLink())),
     };
+    const steer = (way) => ifSeen(() => this.refine(way, this.shot));
+    if (this.refine)
+      Object.assign(actions, { "+": steer("more"), "=": steer("more"), "-": steer("less") });
     const ifOwn = ([name, action]) => [name, () => !this.isAside && this.shot && action()];
     onKeys(Object.fromEntries(Object.entries(actions).map(ifOwn)), signal, this.element);
     this.labeller?.addEventListener("change", () => this.repaint(), { signal });
+    bins.bin.addEventListener("change", () => this.repaint(), { signal });
+    watch(bins.readBin, { signal, everyMs: REREAD_BIN_MS })();
     addEventListener("picked", () => this.repaint(), { signal });
     signal.addEventListener("abort", () => (this.nearEnd.disconnect(), this.viewer.close()));
     // Labels also come from other tabs, and from imports.
@@ -297,7 +352,7 @@ export function followName(labeller, { page, query, signal }, onRename) {
   const adopt = () => {
     if (query.concept === labeller.name || signal.aborted) return;
     query.concept = labeller.name;
-    history.replaceState(null, "", link(page, query));
+    history.replaceState(history.state, "", link(page, query));
     onRename();
   };
   labeller.addEventListener("change", adopt, { signal });
@@ -305,7 +360,7 @@ export function followName(labeller, { page, query, signal }, onRename) {
 }
 
 /** A grid for a page that belongs to no concept, with the controls that choose one. */
-export async function freeGrid(load, visit) {
+export async function freeGrid(load, visit, { refine } = {}) {
   const { page, query, signal } = visit;
   const labeller = query.concept ? (await labels.find(query.concept)).labeller : undefined;
   const names = h("datalist", { id: "concept-names" });
@@ -320,7 +375,8 @@ export async function freeGrid(load, visit) {
     target.blur();
     if (concept === labeller?.name) return;
     grid.element.inert = true; // The click that ended the typing must not label the old concept.
-    location.replace(link(page, { ...query, concept, at: grid.shot?.shot_id }));
+    grid.place.tapped = pressed;
+    replaceInPlace(link(page, { ...query, concept, at: grid.shot?.shot_id }));
   };
   const attributes = {
     list: names.id,
@@ -334,7 +390,20 @@ export async function freeGrid(load, visit) {
     input.focus(),
     toast("First name the concept that you are labelling.")
   );
-  const grid = new Grid({ load, labeller, signal, onNoConcept, asked: query.text });
+  const grid = new Grid({ load, labeller, signal, onNoConcept, asked: query.text, refine });
+  // The tap that ends the typing is made again on the page that the new name loads.
+  let pressed;
+  const note = ({ type, target }) => {
+    const tool = type === "pointerdown" && target.closest(".tile button");
+    const [key] = (tool && [...grid.tiles].find(([, tile]) => tile.contains(tool))) || [];
+    pressed = key && { key, tool: [...tool.classList].at(-1) };
+  };
+  for (const type of ["pointerdown", "pointercancel", "keydown"])
+    document.addEventListener(type, note, { signal });
+  const { tapped } = grid.place;
+  delete grid.place.tapped;
+  const tapAgain = () => grid.tiles.get(tapped.key)?.querySelector(`.${tapped.tool}`).click();
+  if (tapped) addEventListener("shown", tapAgain, { signal, once: true });
   const retrain = () => (labeller ? train(labeller.name) : (grid.viewer.close(), onNoConcept()));
   onKeys({ r: () => input.isConnected && retrain() }, signal);
   if (labeller) {

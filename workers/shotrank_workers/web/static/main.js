@@ -4,6 +4,8 @@ import * as api from "./api.js";
 import { button, empty, fill, form, h, isTyping, onKeys, toast } from "./dom.js";
 import { link } from "./format.js";
 import { alertsPage } from "./page-alerts.js";
+import { binPage } from "./page-bin.js";
+import { binsPage } from "./page-bins.js";
 import { conceptPage } from "./page-concept.js";
 import { conceptsPage } from "./page-concepts.js";
 import { footagePage } from "./page-footage.js";
@@ -11,6 +13,7 @@ import { shotsPage } from "./page-shots.js";
 import { tokensPage } from "./page-tokens.js";
 import { videoPage } from "./page-video.js";
 import { enter, here } from "./places.js";
+import { filtersAlone, readQuery } from "./query.js";
 import { sessionControls, showSession, signIn, tokenField } from "./session.js";
 import { adoptTrainings } from "./tasks.js";
 import { watch } from "./watch.js";
@@ -20,6 +23,8 @@ const PAGES = new Map([
   ["", [conceptsPage, "concepts"]],
   ["concept", [conceptPage, "concepts"]],
   ["shots", [shotsPage, "shots"]],
+  ["bins", [binsPage, "bins"]],
+  ["bin", [binPage, "bins"]],
   ["footage", [footagePage, "footage"]],
   ["video", [videoPage, "footage"]],
   ["alerts", [alertsPage, "alerts"]],
@@ -32,7 +37,7 @@ let visit;
 
 function address() {
   const { pathname, searchParams } = new URL(location.hash.slice(1) || "/", location.origin);
-  return { page: pathname.slice(1), query: Object.fromEntries(searchParams) };
+  return { page: pathname.slice(1), query: readQuery(searchParams) };
 }
 
 async function show({ afresh = true } = {}) {
@@ -101,7 +106,10 @@ search.addEventListener("submit", (event) => {
   event.preventDefault();
   search.elements.text.blur();
   // A search has a subject of its own, so it does not go on labelling this page's concept.
-  location.hash = link("shots", { text: search.elements.text.value });
+  // Other words for a search keep its filters, but not the shots that steered the old ones.
+  const { page, query } = address();
+  const kept = page === "shots" && filtersAlone(query);
+  location.hash = link("shots", { text: search.elements.text.value, ...kept });
 });
 onKeys({
   "/": () => {

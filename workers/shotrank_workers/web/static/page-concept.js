@@ -3,12 +3,14 @@
 import * as api from "./api.js";
 import { button, empty, fill, h, key, onKeys } from "./dom.js";
 import { openExport } from "./exporting.js";
+import { filterBar, filteredOut, ifFilters, isFiltered } from "./filters.js";
 import { decided, link, measured, wholly } from "./format.js";
 import { followName, Grid, pagesOf } from "./grid.js";
 import * as labels from "./labels.js";
 import { modelsTab } from "./models.js";
 import { offering, refresh } from "./notices.js";
 import { describeConcept } from "./page-concepts.js";
+import { asParams, pageOf } from "./query.js";
 import { train } from "./tasks.js";
 import { thresholdTab } from "./threshold.js";
 import { redraw, watch } from "./watch.js";
@@ -44,19 +46,22 @@ export async function conceptPage(visit) {
     document.title = `${labeller.name} · shotrank`;
   });
 
-  const grid = Object.hasOwn(PANELS, tab) ? null : await shotsOf(labeller, tab, offer, signal);
+  const grid = Object.hasOwn(PANELS, tab) ? null : await shotsOf(labeller, tab, offer, visit);
   // The version behind the shots on screen, which stay as they are until the user asks.
   const shown = grid?.shot?.model_version ?? concept.model_version;
   const exportable = () => (tab === "ranking" ? shown : concept.model_version);
-  const exporter = button("button", "Export", () =>
-    openExport({ concept: labeller.name, model_version: exportable() }),
-  );
+  const filters = asParams(tab === "ranking" ? query : {});
+  const exportIt = () =>
+    openExport({ concept: labeller.name, model_version: exportable(), filters });
+  // A ranking has its own, beside its filters.
+  const exporter = button("button", "Export", exportIt);
+  const hasBar = tab === "ranking" && Boolean(concept.model_version);
   const verb = h("span");
   const describe = () => {
     const { text, model_version } = concept;
     fill(facts, text && `“${text}” · `, describeConcept(concept));
     fill(verb, model_version ? "Retrain now" : "Train now");
-    exporter.hidden = !model_version;
+    exporter.hidden = !model_version || tab === "ranking";
   };
 
   let measuredFor;
@@ -113,19 +118,22 @@ export async function conceptPage(visit) {
   );
   const content = () => {
     if (!grid) return PANELS[tab](labeller, signal);
+    if (!grid.shot && hasBar && isFiltered(query)) return filteredOut(visit, grid.refusal);
     if (!grid.shot) return noShots(labeller, tab, grid.refusal, signal);
     return [HINTS[tab] && h("p.muted", HINTS[tab]), grid.element];
   };
   return [
     h("header.page", h("div.grow", title, facts, accuracy, decisions), actions),
     h("nav.tabs", { "aria-label": "Views of the concept" }, tabs),
+    hasBar && filterBar(visit, grid.shot && exportIt),
     await content(),
   ];
 }
 
-/** The tab's grid, with its first page added. Its `refusal` says why there are no suggestions. */
-async function shotsOf(labeller, tab, offer, signal) {
-  let load = listOf(labeller, tab);
+/** The tab's grid, with its first page added. Its `refusal` says why there are no shots. */
+async function shotsOf(labeller, tab, offer, visit) {
+  const { signal } = visit;
+  let load = listOf(labeller, tab, visit.query);
   let refusal, onEnd;
   if (!LISTS.includes(tab)) {
     const query = { concept: labeller.name, n: SUGGESTIONS, holdout: tab === "holdout" };
@@ -136,8 +144,8 @@ async function shotsOf(labeller, tab, offer, signal) {
     load = pagesOf(query.holdout ? shots.map((it) => ({ ...wholly(it), present: null })) : shots);
     onEnd = () => offer("That was the last of these shots.", "Show more");
   }
-  const grid = Object.assign(new Grid({ load, labeller, signal, onEnd }), { refusal });
-  await grid.more();
+  const grid = new Grid({ load, labeller, signal, onEnd });
+  grid.refusal = (await grid.more().catch(ifFilters(visit.query))) ?? refusal;
   return grid;
 }
 
@@ -150,10 +158,13 @@ const asStretch = ({ start_s, end_s, ...moment }) => ({
 });
 
 /** Pages of one model's ranking or moments. They end where a newer model would have to go on. */
-function listOf(labeller, path) {
+function listOf(labeller, path, query) {
   let version;
-  return async (n, offset) => {
-    const page = await api.get(path, { concept: labeller.name, n, offset });
+  return async (n, offset, last) => {
+    const concept = labeller.name;
+    const page = await (path === "ranking"
+      ? pageOf(path, { concept }, query, n, last)
+      : api.get(path, { concept, n, offset }));
     version ??= page[0]?.model_version;
     const own = page.filter(({ model_version }) => model_version === version);
     return path === "moments" ? own.map(asStretch) : own;

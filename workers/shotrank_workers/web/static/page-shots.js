@@ -3,53 +3,86 @@
 import * as api from "./api.js";
 import { button, empty, fill, h } from "./dom.js";
 import { newConcept } from "./examples.js";
+import { openExport } from "./exporting.js";
+import { filterBar, filteredOut, ifFilters, isFiltered } from "./filters.js";
 import { count, fileName, link, middle, seen, span, viewUrl } from "./format.js";
-import { freeGrid, pagesOf } from "./grid.js";
+import { freeGrid } from "./grid.js";
 import { offering, refresh } from "./notices.js";
+import { altered, asParams, pageOf, without } from "./query.js";
 import { follow } from "./tasks.js";
 
-const MATCHES = 288;
 const SHORTEST_S = 3;
 const ORDERS = { mixed: "Shuffled", recent: "Newest" };
 const PLACES = { "": "Everywhere", picture: "Picture", speech: "Speech", screen: "On screen" };
 
 export async function shotsPage(visit) {
-  const { text, like } = visit.query;
+  const { query, signal } = visit;
+  const { text, like } = query;
   // A first search starts a job, which a link on another site must not be able to do.
-  if ((text || like) && visit.linkedTo) {
+  if ((text || like || query.avoid) && visit.linkedTo) {
     const go = button("button.primary", "Search", refresh, { autofocus: true });
-    return empty(text ? `“${text}”` : "More like this", go);
+    return empty(text ? `“${text}”` : like ? "More like this" : "Shots", go);
   }
-  const { title, load, below, refusal, jobId } = await (
-    text ? searched : like ? similar : everything
-  )(visit.query);
-  if (refusal) return refusal;
-  const [grid, controls] = await freeGrid(load, visit);
-  await grid.more();
-  if (!grid.shot && jobId) return [h("header.page", title), oneMoment(jobId, visit.signal)];
-  if (!grid.shot && text && (await api.get("status")).shots) {
-    const hint = h(
-      "p",
-      "Subtitles are read at ingest, and speech and screen text by transcribing.",
-    );
-    return [h("header.page", title), below, empty("No words match", hint)];
+  const list = await (text ? searched : like ? similar : everything)(query);
+  const refine = (text || like) && ((way, shot) => steer(query, way, shot));
+  let jobId;
+  const load = async (n, offset, last) => {
+    const page = await pageOf(list.path, list.terms, query, n, last);
+    jobId ??= page.job_id; // Shots are made searchable when they are first searched.
+    return page.matches?.map(audible) ?? page;
+  };
+  const [grid, controls] = await freeGrid(load, visit, { refine });
+  const exportIt = () => openExport({ ...list.exported, filters: asParams(query) });
+  const page = (...content) => [
+    h("header.page", list.title, grid.shot && controls),
+    list.tabs,
+    filterBar(visit, grid.shot && exportIt),
+    content,
+  ];
+
+  let refusal;
+  try {
+    refusal = await grid.more().catch(ifFilters(query));
+  } catch (error) {
+    if (!text || error.status !== 400) throw error;
+    return page(unsearchable(error.message));
   }
   if (!grid.shot) {
-    const add = h("a.button.primary", { href: link("footage") }, "Add footage");
-    return [
-      h("header.page", title),
-      empty("No shots yet", h("p", "Shots appear here as videos are ingested."), add),
-    ];
+    if (jobId) return page(oneMoment(jobId, signal));
+    return page(isFiltered(query) ? filteredOut(visit, refusal) : await noShots(text));
   }
-  if (visit.query.at) await grid.reveal(visit.query.at);
+  if (query.at && !grid.place.cursor) await grid.reveal(query.at);
   if (jobId) {
-    const offer = offering(visit.signal);
+    const offer = offering(signal);
     prepare(jobId).then(
       (cause) => cause || offer("More shots are searchable now.", "Search again"),
     );
   }
   const partial = jobId && h("p.muted", "This search leaves out shots that were not ready for it.");
-  return [h("header.page", title, controls), below, partial, grid.element];
+  return page(text && tally(grid), partial, grid.element);
+}
+
+/** A second press takes the shot out again. */
+function steer(query, way, { shot_id }) {
+  const rest = without(without(query, "more", shot_id), "less", shot_id);
+  const again = query[way]?.includes(shot_id);
+  location.hash = link("shots", again ? rest : { ...rest, [way]: [...(rest[way] ?? []), shot_id] });
+}
+
+async function noShots(text) {
+  if (text && (await api.get("status")).shots) {
+    const hint = "Subtitles are read at ingest, and speech and screen text by transcribing.";
+    return empty("No words match", h("p", hint));
+  }
+  const add = h("a.button.primary", { href: link("footage") }, "Add footage");
+  return empty("No shots yet", h("p", "Shots appear here as videos are ingested."), add);
+}
+
+function unsearchable(cause) {
+  const instead =
+    "Searching by example needs nothing more: open any shot and choose “More like this”.";
+  const browse = h("a.button", { href: link("shots") }, "Browse shots");
+  return empty("Cannot search by this description", h("p", cause), h("p", instead), browse);
 }
 
 const prepare = (jobId) => follow("Preparing to search", jobId);
@@ -66,57 +99,44 @@ function oneMoment(jobId, signal) {
   return place;
 }
 
-function tabs(name, labels, current, linkTo) {
-  const tab = ([each, label]) =>
-    h("a", { href: linkTo(each), "aria-current": each === current && "page" }, label);
-  return h("nav.tabs", { "aria-label": name }, Object.entries(labels).map(tab));
+/** A tab for each value of `name` in the address. */
+function tabs(title, labels, query, name, current) {
+  const tab = ([each, label]) => {
+    const href = link("shots", altered(query, { [name]: each || undefined }));
+    return h("a", { href, "aria-current": each === current && "page" }, label);
+  };
+  return h("nav.tabs", { "aria-label": title }, Object.entries(labels).map(tab));
 }
 
-function everything({ order = "mixed", concept }) {
+function everything(query) {
+  const { order = "mixed" } = query;
+  const hint = h("p.muted", "Pick a few examples to start a concept, or name one and label.");
   return {
-    title: h(
-      "div.grow",
-      h("h1", "Shots"),
-      h("p.muted", "Pick a few examples to start a concept, or name one and label."),
-    ),
-    below: tabs("Order", ORDERS, order, (each) => link("shots", { order: each, concept })),
-    load: (n, offset) => api.get("shots", { order, n, offset }),
+    title: h("div.grow", h("h1", "Shots"), hint),
+    tabs: tabs("Order", ORDERS, query, "order", order),
+    path: "shots",
+    terms: { order },
+    exported: { order },
   };
 }
 
-async function searched({ text, in: place, concept }) {
+function searched(query) {
+  const { text, in: place } = query;
   const heading = h("h1", /^["“].*["”]$/.test(text) ? text : `“${text}”`);
-  const to = (each) => link("shots", { text, in: each || undefined, concept });
-  const places = tabs("Where to search", PLACES, place ?? "", to);
-  try {
-    const keep = button("button.link", "Make this search a concept", () => newConcept(text));
-    const { below, ...results } = await found("search", { text, in: place });
-    return { title: h("div.grow", heading, h("p", keep)), below: [places, below], ...results };
-  } catch (error) {
-    if (error.status !== 400) throw error;
-    const instead = h(
-      "p",
-      "Searching by example needs nothing more: open any shot and choose “More like this”.",
-    );
-    const browse = h("a.button", { href: link("shots") }, "Browse shots");
-    return {
-      refusal: [
-        h("header.page", heading),
-        places,
-        empty("Cannot search by this description", h("p", error.message), instead, browse),
-      ],
-    };
-  }
+  const keep = button("button.link", "Make this search a concept", () => newConcept(text));
+  return {
+    title: h("div.grow", heading, h("p", keep)),
+    tabs: tabs("Where to search", PLACES, query, "in", place ?? ""),
+    path: "search",
+    terms: { text, in: place },
+    exported: { text, in: place },
+  };
 }
 
 async function similar({ like, start_s, end_s }) {
   const stretch = end_s && { start_s: +start_s, end_s: +end_s };
   const path = `shots/${encodeURIComponent(like)}`;
-  const [detail, results] = await Promise.all([
-    api.get(path),
-    found(`${path}/similar`, { at_s: middle(stretch) }),
-  ]);
-  const shot = { ...detail.shot, stretch };
+  const shot = { ...(await api.get(path)).shot, stretch };
   const words = h(
     "div.grow",
     h("h1", "More like this"),
@@ -124,14 +144,10 @@ async function similar({ like, start_s, end_s }) {
   );
   return {
     title: h("div.row.grow", h("img.subject", { src: viewUrl(shot), alt: "" }), words),
-    ...results,
+    path: `${path}/similar`,
+    terms: { at_s: middle(stretch) },
+    exported: { example: like, at_s: middle(stretch) },
   };
-}
-
-/** Shots are made searchable when first searched, by the job `jobId`. */
-async function found(path, query) {
-  const { job_id, matches } = await api.get(path, { ...query, n: MATCHES });
-  return { load: pagesOf(matches.map(audible)), jobId: job_id, below: tally(matches) };
 }
 
 /** A word or two are over too soon to be followed, so the shot plays on for a while. */
@@ -141,12 +157,11 @@ function audible(match) {
   return text ? { ...match, peak_end_s: Math.max(peak_end_s, later) } : match;
 }
 
-/** A search by example has no threshold, and so nothing to say. */
-function tally(matches) {
-  if (matches[0]?.present == null) return null;
-  const n = matches.filter(({ present }) => present).length;
+function tally({ shots, exhausted }) {
+  if (shots[0].present == null) return null;
+  const n = shots.filter(({ present }) => present).length;
   if (!n) return h("p.panel", h("strong", "Nothing matches. "), "These shots only come nearest.");
-  if (n === MATCHES) return h("p.muted", `The best ${n} matches.`);
-  const rest = n < matches.length && " The rest only come near.";
+  if (n === shots.length && !exhausted) return h("p.muted", `Found in ${n} shots or more.`);
+  const rest = n < shots.length && " The rest only come near.";
   return h("p.muted", `Found in ${count(n, "shot")}.`, rest);
 }

@@ -1,8 +1,11 @@
 // The grid's current shot, large: its clip, its tomographs, and how its score came about.
 
 import * as api from "./api.js";
+import * as bins from "./bins.js";
 import { fill, h, isTyping, key, meter, openDialog } from "./dom.js";
-import { decimal, fileName, link, span, stretchOf, viewUrl, wholly } from "./format.js";
+import { decimal, fileName, link, moment, span, stretchOf, viewUrl, wholly } from "./format.js";
+import { photo } from "./photo.js";
+import { closeOnBack } from "./places.js";
 import { Player } from "./player.js";
 import { Transcript } from "./transcript.js";
 
@@ -32,18 +35,32 @@ export class Viewer {
     this.update();
   }
 
+  togglePause() {
+    this.player?.run(this.player.video.paused);
+  }
+
+  togglePick() {
+    return bins.toggle(this.shown, this.grid.pickedAs);
+  }
+
   open() {
     if (this.isOpen) return;
     this.shot = null;
     this.content = h("div.viewer-content", { tabindex: -1, autofocus: true });
-    this.dialog = openDialog(h("dialog.viewer", { "aria-label": "Shot" }, this.content));
+    this.dialog = h("dialog.viewer", { "aria-label": "Shot" }, this.content);
+    closeOnBack(openDialog(this.dialog));
     // This event comes late, when the focus may have gone to a field on purpose.
-    this.dialog.addEventListener("close", () => isTyping() || this.isOpen || this.grid.focus());
+    const refocus = () => isTyping() || this.isOpen || this.grid.focus(false);
+    this.dialog.addEventListener("close", refocus);
     this.update();
   }
 
   close() {
     this.dialog?.close();
+  }
+
+  focus() {
+    this.content.focus({ preventScroll: true });
   }
 
   /** Follow the grid's cursor and verdicts. */
@@ -55,6 +72,11 @@ export class Viewer {
     content.classList.toggle("saving", Boolean(saving));
     content.querySelector(".yes").ariaPressed = positive === true;
     content.querySelector(".no").ariaPressed = positive === false;
+    const isBinned = Boolean(bins.pickOf(this.shown));
+    const keep = content.querySelector(".keep");
+    keep.ariaPressed = isBinned;
+    keep.title = `${isBinned ? "Take out of" : "Add to"} ${bins.bin.name}`;
+    keep.firstChild.data = isBinned ? "★ In the bin" : "☆ Add to bin";
     const ended = grid.atEnd && grid.exhausted ? ". No unlabelled shot follows." : "";
     const other =
       elsewhere == null || ended
@@ -68,42 +90,49 @@ export class Viewer {
     const shot = whole ? wholly(listed) : listed;
     const [stretch, turn] = [stretchOf(shot), (this.turn = Symbol())];
     const times = h("p.muted", span(stretch ?? shot, 2));
-    this.whole = whole;
+    Object.assign(this, { whole, shown: shot, player: null });
     const [screen, tomographs, facts] = [
       h("div.screen", h("img", { src: viewUrl(shot), alt: "" })),
       h("div.tomographs"),
       h("div.facts"),
     ];
-    const press = (selector, onclick, ...label) => h(selector, { type: "button", onclick }, label);
+    // The focus is taken back, or Space would press the last button again.
+    const press = (selector, action, ...label) =>
+      h(selector, { type: "button", onclick: () => (this.focus(), action()) }, label);
+    const steer = (way, label, name) =>
+      press("button", () => grid.refine(way, listed), label, key(name));
     const title = h("div.grow", h("h2", { title: shot.source }, fileName(shot.source)), times);
     const actions = h(
       "div.actions",
       press("button.yes", () => grid.judge(true), "Right", key("Y")),
       press("button.no", () => grid.judge(false), "Wrong", key("N")),
-      h("a.button", { href: grid.similarLink() }, "More like this", key("M")),
-      h("a.button", { href: grid.videoLink() }, "Video", key("V")),
+      press("button.keep", () => this.togglePick(), "", key("B")),
       h("span.grow"),
       press("button.quiet", () => grid.back(), "Previous", key("←")),
       press("button.quiet", () => grid.moveTo(grid.at + 1), "Next", key("→")),
+    );
+    const similar = grid.refine ? "Search by this" : "More like this";
+    const onward = h(
+      "div.actions",
+      grid.refine && [steer("more", "More like this", "+"), steer("less", "Less like this", "−")],
+      h("a.button", { href: grid.similarLink() }, similar, key("M")),
+      h("a.button", { href: grid.videoLink() }, "Video", key("V")),
     );
     const header = h(
       "header",
       title,
       press("button.quiet", () => this.close(), "Close", key("Esc")),
     );
-    fill(
-      this.content,
-      header,
-      h("div.stage", screen, h("strong.purpose"), actions, tomographs),
-      facts,
-    ).focus();
+    const controls = h("div.controls", h("strong.purpose"), actions, onward);
+    fill(this.content, header, screen, controls, tomographs, facts);
+    this.focus();
 
     // Shots that the cursor only passes over are not worth encoding.
     const asked = api.get(`shots/${shot.shot_id}`, stretch);
     const [detail] = await Promise.all([asked, api.pause(SETTLE_MS)]);
     if (this.turn !== turn || !this.isOpen) return;
     const scores = h("div.stack");
-    fill(facts, this.play(screen, shot, stretch, detail), scores);
+    fill(facts, this.play(screen, shot, stretch, detail), catalogue(detail), scores);
     const { start_s, end_s } = stretchOf(listed) ?? detail.shot;
     if (start_s !== detail.shot.start_s || end_s !== detail.shot.end_s) {
       const other = whole ? `Only ${span({ start_s, end_s })}` : `Whole shot, ${span(detail.shot)}`;
@@ -130,7 +159,7 @@ export class Viewer {
   play(screen, shot, stretch, detail) {
     let player;
     const start = (stretch, detail) => {
-      player = new Player(shot, stretch, detail, { controls: true, loop: true });
+      player = this.player = new Player(shot, stretch, detail, { controls: true, loop: true });
       transcript.accompany(player);
       fill(screen, playing(player));
     };
@@ -142,9 +171,10 @@ export class Viewer {
       }
       player.video.muted = false;
       player.seek(time, true);
-      this.content.focus({ preventScroll: true });
+      this.focus();
     });
     if (detail.parts) start(stretch, detail);
+    else fill(screen, photo(shot));
     const { start_s, end_s } = stretch ?? detail.shot;
     const around = { start_s: Math.max(start_s - CONTEXT_S, 0), end_s: end_s + CONTEXT_S };
     transcript.load(
@@ -158,13 +188,26 @@ export class Viewer {
 function playing(player) {
   const { parts } = player.detail;
   const choose = h(
-    "select",
+    "select.corner",
     { "aria-label": "Part of the shot", onchange: () => player.turnTo(choose.selectedIndex) },
     Array.from({ length: parts }, (_, at) => h("option", `Part ${at + 1} of ${parts}`)),
   );
   player.addEventListener("part", () => (choose.selectedIndex = player.part));
   player.turnTo(0);
   return [player.nodes, parts > 1 && choose];
+}
+
+function catalogue({ video, entry: { keys, metadata } }) {
+  const rows = [
+    ["Source", video.source],
+    [keys.length > 1 ? "Keys" : "Key", keys.join(", ")],
+    ["Recorded", video.recorded_at && moment(video.recorded_at)],
+    ["Ingested", video.ingested_at && moment(video.ingested_at)],
+    ["Size", `${video.width}×${video.height}`],
+    ...Object.entries(metadata),
+  ];
+  const row = ([name, value]) => Boolean(value) && [h("dt", name), h("dd", { dir: "auto" }, value)];
+  return h("section", h("h3", "Catalogue"), h("dl.catalogue", rows.map(row)));
 }
 
 function detectors({ concept, score }, shares) {
