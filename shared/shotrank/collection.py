@@ -25,6 +25,7 @@ from shotrank.api.searches import SavedSearches
 from shotrank.api.selects import Selector
 from shotrank.api.tokens import Tokens
 from shotrank.api.training import Evaluation, OpenTraining, Training
+from shotrank.api.uploads import Uploads
 from shotrank.api.videos import Videos
 from shotrank.api.words import Transcript, transcript
 from shotrank.errors import ShotrankError
@@ -96,6 +97,7 @@ class Collection:
         self.models = Models(self.store, self.jobs)
         self.saved_searches = SavedSearches(self.store)
         self.tokens = Tokens(self.store)
+        self.uploads = Uploads(self.store)
         self.videos = Videos(self.store)
         self._discovery = Discovery(self.store, self.jobs)
         self._answers = Answers(self.store, self._discovery)

@@ -315,20 +315,6 @@ def test_the_videos_follow_a_change_that_keeps_their_count(user, page, tmp_path)
     expect(page.locator(".videos")).not_to_contain_text(old.name)
 
 
-def test_a_dropped_folder_and_a_duplicate_are_called_what_they_are(user, page, clips, tmp_path):
-    user.visit("footage")
-    copy = shutil.copy(clips / "snow-0.mp4", tmp_path / "copy.mp4")
-    box, devtools = page.locator(".drop").bounding_box(), page.context.new_cdp_session(page)
-    dragged = {"items": [], "files": [str(clips), str(copy)], "dragOperationsMask": 1}
-
-    for step in ("dragEnter", "dragOver", "drop"):
-        place = {"x": box["x"] + 20, "y": box["y"] + 20}
-        devtools.send("Input.dispatchDragEvent", {"type": step, "data": dragged, **place})
-
-    rows = page.locator(".uploads li")
-    expect(rows).to_contain_text(["This is a folder", "Here already, as snow-0.mp4"])
-
-
 def test_footage_names_what_was_left_out_and_who_is_unfit(user, page):
     folder = Path(user.collection.settings.ingest_folders[0])
     make_clip(folder / "kept.mp4", "snow", seed=95)

@@ -141,10 +141,11 @@ class Jobs:
                 queue.restart(db, job_id)
         return chosen
 
-    def dismiss(self, job_id: int) -> None:
-        """Forget a job that failed."""
+    def dismiss(self, job_id: int | None = None) -> None:
+        """Forget a job that failed, or all."""
+        job_ids = None if job_id is None else [job_id]
         with self._store.write() as db:
-            queue.dismiss(db, _chosen(db, [job_id], ["failed"], "has not failed"))
+            queue.dismiss(db, _chosen(db, job_ids, ["failed"], "has not failed"))
         uploads.collect(self._store)
 
     def cancel(self, job_ids: JobIds | None = None) -> JobIds:

@@ -9,9 +9,10 @@ from typing import BinaryIO
 from shotrank.errors import NotFoundError, ShotrankError
 from shotrank.ingest import copies
 from shotrank.sources.names import Source, public_name
-from shotrank.store import naming, public, sources, uploads
+from shotrank.store import library, naming, public, sources, uploads
 from shotrank.store import videos as stored
 from shotrank.store.database import Connection
+from shotrank.store.library import ListedVideo, Sort
 from shotrank.store.public import ShotScore, VideoShot, VideoStatus
 from shotrank.store.store import Store
 from shotrank.upkeep import erasing
@@ -19,7 +20,7 @@ from shotrank.upkeep.erasing import Removal
 
 __all__ = ["Removal", "Videos"]
 
-Statuses = list[VideoStatus]
+Listed = list[ListedVideo]
 Shots = list[VideoShot]
 Scores = list[ShotScore]
 
@@ -30,10 +31,26 @@ class Videos:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def list(self, status: str | None = None, limit: int = 100, offset: int = 0) -> Statuses:
-        """Each video once, and the sources that are not yet videos."""
+    def list(
+        self,
+        status: str | None = None,
+        limit: int = 100,
+        offset: int = 0,
+        *,
+        search: str | None = None,
+        sort: Sort = "source",
+        reverse: bool = False,
+    ) -> Listed:
+        """Each video once, and the sources that are not yet videos.
+
+        Args:
+            search: Words, each of which is part of a source, of a key or of a metadata value.
+            sort: By "source", by the file's "name", by when it was "ingested" or "recorded", or
+                by "length". Those that lack the value come last, even with `reverse`.
+        """
+        wish = library.Wish(status, search or "", sort, reverse)
         with self._store.read() as db:
-            return public.video_page(db, status, limit, offset)
+            return library.page(db, self._store.upload_folder, wish, limit, offset)
 
     def get(self, video: Source) -> VideoStatus:
         """A video, under the source that was asked for if one was."""

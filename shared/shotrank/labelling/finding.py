@@ -84,7 +84,7 @@ class Finder:
         """The sources, with their videos, that a path from elsewhere fits best.
 
         A folder that differs rules a source out, unless it cannot be expected to agree: an upload
-        has lost its folders, and a Windows path lies on another machine.
+        has only the folders that were sent, and a Windows path lies on another machine.
         """
         parts, best = _parts(written), dict[str, str]()
         needed = 1 if _WINDOWS_ROOT.match(written) else 2 if written[:1] == "/" else len(parts)
@@ -93,11 +93,15 @@ class Finder:
             best = {
                 name: video_id
                 for video_id, name in fitting
-                if depth >= needed or name.startswith(self._uploads)
+                if depth >= needed or self._is_all_that_was_sent(name, depth)
             }
             if best:
                 break
         return best
+
+    def _is_all_that_was_sent(self, name: str, depth: int) -> bool:
+        """An upload's path follows the folder that is named by its content."""
+        return name.startswith(self._uploads) and depth >= name.count("/", len(self._uploads))
 
     def _ending(self, depth: int, without_suffix: bool) -> dict[tuple[str, ...], list[Place]]:
         """The sources by their last parts. A whole archive may call each file master.mov."""

@@ -128,6 +128,32 @@ def survey(
     return listing
 
 
+def survey_paths(paths: Iterable[str]) -> tuple[dict[str, list[str]], dict[str, str]]:
+    """Judge files that lie elsewhere by their relative paths, as `survey` would their folders.
+
+    Returns those that may be footage, each with its subtitles, and why any other is left out.
+    """
+    given, listing = dict.fromkeys(paths), Listing()
+    for path in given:
+        *folders, name = path.split("/")
+        for depth, folder in enumerate(folders, 1):
+            place = "/".join(folders[:depth])
+            # The outermost was named on purpose.
+            reason = why_not_searched(folder) if depth > 1 else None
+            if reason := _MARKED if f"{place}/{IGNORE_MARK}" in given else reason:
+                break
+        else:
+            place, reason = path, _why_not_read(name)
+        if reason:
+            listing.left_out[place] = reason
+        else:
+            listing.found[path] = None
+    pairs = pair(listing.found)
+    listing.sift(known=lambda doubtful: doubtful)
+    footage = {path: [it.location for it in pairs.get(path, ())] for path in listing.found}
+    return footage, listing.left_out
+
+
 def _is_folder(location: str) -> bool:
     """Unlike `Path.is_dir`, this raises for a path that is too long, or may not be looked at."""
     try:

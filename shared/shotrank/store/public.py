@@ -96,12 +96,6 @@ def records[Record: DataclassInstance](
     return [record(*row) for row in db.execute(query)]
 
 
-def video_page(db: sa.Connection, status: str | None, limit: int, offset: int) -> list[VideoStatus]:
-    query = sa.select(video_list).order_by(*video_list.c["source", "video_id"])
-    query = query.filter_by(status=status) if status else query
-    return records(db, VideoStatus, query.limit(limit).offset(offset))
-
-
 def video(db: sa.Connection, video_id: str) -> VideoStatus:
     return VideoStatus(*db.execute(sa.select(video_list).filter_by(video_id=video_id)).one())
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -62,11 +62,17 @@ def reindex(
 def list_videos(
     status: Annotated[str | None, typer.Option(help="queued, running, done or failed.")] = None,
     n: Annotated[int, typer.Option("-n", min=1)] = 100,
+    offset: Annotated[int, typer.Option(min=0, help="Pass over this many first.")] = 0,
+    search: Annotated[str | None, typer.Option(help="Words in a name, key or metadata.")] = None,
+    sort: Literal["source", "name", "ingested", "recorded", "length"] = "source",
+    reverse: Annotated[bool, typer.Option("--reverse", help="The last or longest first.")] = False,
     form: FormatOption = Format.TABLE,
 ) -> None:
-    """List videos, by source."""
-    columns = ["video_id", "status", "duration_s", "source", "error"]
-    show(open_collection().videos.list(status, n), form, columns)
+    """List videos. JSON and CSV have their dates, keys and metadata too."""
+    dates = [f"{sort}_at"] if sort in ("ingested", "recorded") else []
+    stored = open_collection().videos
+    listed = stored.list(status, n, offset, search=search, sort=sort, reverse=reverse)
+    show(listed, form, ["video_id", "status", "duration_s", *dates, "source", "error"])
 
 
 @videos.command("shots")

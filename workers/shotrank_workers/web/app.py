@@ -13,9 +13,10 @@ from pydantic import BaseModel
 from starlette.requests import ClientDisconnect
 
 from shotrank import Collection
+from shotrank.api.uploads import BusyUploadError, NoRoomError, OffsetError
 from shotrank.credentials import redact
 from shotrank.errors import NotFoundError, ShotrankError, StorageUnavailableError
-from shotrank.formats import tables
+from shotrank.formats import subtitles, tables
 from shotrank.store.database import OUTAGES, DatabaseFullError, explain
 from shotrank_workers.web.annotating import Annotators
 from shotrank_workers.web.gate import Gate
@@ -37,8 +38,10 @@ from shotrank_workers.web.routes import (
     shots,
     tokens,
     transcribing,
+    uploads,
     words,
 )
+from shotrank_workers.web.tus import Tus
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +51,10 @@ _STATUSES: dict[type[Exception], int] = {
     ClientDisconnect: 400,
     OutOfReachError: 403,
     NotFoundError: 404,
+    OffsetError: 409,
+    NoRoomError: 413,
     RequestValidationError: 422,
+    BusyUploadError: 423,
     **dict.fromkeys([StorageUnavailableError, OSError, *OUTAGES], 503),
 }
 
@@ -85,6 +91,7 @@ def create_app(collection: Collection, *, closed: bool = False) -> FastAPI:
         labels,
         metadata,
         footage,
+        uploads,
         transcribing,
         words,
         alerts,
@@ -107,10 +114,14 @@ def create_app(collection: Collection, *, closed: bool = False) -> FastAPI:
         app.add_exception_handler(kind, partial(_refuse, status))
     limits = {
         "/api/uploads": settings.upload_limit_mb * 2**20,
+        "/api/uploads/resumable": settings.upload_limit_mb * 2**20,
+        "/api/uploads/subtitles": subtitles.MAX_BYTES,
+        "/api/uploads/survey": uploads.MAX_SURVEY_BYTES,
         "/api/annotate/upload": settings.upload_limit_mb * 2**20,
         "/api/labels/file": tables.MAX_BYTES,
         "/api/metadata/file": tables.MAX_BYTES,
     }
+    app.add_middleware(Tus, path="/api/uploads/resumable")
     app.add_middleware(Guard, gate=gate, body_limits=limits)
     return app
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Response
 from pydantic import BaseModel
 
 from shotrank.api.browse import RangeLabel, Timeline
@@ -11,7 +11,7 @@ from shotrank.api.jobs import JobStatus
 from shotrank.api.videos import Removal
 from shotrank.collection import Ingestion
 from shotrank.flows import STAGES
-from shotrank.store.public import VideoStatus
+from shotrank.store.library import ListedVideo, Sort
 from shotrank.store.status import Status
 from shotrank_workers.web.common import (
     Asking,
@@ -25,7 +25,6 @@ from shotrank_workers.web.common import (
     Text,
 )
 from shotrank_workers.web.reach import allowed_requests
-from shotrank_workers.web.uploads import RAW_BODY, Upload, keep
 
 router = APIRouter(tags=["footage"])
 
@@ -63,12 +62,6 @@ def get_setup(collection: Served, gate: Gated, caller: Asking) -> Setup:
     return Setup(*intake, gate.closed, titles, its.alert_hosts, caller.token, caller.read_only)
 
 
-@router.post("/uploads", status_code=202, openapi_extra=RAW_BODY)
-async def upload(collection: Served, request: Request, name: Text, id: str | None = None) -> Upload:
-    """Keep and ingest the video or photo that is the request's body. `id` is a catalogue key."""
-    return await keep(request, name, id, collection.store)
-
-
 @router.post("/ingest", status_code=202)
 def ingest(collection: Served, given: Source) -> Ingestion:
     """Ingest a file, a folder or a URL, if it lies in a folder or on a host that is allowed."""
@@ -83,8 +76,12 @@ def list_videos(
     status: Literal["queued", "running", "done", "failed"] | None = None,
     n: Count = 100,
     offset: Offset = 0,
-) -> list[VideoStatus]:
-    return collection.videos.list(status, n, offset)
+    search: Text | None = None,
+    sort: Sort = "source",
+    reverse: bool = False,
+) -> list[ListedVideo]:
+    """Each word of `search` must be part of a video's name, of a key or of a metadata value."""
+    return collection.videos.list(status, n, offset, search=search, sort=sort, reverse=reverse)
 
 
 @router.get("/videos/{video_id}")
@@ -126,6 +123,12 @@ def list_jobs(
 @router.post("/jobs/retry", status_code=204)
 def retry_all_jobs(collection: Served) -> None:
     collection.jobs.retry()
+
+
+@router.post("/jobs/dismiss", status_code=204)
+def dismiss_all_jobs(collection: Served) -> None:
+    """Forget every job that failed."""
+    collection.jobs.dismiss()
 
 
 @router.get("/jobs/{job_id}")

@@ -72,15 +72,18 @@ export async function download(path, query) {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-/** `fetch` reports no progress on what it sends. */
-export async function upload(path, query, file, onProgress = () => {}) {
-  // Once it is sent, a file that cannot be read looks just like a server that cannot be reached.
-  await file
+/** Once it is sent, a file that cannot be read looks just like a server that cannot be reached. */
+export const checkReadable = (file) =>
+  file
     .slice(0, 1)
     .arrayBuffer()
     .catch(() => {
       throw new Error("The browser cannot read this. It may have been moved or changed.");
     });
+
+/** `fetch` reports no progress on what it sends. */
+export async function upload(path, query, file, onProgress = () => {}) {
+  await checkReadable(file);
   return new Promise((resolve, reject) => {
     const xhr = new XMLHttpRequest();
     xhr.open("POST", withQuery(`api/${path}`, query));

@@ -1,6 +1,7 @@
 // Plays a video from any time, to mark a range and label it. While it is open, the keys are its own.
 
 import * as api from "./api.js";
+import { pick } from "./bins.js";
 import { button, fill, h, key, onKeys, toast } from "./dom.js";
 import { clock, span } from "./format.js";
 import { Player } from "./player.js";
@@ -42,9 +43,10 @@ export class Deck {
       h(it),
     );
     this.parts = { time, verb, sound, range, purpose: h("strong.purpose"), said: h("span.row") };
+    [this.parts.score, this.parts.keep] = [h("span.score.muted"), h("span")];
     const controls = h(
       "div.stack.grow",
-      h("div.actions", time, this.parts.purpose, range, this.parts.said),
+      h("div.actions", time, this.parts.score, this.parts.purpose, range, this.parts.said),
       h(
         "div.actions",
         press("button", () => this.toggle(), verb, key("Space")),
@@ -53,6 +55,7 @@ export class Deck {
         press("button.yes", () => this.judge(true), "Right", key("Y")),
         press("button.no", () => this.judge(false), "Wrong", key("N")),
         press("button", () => this.undo(), "Undo", key("U")),
+        press("button", () => this.keep(), this.parts.keep, key("B")),
         press("button.quiet", () => (video.muted = !video.muted), sound),
         press("button.quiet", () => this.close(), "Close", key("Esc")),
       ),
@@ -128,8 +131,24 @@ export class Deck {
     const { grid, marks, timeline } = this;
     if (!isRange(marks)) return toast("First mark where the range starts and ends, with In and Out.");
     if (!grid.labeller) return (this.player.run(false), grid.onNoConcept());
-    const shot = timeline.shots.find(({ end_s }) => marks.start_s < end_s) ?? timeline.shots.at(-1);
-    grid.labeller.add({ ...shot, stretch: marks }, positive);
+    grid.labeller.add({ ...timeline.shotAt(marks.start_s), stretch: marks }, positive);
+    this.marks = {};
+    this.update();
+  }
+
+  /** What would go to the bin: the marked range, or else the moment or the shot that is playing. */
+  get keepable() {
+    const { marks, player, timeline } = this;
+    const time = player.time + SLACK_S;
+    if ((marks.start_s ?? marks.end_s) != null) return ["range", marks];
+    const moment = timeline.followed?.moments.find((it) => it.start_s <= time && time < it.end_s);
+    return moment ? ["moment", moment] : ["shot", timeline.shotAt(time)];
+  }
+
+  keep() {
+    const [, { start_s, end_s, concept }] = this.keepable;
+    if (!isRange({ start_s, end_s })) return toast("Mark the range’s other end first.");
+    pick({ shot_id: this.timeline.shotAt(start_s).shot_id, start_s, end_s, concept });
     this.marks = {};
     this.update();
   }
@@ -146,10 +165,10 @@ export class Deck {
     this.seek(this.marks.start_s, false);
   }
 
-  /** Go to the next or the previous moment: of the concept being labelled, if it has any here. */
+  /** Go to the next or the previous moment: of the lane that is followed, if it has any. */
   jump(direction) {
     const all = this.timeline.tracks.flatMap(({ moments }) => moments);
-    const own = all.filter(({ concept }) => concept === this.grid.concept);
+    const own = this.timeline.followed?.moments ?? [];
     // As on any player, going back from just after a start passes over it.
     const slack = direction < 0 && this.player.isPlaying ? STEP_S : SLACK_S;
     const ahead = ({ start_s }) => direction * (start_s - this.player.time);
@@ -174,6 +193,8 @@ export class Deck {
       verb: player.isPlaying ? "Pause" : "Play",
       sound: player.video.muted ? "Unmute" : "Mute",
       purpose: grid.purpose,
+      score: timeline.explain(time),
+      keep: `Add ${this.keepable[0]} to bin`,
       range: isMarked ? `${end(marks.start_s)}–${end(marks.end_s)}` : "",
     };
     for (const [name, text] of Object.entries(words))
@@ -198,6 +219,7 @@ export class Deck {
       y: () => this.judge(true),
       n: () => this.judge(false),
       u: () => this.undo(),
+      b: () => this.keep(),
       escape: () => this.close(),
     };
     onKeys(actions, (this.keys = new AbortController()).signal, this.element);

@@ -1,37 +1,31 @@
 // Footage: ways to add it, the queue, failures, and the videos so far.
 
 import * as api from "./api.js";
-import { button, form, h, table } from "./dom.js";
-import { clock, count, fileName, link, size } from "./format.js";
+import { ask, button, form, h, table } from "./dom.js";
+import { clock, count, fileName, plainly } from "./format.js";
+import { library } from "./library.js";
+import { importSheet } from "./metadata.js";
 import { announce } from "./notices.js";
 import { describeJob, jobProgress } from "./tasks.js";
+import { picker, uploading } from "./upload-panel.js";
 import { changed, redraw, watch } from "./watch.js";
 
 const POLL_MS = 1000;
 const JOBS_SHOWN = 6;
 const NAMES_SHOWN = 3;
-const VIDEOS_A_PAGE = 50;
+const SHEETS = { accept: ".csv,.tsv,.txt,.xlsx" };
 
 const [lastIngest, lastImport] = [h("div"), h("div")];
 
-// Uploads go on while other pages are shown.
-const uploads = h("ul.uploads");
-let sending = Promise.resolve();
-addEventListener(
-  "beforeunload",
-  (event) => uploads.querySelector("progress") && event.preventDefault(),
-);
-
-export async function footagePage({ query, signal }) {
+export async function footagePage(visit) {
+  const { signal } = visit;
   const setup = await api.setup();
-  const offset = Number(query.offset ?? 0);
-  const [summary, failures, videos] = [h("p.muted"), h("div"), h("div")];
+  const [summary, failures] = [h("p.muted"), h("div")];
   const [unfit, queue] = [h("div.live"), h("div.live")];
-  const list = async () => {
-    const page = await api.get("videos", { status: "done", n: VIDEOS_A_PAGE + 1, offset });
-    redraw(videos, videosPanel, page, offset);
-  };
-  const relist = watch(list, { signal });
+  const [[zone, uploads], [videos, relist]] = await Promise.all([
+    uploading(setup, signal),
+    library(visit),
+  ]);
   let listed;
   const update = async () => {
     const [status, failed, ...open] = await Promise.all([
@@ -48,16 +42,17 @@ export async function footagePage({ query, signal }) {
     if ((listed ??= status.videos) !== status.videos) relist();
     listed = status.videos;
   };
-  await Promise.all([update(), list()]);
+  await update();
   watch(update, { signal, everyMs: POLL_MS });
-  const labels = h(
+  const sheets = h(
     "div.actions",
-    picker("button", "Import labels", { accept: ".csv,.tsv,.txt,.xlsx" }, importLabels),
+    picker("button", "Import a catalogue", SHEETS, importSheet),
+    picker("button", "Import labels", SHEETS, importLabels),
     button("button", "Download labels", () => api.download("labels/file")),
   );
   return [
-    h("header.page", h("div.grow", h("h1", "Footage"), summary), labels),
-    adding(setup),
+    h("header.page", h("div.grow", h("h1", "Footage"), summary), sheets),
+    h("div.adding", zone, addingInPlace(setup)),
     uploads,
     failures,
     unfit,
@@ -69,32 +64,7 @@ export async function footagePage({ query, signal }) {
 const totals = (videos, shots, hours) =>
   `${count(videos, "video")} · ${count(shots, "shot")} · ${clock(hours * 3600)} in all`;
 
-function picker(selector, label, attributes, onFiles) {
-  const onchange = () => (onFiles([...input.files]), (input.value = ""));
-  const input = h("input", {
-    type: "file",
-    hidden: true,
-    "aria-label": label,
-    onchange,
-    ...attributes,
-  });
-  return [input, button(selector, label, () => input.click())];
-}
-
-function adding({ upload_limit_mb, ingest_folders, ingest_hosts }) {
-  const send = (files) => files.forEach((file) => queueUpload(file, upload_limit_mb));
-  const hover = (over) => (event) => (event.preventDefault(), zone.classList.toggle("over", over));
-  const ondrop = (event) => {
-    hover(false)(event);
-    for (const item of [...event.dataTransfer.items].filter(({ kind }) => kind === "file"))
-      queueUpload(item.getAsFile(), upload_limit_mb, item.webkitGetAsEntry()?.isDirectory);
-  };
-  const zone = h(
-    "div.drop",
-    { ondragover: hover(true), ondragleave: hover(false), ondrop },
-    picker("button.primary", "Choose videos or photos", { multiple: true }, send),
-    h("p.muted", `or drop them here, up to ${size(upload_limit_mb)} each`),
-  );
+function addingInPlace({ ingest_folders, ingest_hosts }) {
   const allowed = [...ingest_folders, ...ingest_hosts];
   const ingest = async (given, fields) => {
     announce(...ingestOutcome(await api.post("ingest", given)), lastIngest);
@@ -106,20 +76,15 @@ function adding({ upload_limit_mb, ingest_folders, ingest_hosts }) {
     placeholder: "File, folder or URL",
     "aria-label": "File, folder or URL",
   });
-  const inPlace = allowed.length
-    ? [
-        form("form.row", ingest, source, h("button", "Add")),
-        h("p.muted", `Allowed: ${allowed.join(", ")}`),
-      ]
-    : h(
-        "p.muted",
-        "Run ",
-        h("code", "shotrank ingest FOLDER"),
-        ", or list folders in ",
-        h("code", "SHOTRANK_INGEST_FOLDERS"),
-        " to add from them here.",
-      );
-  return h("div.adding", zone, h("section.panel.stack", h("h2", "Add without copying"), inPlace));
+  return (
+    allowed.length > 0 &&
+    h(
+      "section.panel.stack",
+      h("h2", "Add without copying"),
+      form("form.row", ingest, source, h("button", "Add")),
+      h("p.muted", `Allowed: ${allowed.join(", ")}`),
+    )
+  );
 }
 
 function ingestOutcome({ job_ids, left_out }) {
@@ -135,26 +100,6 @@ function ingestOutcome({ job_ids, left_out }) {
   return [byReason.size ? "pending" : "done", [h("p", queued), [...byReason].map(line)]];
 }
 
-function queueUpload(file, limitMb, isFolder) {
-  const progress = h("progress", { value: 0, "aria-label": "Uploaded" });
-  const row = uploads.appendChild(h("li.row", h("span.grow", file.name), progress));
-  const remark = (selector, text) =>
-    progress.replaceWith(
-      h(selector, text),
-      button("button.quiet", "Dismiss", () => row.remove()),
-    );
-  const send = async () => {
-    if (isFolder) throw new Error("This is a folder. Open it, and drop the files that are in it.");
-    if (file.size > limitMb * 2 ** 20)
-      throw new Error(`This is larger than the limit of ${size(limitMb)}.`);
-    const onProgress = (share) => (progress.value = share);
-    const { duplicate_of } = await api.upload("uploads", { name: file.name }, file, onProgress);
-    if (duplicate_of) remark("span.muted", `Here already, as ${fileName(duplicate_of)}.`);
-    else row.remove();
-  };
-  sending = sending.then(send).catch((error) => remark("span.fault", error.message));
-}
-
 async function importLabels([file]) {
   try {
     const imported = await api.upload("labels/file", { name: file.name }, file);
@@ -162,7 +107,7 @@ async function importLabels([file]) {
   } catch (error) {
     announce(
       "failed",
-      h("p", h("strong", `${file.name} was not imported. `), error.message),
+      h("p", h("strong", `${file.name} was not imported. `), api.causeOf(error)),
       lastImport,
     );
   }
@@ -205,7 +150,7 @@ function queuePanel(jobs, queues, stages) {
 function failuresPanel(jobs) {
   const row = (job) => [
     jobName(job),
-    job.error,
+    plainly(job.error ?? ""),
     h(
       "div.actions",
       button("button", "Retry", () => api.post(`jobs/${job.id}/retry`).then(changed)),
@@ -216,6 +161,7 @@ function failuresPanel(jobs) {
     "div.row",
     h("h2.grow.fault", "Failed"),
     jobs.length > 1 && button("button", "Retry all", () => api.post("jobs/retry").then(changed)),
+    jobs.length > 1 && button("button.quiet", "Dismiss all", askDismissAll),
   );
   return (
     jobs.length > 0 &&
@@ -223,40 +169,22 @@ function failuresPanel(jobs) {
   );
 }
 
+const askDismissAll = () =>
+  ask(
+    "Dismiss every failure?",
+    "Dismiss all",
+    () => api.post("jobs/dismiss").then(changed),
+    h("p", "They cannot be retried afterwards, and uploads that never became videos are deleted."),
+  );
+
 function unfitPanel(workers) {
-  const rows = workers.map(({ name, cause }) => [name, cause, null]);
+  const rows = workers.map(({ name, cause }) => [name, plainly(cause), null]);
   return (
     rows.length > 0 &&
     h(
       "section.panel",
       h("h2.fault", "Workers that leave jobs to others"),
       table(["Worker", "Cause", ""], rows),
-    )
-  );
-}
-
-function videosPanel(videos, offset) {
-  const row = ({ video_id, source, error, duration_s, width, height, frame_rate }) => [
-    [
-      h("a", { href: link("video", { id: video_id }), title: source }, fileName(source)),
-      error && h("p.fault", error),
-    ],
-    frame_rate ? clock(duration_s) : "Photo",
-    `${width}×${height}`,
-    frame_rate && `${+frame_rate.toFixed(3)} fps`,
-  ];
-  const turn = (label, to) => h("a.button", { href: link("footage", { offset: to }) }, label);
-  const pages = [
-    offset > 0 && turn("Previous", Math.max(offset - VIDEOS_A_PAGE, 0)),
-    videos.length > VIDEOS_A_PAGE && turn("Next", offset + VIDEOS_A_PAGE),
-  ];
-  const rows = videos.slice(0, VIDEOS_A_PAGE).map(row);
-  return (
-    rows.length > 0 &&
-    h(
-      "section.panel.videos",
-      h("div.row", h("h2.grow", "Videos"), pages),
-      table(["Name", "Length", "Size", "Rate"], rows),
     )
   );
 }

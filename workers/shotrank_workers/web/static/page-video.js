@@ -4,8 +4,9 @@ import * as api from "./api.js";
 import { Deck } from "./deck.js";
 import { ask, button, checkbox, h, meter, onKeys } from "./dom.js";
 import { unpick } from "./examples.js";
-import { clock, count, decimal, fileName, link } from "./format.js";
+import { clock, count, decimal, fileName, link, plainly } from "./format.js";
 import { freeGrid, pagesOf } from "./grid.js";
+import { entryPanel } from "./metadata.js";
 import { announce } from "./notices.js";
 import { Timeline, zoomKeys } from "./timeline.js";
 import { watch } from "./watch.js";
@@ -33,12 +34,16 @@ export async function videoPage(visit) {
     h("h1", { title: video.source }, fileName(video.source)),
     h("p.muted", facts.filter(Boolean).join(" · ")),
   );
-  controls.prepend(button("button.quiet.danger", "Remove", () => askRemove(video, shots)));
+  controls.prepend(
+    button("button.quiet.danger", "Remove", () => askRemove(video, shots)),
+    h("a.button", { href: link("shots", { video: video.video_id }) }, "Filter its shots"),
+  );
   const plays = shots.at(-1)?.end_s > 0;
   const [timeline, deck] = plays ? await alongItsLength(found, grid, visit) : photoScores(found);
   return [
     h("header.page", title, controls),
-    video.error && h("p.fault", video.error),
+    video.error && h("p.fault", plainly(video.error)),
+    await entryPanel(video.video_id, visit.signal),
     timeline,
     grid.element,
     deck,

@@ -2,7 +2,7 @@
 
 import * as api from "./api.js";
 import { button, h, toast } from "./dom.js";
-import { count, decimal, link, measured } from "./format.js";
+import { count, decimal, link, measured, plainly } from "./format.js";
 import * as labels from "./labels.js";
 import { announce, say } from "./notices.js";
 import { changed } from "./watch.js";
@@ -20,7 +20,7 @@ const ended = new Map();
 
 export function describeJob(job, stages) {
   const doing = stages[job.stage] ?? "Preparing";
-  if (job.error) return `Will try again: ${job.error}`;
+  if (job.error) return `Will try again: ${plainly(job.error)}`;
   if (hasNotBegun(job)) return "Waiting for its turn";
   return job.steps > 1 ? `${doing}, ${job.steps_done} of ${job.steps}` : doing;
 }
@@ -133,7 +133,7 @@ async function track(title, jobId, outcome, notice = begin(title)) {
     const { stages } = await persist(api.setup);
     for (; ; await api.pause(POLL_MS)) {
       const job = await persist(() => api.get(`jobs/${jobId}`));
-      if (job.state === "failed") throw new Error(job.error);
+      if (job.state === "failed") throw new Error(plainly(job.error));
       if (job.state === "done") break;
       show(describeJob(job, stages), jobProgress(job));
     }
@@ -157,7 +157,7 @@ const name = (concept) => h("a", { href: link("concept", { concept }) }, concept
 async function trainingOutcome(jobId, before) {
   const { models, skipped } = await api.get(`training/${jobId}`);
   const passedOver = Object.entries(skipped).map(([concept, why]) =>
-    h("p", name(concept), ` was not trained. ${why}`),
+    h("p", name(concept), ` was not trained. ${plainly(why)}`),
   );
   const aside = models.filter(({ state }) => state === "rejected");
   const tone = passedOver.length ? "failed" : aside.length ? "pending" : "done";

@@ -11,6 +11,8 @@ const NARROWEST_S = 10;
 
 export class Timeline {
   labels = [];
+  /** The concept whose lane was clicked last. */
+  clicked = null;
 
   /**
    * @param grid The concept that it labels always has a lane.
@@ -44,6 +46,22 @@ export class Timeline {
     );
   }
 
+  /** The track that the player explains, and whose moments it goes by. */
+  get followed() {
+    return this.tracks.find(({ concept }) => concept === (this.clicked ?? this.grid.concept));
+  }
+
+  shotAt(time) {
+    return this.shots.find(({ end_s }) => time < end_s) ?? this.shots.at(-1);
+  }
+
+  /** A track's score at a time, in words. */
+  explain(time, { concept, curve, threshold } = this.followed ?? {}) {
+    if (!curve) return "";
+    const score = curve.at(this.windows.findIndex(([, end_s]) => time < end_s));
+    return `${concept} ${decimal(score)}, threshold ${decimal(threshold)}`;
+  }
+
   /** Take new `tracks` and `windows`, or `labels`. */
   show(data) {
     Object.assign(this, data);
@@ -72,11 +90,8 @@ export class Timeline {
   }
 
   track(concept) {
-    const {
-      curve,
-      threshold,
-      moments = [],
-    } = this.tracks.find((it) => it.concept === concept) ?? {};
+    const track = this.tracks.find((it) => it.concept === concept) ?? {};
+    const { curve, threshold, moments = [] } = track;
     const bar = (label) =>
       h(label.positive ? "path.yes" : "path.no", { d: this.bars([label], 86, 100) });
     const said = this.labels.filter((it) => it.concept === concept && overlap(it, this.view));
@@ -93,10 +108,9 @@ export class Timeline {
     );
     lane.onpointermove = (event) => {
       const time = timeAt(event, this.view);
-      const score = curve?.[this.windows.findIndex(([, end_s]) => time < end_s)];
-      const scored = curve ? `: ${decimal(score)}, threshold ${decimal(threshold)}` : "";
-      lane.title = clock(time, 1) + scored;
+      lane.title = [clock(time, 1), this.explain(time, track)].filter(Boolean).join(": ");
     };
+    lane.addEventListener("click", () => (this.clicked = concept), { capture: true });
     const attributes = { href: link("concept", { concept }), title: concept };
     return [h(concept === this.grid.concept ? "a.labelled" : "a", attributes, concept), lane];
   }
