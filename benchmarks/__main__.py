@@ -28,6 +28,7 @@ BENCHMARKS = [
     "learning",
     "libraries",
     "labels",
+    "catalogue",
     "scale",
     "neural search",
     "words scale",

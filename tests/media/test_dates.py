@@ -86,6 +86,16 @@ def test_a_video_is_dated_by_its_tags(tmp_path, name, tags, expected):
     assert recorded(write_tagged(tmp_path / name, **tags)) == utc(expected)
 
 
+def test_avchd_is_dated_by_its_first_frame(tmp_path):
+    packs = "02 18 2a201906 19 14000000"  # Five hours behind UTC, at a time that needs an escape.
+    message = bytes.fromhex(f"17ee8c60f84d11d98cd60800200c9a66 4d44504d {packs}")
+    unit = b"\0\0\0\1\6\5" + bytes([len(message)]) + message[:-1] + b"\3\0\x80"
+    plain = write_tagged(tmp_path / "plain.h264")
+    (path := tmp_path / "a.h264").write_bytes(unit + plain.read_bytes())
+
+    assert recorded(path) == utc("2019-06-14 05:00")
+
+
 @pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "heic", "tif"])
 @pytest.mark.parametrize(
     ("taken", "zone", "expected"),

@@ -1,5 +1,6 @@
 """When a file says that it was recorded."""
 
+import re
 from collections import ChainMap
 from collections.abc import Iterable
 from contextlib import suppress
@@ -31,13 +32,16 @@ _ZEROS = "2000-01-01T00:00:00", "2001-01-01T00:00:00"
 """Or from these, but much was really filmed in the hours after them."""
 
 _DV_BLOCK, _DV_DATE, _DV_TIME = 80, 0x62, 0x63
+_AVCHD_MARK = bytes.fromhex("17ee8c60f84d11d98cd60800200c9a66") + b"MDPM"
+_AVCHD_DATE = re.compile(rb".(?:.{5})*?\x18(.)(...)\x19(....)", re.DOTALL)
 
 
-def of_video(container: InputContainer, dv_frame: bytes = b"") -> datetime | None:
-    """A DV frame has its camcorder's date, where the container has that of the capture."""
+def of_video(container: InputContainer, codec: str, first_packet: bytes) -> datetime | None:
+    """DV and AVCHD hold the camcorder's date in their frames, which beats that of a capture."""
     levels = container.metadata, *(stream.metadata for stream in container.streams)
     tags = ChainMap(*({name.lower(): it for name, it in level.items()} for level in levels))
-    return _best([_in_dv(dv_frame), *(tags.get(name, "") for name in _TAGS)])
+    in_frame = _in_dv if codec == "dvvideo" else _in_avchd
+    return _best([in_frame(first_packet), *(tags.get(name, "") for name in _TAGS)])
 
 
 def of_photo(exif: PIL.Image.Exif) -> datetime | None:
@@ -84,3 +88,13 @@ def _in_dv(frame: bytes) -> str:
     if hour == 0xFF:
         return date
     return f"{date} {hour & 0x3F:02x}:{minute & 0x7F:02x}:{second & 0x7F:02x}"
+
+
+def _in_avchd(frame: bytes) -> str:
+    """A count and packs of five bytes follow the mark, with digits as in DV."""
+    packs = frame.partition(_AVCHD_MARK)[2][:1500].replace(b"\0\0\3", b"\0\0")  # H.264's escape.
+    if not (found := _AVCHD_DATE.match(packs)):
+        return ""
+    zone, digits = found[1][0], (found[2] + found[3]).hex()
+    offset = f"{'-' if zone & 0x20 else '+'}{zone >> 1 & 0xF:02}:{30 * (zone & 1):02}"
+    return f"{digits[:8]}T{digits[8:]}{'' if zone == 0xFF else offset}"

@@ -42,9 +42,8 @@ class Video:
         self.frame_rate = decode.frame_rate(self._stream)
         self._pacer = Pacer(self.frame_rate)
         self._packets = self._pacer.pictures(reader.packets(self._log))
-        # Every DV frame holds its date.
-        head = list(islice(self._packets, decoder.name == "dvvideo"))
-        self._packets = chain(head, self._packets) if head else self._packets
+        head = list(islice(self._packets, 1))
+        self._packets = chain(head, self._packets)
         self._batches = self._reader.batches(self._packets, self._log)
         self._first_frames = next(filter(None, self._batches), [])
         if not self._first_frames:
@@ -64,7 +63,7 @@ class Video:
             start_timecode(reader, file),
             self._container.duration / av.time_base if self._container.duration else None,
             bool(text_streams(self._container)),
-            dates.of_video(self._container, b"".join(map(bytes, head))),
+            dates.of_video(self._container, decoder.name, b"".join(map(bytes, head))),
             header=read_header(reader),
         )
 
