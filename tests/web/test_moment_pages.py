@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from fastapi.encoders import jsonable_encoder
 from playwright.sync_api import expect
 from standardwebhooks import Webhook
 
@@ -122,7 +123,7 @@ def test_a_threshold_is_tried_before_it_is_set(user, page, yard):
 
 def test_a_search_says_when_nothing_matches(user, page, yard):
     """The answer is made here, since a real one needs a network's weights."""
-    matches = [vars(it) | {"present": False} for it in yard.top("ball", 3)]
+    matches = [jsonable_encoder(it) | {"present": False} for it in yard.top("ball", 3)]
     page.route("**/api/search?*", lambda it: it.fulfill(json={"job_id": None, "matches": matches}))
     user.visit("shots")
 
