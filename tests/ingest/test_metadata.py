@@ -59,6 +59,15 @@ def test_a_file_that_becomes_a_copy_gives_the_original_nothing(archive, tiny):
     assert said(archive, other) == {}
 
 
+def test_new_footage_in_the_place_of_a_moved_file_starts_afresh(archive, tiny, tmp_path):
+    archive.ingest(card := tiny("GOPR0001.mp4"), meta={"title": "One"})
+    archive.ingest(kept := card.rename(tmp_path / "kept.mp4"))
+
+    archive.ingest(tiny("GOPR0001.mp4", seed=1))
+
+    assert [said(archive, it) for it in (kept, card)] == [{"title": "One"}, {}]
+
+
 def test_what_was_changed_by_hand_is_not_put_back(archive, tiny):
     archive.ingest(path := tiny("a.mp4"), meta={"camera": "north", "reel": "7"})
     archive.metadata.set(path, {"camera": "south"})

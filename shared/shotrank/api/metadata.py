@@ -14,7 +14,7 @@ from shotrank.formats.fields import Meta, fold
 from shotrank.labelling.sheets import Catalogued, import_sheet
 from shotrank.labelling.versions import named
 from shotrank.sources.names import Source
-from shotrank.store import catalogue, metadata
+from shotrank.store import catalogue, metadata, videos
 from shotrank.store.catalogue import Entry, KeyInUse
 from shotrank.store.store import Store
 
@@ -51,7 +51,8 @@ class Metadata:
         """Give a video values, whatever any sheet says. It keeps its other keys."""
         video_id = self._id(video)
         with self._store.write("shared") as db:
-            metadata.give(db, video_id, meta)
+            if videos.exists(db, video_id):  # What was just erased must get nothing.
+                metadata.give(db, video_id, meta)
         return self.show(video_id)
 
     def unset(self, video: Source, keys: str | Iterable[str]) -> Entry:

@@ -118,7 +118,8 @@ def window_rows(
 def attach(db: sa.Connection, source: Row, video_id: str, sealed: str | None) -> None:
     """Give a video a source. If that held another video, this needs the exclusive lock."""
     if hold(db, source, video_id, sealed):
-        if len(holders(db, video_id)) == 1:  # Otherwise it has become a copy of another entry.
+        # Its entry may have moved away, or it may have become a copy of another.
+        if not source.moved and len(holders(db, video_id)) == 1:
             metadata.carry_over(db, source.video_id, video_id)
         _remove_unless_held(db, source.video_id)
     if meta := take_meta(db, source.id):

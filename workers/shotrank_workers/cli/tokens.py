@@ -28,7 +28,7 @@ def add_token(
     note("Keep this secret now: it cannot be shown again.")
     if not was_needed:
         own = " Add a full one for yourself." if read_only else ""
-        note(f"From now on, every server of this collection asks for a token.{own}")
+        note(f"From now on, every server of {collection.settings.home} asks for a token.{own}")
 
 
 @tokens.command("list")
