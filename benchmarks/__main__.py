@@ -29,6 +29,7 @@ BENCHMARKS = [
     "libraries",
     "labels",
     "catalogue",
+    "exports",
     "scale",
     "neural search",
     "words scale",

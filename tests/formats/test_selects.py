@@ -263,6 +263,18 @@ def test_cancelling_stops_the_work_and_leaves_nothing(picked, monkeypatch, at_sh
     assert not picked.jobs.list()
 
 
+def test_a_job_whose_source_is_gone_fails_at_once_and_says_why(picked, tiny):
+    picked.ingest(gone := tiny("gone.mp4"))
+    export_id = picked.exports.start(order="recent", format="reel").id
+    gone.unlink()
+
+    run_export(picked)
+
+    assert picked.exports.get(export_id).state == "failed"
+    with pytest.raises(ShotrankError, match=r"failed.*gone.mp4 is gone"):
+        picked.exports.read(export_id)
+
+
 def test_erasing_a_video_erases_the_exports_that_hold_it(picked, tapes):
     spared = picked.exports.start(bin="Cut", n=1)
     done, queued = (picked.exports.start(bin="Cut", format=it) for it in ("edl", "reel"))

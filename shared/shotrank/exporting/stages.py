@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from shotrank.errors import ShotrankError
+from shotrank.errors import NoAccessError, ShotrankError, SourceUnavailableError
 from shotrank.exporting.excerpts import gather
 from shotrank.flows import WriteExport
 from shotrank.formats.excerpts import Entry
@@ -44,9 +44,11 @@ def write_export(work: Work[WriteExport]) -> None:
         with store.write() as db:
             jobs.complete(db, job)
             exports.change(db, job.id, progress=1, size=size, notes=[*notes, *faults])
-    except BaseException:
+    except BaseException as error:
         with suppress(ShotrankError, *OUTAGES):  # Then the clean-up does it.
             exports.delete_parts(store, blobs)
+        if isinstance(error, SourceUnavailableError):  # Someone is waiting, and not for a week.
+            raise NoAccessError(str(error)) from error
         raise
 
 

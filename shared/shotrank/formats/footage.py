@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
-from shotrank.errors import ShotrankError, UnreadableMediaError
+from shotrank.errors import ShotrankError, SourceUnavailableError, UnreadableMediaError
 from shotrank.formats.excerpts import Excerpt, FileNames
 from shotrank.formats.timecode import Timecode, source_range
 from shotrank.media.clips import Montage, write_subclip
@@ -77,6 +77,8 @@ def _opened(excerpt: Excerpt) -> Iterator[tuple[BinaryIO, float]]:
     try:
         with excerpt.open() as (file, first_frame_s):
             yield file, excerpt.in_s - first_frame_s
+    except ConnectionError as error:  # Any other would pass for a fault of the file being written.
+        raise SourceUnavailableError(f"Cannot read {excerpt.source}: {error}") from error
     except (UnreadableMediaError, FileNotFoundError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
         raise ShotrankError(

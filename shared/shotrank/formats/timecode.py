@@ -15,7 +15,7 @@ STANDARD_RATES = (
 )
 """Those for which SMPTE 12 has timecodes."""
 
-_LABEL = re.compile(r"(\d{1,2})[:;.](\d\d)[:;.](\d\d)([:;.,])(\d{2,3})")
+_LABEL = re.compile(r"(\d{1,2})[:;.](\d\d)[:;.](\d\d)([:;.,])(\d{1,3})")
 
 
 @dataclass(frozen=True)

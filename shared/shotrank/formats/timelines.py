@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import PurePosixPath
 
@@ -38,7 +38,9 @@ class Timeline:
 
     def origin(self, excerpt: Excerpt) -> Timecode:
         """The timecode of its video's first frame: at the timeline's rate, if its own has none."""
-        own = Timecode.parse(excerpt.start_timecode, excerpt.frame_rate or self.start.rate)
+        if not excerpt.frame_rate:
+            return replace(self.start, frame=0)
+        own = Timecode.parse(excerpt.start_timecode, excerpt.frame_rate)
         return own if standard_rate(own.rate) else own.at(self.start.rate)
 
 

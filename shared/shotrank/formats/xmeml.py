@@ -1,7 +1,7 @@
 """Excerpts as a sequence in Final Cut Pro 7's XML, which Premiere and Resolve import."""
 
 import math
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from fractions import Fraction
 from pathlib import Path
@@ -129,7 +129,11 @@ def _links(number: int, excerpt: Excerpt, tracks: Sequence[Element]) -> list[Ele
 
 
 def _commonest_size(excerpts: Sequence[Excerpt]) -> tuple[int, int]:
-    sizes = Counter(excerpt.size_px for excerpt in excerpts if excerpt.frame_rate)
+    """That of most of the footage, by time."""
+    sizes = defaultdict[tuple[int, int], float](float)
+    for excerpt in excerpts:
+        if excerpt.frame_rate:
+            sizes[excerpt.size_px] += excerpt.duration_s
     return max(sizes, key=sizes.__getitem__, default=(1920, 1080))
 
 

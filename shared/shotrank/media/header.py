@@ -40,7 +40,7 @@ def start_timecode(reader: Reader, file: BinaryIO) -> str | None:
     """
     tags = _tags(reader)
     label = tags.get("timecode") or tags.get("TIMECODE")
-    parts = re.fullmatch(r"(.*[:;.])(\d{2,3})", label or "")
+    parts = re.fullmatch(r"(.*[:;.])(\d{1,3})", label or "")
     if parts and int(parts[2]) and (base := _counted_per_second(reader.format, file)):
         return f"{parts[1]}{int(parts[2]) * round(decode.frame_rate(reader.stream)) // base:02}"
     return label
