@@ -104,9 +104,7 @@ async def _asking_database[Answer](question: Callable[[], Answer]) -> Answer:
 
 
 def read_only() -> HTTPException:
-    return HTTPException(
-        403, "Your token is read-only: it can look, search, play and export. This needs a full one."
-    )
+    return HTTPException(403, "Your token is read-only: it can only look, search, play and export.")
 
 
 def unauthorised(remedy: str) -> HTTPException:
