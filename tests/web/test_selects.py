@@ -67,7 +67,7 @@ def test_from_a_folder_of_tapes_and_a_sheet_to_a_timeline_of_five_moments(page, 
         press("o", "j", "j", "j", "ArrowLeft", "ArrowLeft")
         eventually(lambda: on_screen(page) == (0, 148))
         press("i", "Escape")
-        expect(picks.nth(1)).to_contain_text("0:05.92–0:09.04")
+        expect(picks.nth(1)).to_contain_text("0:05.92\N{EN DASH}0:09.04")
         picks.nth(3).drag_to(picks.nth(0))
         expect(picks.nth(0)).to_contain_text("Tape #2")
         picks.nth(4).get_by_label("Move earlier").click()

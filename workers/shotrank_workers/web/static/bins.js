@@ -75,7 +75,7 @@ function change(action) {
       await read();
       if (said) toast(said, reverse && button("button.link", "Undo", undo));
     } catch (error) {
-      toast(`${name} may be unchanged. ${error.message}`);
+      toast(`${error.mayPass ? `${name} may be unchanged. ` : ""}${api.causeOf(error)}`);
       await read().catch(() => {});
     } finally {
       unsent--;

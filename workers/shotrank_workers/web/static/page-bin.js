@@ -116,7 +116,9 @@ function rows(picks, trimmer, mark) {
     const { place, source, shot_id, start_s, end_s, concept, wrong, keys } = pick;
     const tool = (name, label, title, action, disabled) => {
       const attributes = { title, "aria-label": title, "data-tool": name, disabled };
-      return h("button.quiet", { ...attributes, onclick: () => (mark(pick), action()) }, label);
+      // By a double click's second half, another pick may lie under the pointer.
+      const onclick = ({ detail }) => detail > 1 || (mark(pick), action());
+      return h("button.quiet", { ...attributes, onclick }, label);
     };
     const open = () => trimmer.open(pick);
     const facts = [span(pick, 2), end_s > start_s && `${decimal(end_s - start_s)} s`, ...keys];

@@ -19,9 +19,9 @@ export async function shotsPage(visit) {
   const { query, signal } = visit;
   const { text, like } = query;
   // A first search starts a job, which a link on another site must not be able to do.
-  if ((text || like || query.avoid) && visit.linkedTo) {
+  if ((text || like) && visit.linkedTo) {
     const go = button("button.primary", "Search", refresh, { autofocus: true });
-    return empty(text ? `“${text}”` : like ? "More like this" : "Shots", go);
+    return empty(text ? `“${text}”` : "More like this", go);
   }
   const list = await (text ? searched : like ? similar : everything)(query);
   const refine = (text || like) && ((way, shot) => steer(query, way, shot));

@@ -4,7 +4,7 @@ const STORED = "places";
 const MOST_KEPT = 100;
 
 const places = new Map(JSON.parse(sessionStorage.getItem(STORED)));
-let entry, carried, cover;
+let entry, address, carried, cover;
 
 // The browser would scroll before the page has its shots again.
 history.scrollRestoration = "manual";
@@ -25,6 +25,7 @@ export function enter({ afresh }) {
   leave();
   entry = history.state?.key ? history.state : { key: Math.random() };
   history.replaceState(entry, "");
+  address = location.hash;
   places.set(entry.key, carried ?? ((!afresh && places.get(entry.key)) || {}));
   carried = null;
 }
@@ -45,10 +46,10 @@ export function closeOnBack(dialog) {
   return dialog;
 }
 
-let address;
-addEventListener("shown", () => (address = location.hash));
 addEventListener("popstate", ({ state }) => {
-  if (state?.key !== entry.key || location.hash !== address) return;
+  if (location.hash !== address) return;
+  if (!state) return history.replaceState(entry, ""); // A link to this very page.
+  if (state.key !== entry.key) return;
   entry = state;
   if (cover?.open) cover.close();
   else history.go(state.isCover ? 1 : -1);

@@ -57,7 +57,7 @@ export async function openSaved({ page, query }) {
     const given = Object.entries(altered(query, {})).filter(([, value]) => value != null);
     const values = Object.fromEntries(given.map(([name, value]) => [name, [value].flat()]));
     await api.post("searches", { name, page, query: values, replace: Boolean(replace) });
-    toast(`Saved as ${tidy(name)}.`);
+    list.closest("dialog").addEventListener("close", () => toast(`Saved as ${tidy(name)}.`));
   };
   const name = h("input", {
     name: "name",

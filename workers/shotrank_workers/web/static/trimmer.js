@@ -98,9 +98,11 @@ export class Trimmer {
     };
     const seconds = (end, label) => {
       const onchange = ({ target }) => {
-        if (target.reportValidity())
-          this.set(end, this.timeOf(Math.round(target.value * this.rate)));
+        if (!target.reportValidity()) return;
+        const frame = Math.round(target.value * this.rate);
         this.content.focus({ preventScroll: true });
+        this.set(end, this.timeOf(frame));
+        this.go(frame - (end === "end_s"));
       };
       const limits = { type: "number", min: 0, step: "any", required: true };
       return h("input", { ...limits, "aria-label": `${label}, in seconds`, onchange });
@@ -234,11 +236,14 @@ export class Trimmer {
     const time = (frame + 0.5) / this.rate;
     const { start_s, end_s } = this.player.span;
     if (until == null) this.onward = false;
-    if (time < start_s || time > end_s || until > end_s) {
+    this.until = this.wanted = this.loading = null;
+    if (time < start_s || (until ?? time) > end_s) {
       this.wanted = frame;
-      const from_s = time < start_s ? time - MARGIN_S : start_s;
-      const to_s = (until ?? time) > end_s ? (until ?? time) + MARGIN_S : end_s;
-      if (!(await this.reach(from_s, to_s))) return;
+      this.player.run(false);
+      const [from_s, to_s] = [time - MARGIN_S, (until ?? time) + MARGIN_S];
+      const isNear = from_s < end_s && start_s < to_s;
+      const wider = [time < start_s ? from_s : start_s, (until ?? time) > end_s ? to_s : end_s];
+      if (!(await this.reach(...(isNear ? wider : [from_s, to_s])))) return;
     }
     this.until = until;
     this.player.seek(time, until != null);

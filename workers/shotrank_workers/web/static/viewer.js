@@ -11,6 +11,7 @@ import { Transcript } from "./transcript.js";
 
 const TOMOGRAPHS = { ch: "Middle row through time", cv: "Middle column through time" };
 const CONCEPTS_SHOWN = 6;
+const LONGEST_LINK = 40;
 const SETTLE_MS = 120;
 /** How much of the transcript shows around a shot, and plays after a word beyond it. */
 const CONTEXT_S = 15;
@@ -197,14 +198,20 @@ function playing(player) {
   return [player.nodes, parts > 1 && choose];
 }
 
+const shotsWith = (filter, text) =>
+  h("a", { href: link("shots", filter), title: "Show all its shots" }, text);
+
 function catalogue({ video, entry: { keys, metadata } }) {
   const rows = [
-    ["Source", video.source],
+    ["Source", shotsWith({ video: video.video_id }, video.source)],
     [keys.length > 1 ? "Keys" : "Key", keys.join(", ")],
     ["Recorded", video.recorded_at && moment(video.recorded_at)],
     ["Ingested", video.ingested_at && moment(video.ingested_at)],
     ["Size", `${video.width}×${video.height}`],
-    ...Object.entries(metadata),
+    ...Object.entries(metadata).map(([name, value]) => [
+      name,
+      value.length > LONGEST_LINK ? value : shotsWith({ meta: `${name}=${value}` }, value),
+    ]),
   ];
   const row = ([name, value]) => Boolean(value) && [h("dt", name), h("dd", { dir: "auto" }, value)];
   return h("section", h("h3", "Catalogue"), h("dl.catalogue", rows.map(row)));
