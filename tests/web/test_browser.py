@@ -45,7 +45,7 @@ def test_from_an_empty_collection_to_an_export(page, clips, tmp_path):
         page.get_by_label("Choose videos or photos").set_input_files(sorted(clips.glob("*.mp4")))
         expect(page.locator("header.page")).to_contain_text("27 videos")
 
-        page.get_by_role("link", name="Shots").click()
+        page.get_by_role("link", name="Shots", exact=True).click()
         expect(page.locator(".tile")).to_have_count(27)
         for name in shown(page):
             if any(f"snow-{number}" in name for number in range(3)):
@@ -85,6 +85,7 @@ def test_from_an_empty_collection_to_an_export(page, clips, tmp_path):
         page.keyboard.press("Escape")
 
         page.get_by_role("button", name="Export").click()
+        page.get_by_label("Keep what is marked wrong").check()
         with page.expect_download() as download:
             page.get_by_role("button", name="Download").click()
         assert download.value.suggested_filename == "outdoors.csv"
