@@ -7,6 +7,7 @@ from decimal import ROUND_HALF_UP, Context, Decimal
 _LITERAL = r'"[^"]*"|\\.|\[[^]]*\]|[_*].'
 _TOKENS = re.compile(rf"{_LITERAL}|.", re.DOTALL)
 _DIGITS = ("0", "#", "?")
+_LAST_SECOND = datetime.datetime.max.replace(microsecond=0)
 _EXACT = Context(prec=1000, rounding=ROUND_HALF_UP)
 
 
@@ -18,20 +19,21 @@ def shown(value: object, number_format: str) -> str:
             return ""
         case bool():
             return str(value).upper()
-        case int() | float():
+        case int() | float() if abs(value) < 1e300:
             return _number(value, number_format)
         case datetime.datetime():
-            at = value + datetime.timedelta(seconds=0.5)
+            at = min(value, _LAST_SECOND) + datetime.timedelta(seconds=0.5)
             length = 19 if "s" in codes else 16 if "h" in codes else 10 if "d" in codes else 7
             return at.isoformat(" ")[: 4 if set(codes) == {"y"} else length]
         case datetime.time():
-            return _clock(
-                datetime.datetime.combine(datetime.date.min, value) - datetime.datetime.min,
-                number_format,
-            )
+            return _clock(since_midnight(value), number_format)
         case datetime.timedelta():
             return _clock(value, number_format)
     return str(value)
+
+
+def since_midnight(time: datetime.time) -> datetime.timedelta:
+    return datetime.datetime.combine(datetime.date.min, time) - datetime.datetime.min
 
 
 def _clock(length: datetime.timedelta, number_format: str) -> str:
@@ -55,7 +57,7 @@ def _number(value: float, number_format: str) -> str:
     whole, _, part = f"{_EXACT.quantize(size, Decimal(1).scaleb(-len(decimals))):f}".partition(".")
     part = part.rstrip("0").ljust(decimals.count("0"), "0")
     digits = list(whole.lstrip("0").zfill(tokens[:point].count("0")))
-    first = next((at for at, it in enumerate(tokens) if it in _DIGITS or at == point))
+    first = next(at for at, it in enumerate(tokens) if it in _DIGITS or at == point)
     before: list[str] = []
     for at in reversed(range(point)):  # Digits fill their places from the right.
         if at == first:
@@ -72,5 +74,5 @@ def _number(value: float, number_format: str) -> str:
 
 def _literal(token: str) -> str:
     if token[0] == "[":  # A colour or a condition, or a currency with its locale.
-        return token[2:-1].partition("-")[0] if token[1] == "$" else ""
+        return token[2:-1].partition("-")[0] if token[1:2] == "$" else ""
     return "" if token[0] in "_*," else token.strip('"').removeprefix("\\")

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from shotrank.errors import ShotrankError
-from shotrank.formats.cells import shown
+from shotrank.formats.cells import shown, since_midnight
 
 MAX_ROWS = 2_000_000
 MAX_BYTES = 256 * 2**20
@@ -240,7 +240,7 @@ def _shown_text(cell: Any) -> str:
 def _cell_text(cell: Any) -> str:
     value = cell.value
     if isinstance(value, datetime.time):
-        value = datetime.datetime.combine(datetime.date.min, value) - datetime.datetime.min
+        value = since_midnight(value)
     if isinstance(value, datetime.timedelta):
         minutes, seconds = divmod(value.total_seconds(), 60)
         clock = f"{minutes // 60:.0f}:{minutes % 60:02.0f}"
