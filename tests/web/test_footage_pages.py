@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.footage import write_rows
+from tests.services import eventually
 from tests.sql import query
 from tests.web.sending import CUE, files_in, pad
 from tests.web.user import User, running
@@ -47,6 +48,12 @@ def choose(page, *paths):
     page.get_by_label("Choose videos or photos").set_input_files(paths)
 
 
+def describe(page, key, value):
+    page.get_by_text("With a key or metadata").click()
+    page.get_by_label("Key", exact=True).fill(key)
+    page.get_by_label("Value").first.fill(value)
+
+
 def test_a_folder_and_its_sheet_become_a_library(user, page, tiny, tmp_path):
     for seed, name in enumerate(["1/a.mp4", "2/a.mp4", "b.MOD", "#recycle/c.mp4"]):
         tiny(f"tapes/{name}", seed, frames=2 + 2 * seed)
@@ -54,9 +61,7 @@ def test_a_folder_and_its_sheet_become_a_library(user, page, tiny, tmp_path):
     rows = [{"path": f"tapes/{n}/a.mp4", "place": it} for n, it in enumerate(["Oslo", "Bern"], 1)]
     sheet = write_rows(tmp_path / "tapes/sheet.csv", [*rows, {"path": "lost.mp4", "place": "?"}])
     user.visit("footage")
-    page.get_by_text("With a key or metadata").click()
-    page.get_by_label("Key", exact=True).fill("box")
-    page.get_by_label("Value").first.fill("7")
+    describe(page, "box", "7")
 
     page.get_by_label("Choose a folder").set_input_files(tmp_path / "tapes")
 
@@ -68,7 +73,7 @@ def test_a_folder_and_its_sheet_become_a_library(user, page, tiny, tmp_path):
     assert query(user.collection, "SELECT text FROM video_text") == [("Thin ice",)]
 
     page.get_by_label("Import a catalogue").set_input_files(sheet)
-    expect(user.notices).to_contain_text(re.compile("sheet.csv was not imported.*lost.mp4", re.S))
+    expect(user.notices).to_contain_text(re.compile("sheet.csv: No metadata.*lost.mp4", re.S))
     expect(user.notices).not_to_contain_text("--")
     user.click("Import it another way")
     page.get_by_label("Skip the rows").check()
@@ -130,8 +135,7 @@ def test_uploads_run_side_by_side_and_leave_nothing_when_cancelled(user, page, t
     expect(rows).to_contain_text(["Paused at", "MiB of", "MiB of", "1 MiB of"])
     user.click("Cancel all")
     expect(rows).to_have_count(0)
-    while files_in(folder):
-        page.wait_for_timeout(50)
+    eventually(lambda: page.wait_for_timeout(1) or not files_in(folder))  # Routes need the wait.
     assert (user.collection.jobs.list(), page.evaluate("localStorage.length")) == ([], 0)
 
 
@@ -140,6 +144,7 @@ def test_an_upload_goes_on_after_faults_and_a_reload_from_where_it_was(user, pag
     line = Line(page)
     user.visit("footage")
     line.later = lambda route: route.abort()
+    describe(page, "box", "7")
     choose(page, path)
     expect(row).to_contain_text("cannot be reached. Trying again")
     line.later = lambda route: route.fulfill(status=502)
@@ -154,10 +159,12 @@ def test_an_upload_goes_on_after_faults_and_a_reload_from_where_it_was(user, pag
     page.reload()
     expect(row).to_contain_text("Stopped at 1 MiB")
     line.open()
-    choose(page, path)
+    choose(page, path, tiny("not begun.mp4", 1))
 
-    expect(page.locator(".uploads")).to_contain_text("1 file uploaded")
-    assert (line.offsets.count(0), set(line.offsets)) == (1, {0, PART_BYTES})
+    expect(page.locator(".uploads")).to_contain_text("2 files uploaded")
+    assert (line.offsets.count(0), set(line.offsets)) == (2, {0, PART_BYTES})
+    user.do_the_jobs()
+    assert [video.metadata for video in user.collection.videos.list()] == [{"box": "7"}] * 2
     [kept] = user.collection.store.upload_folder.glob("*/a.mp4")
     assert kept.read_bytes() == path.read_bytes()
 

@@ -52,10 +52,10 @@ export class Deck {
         press("button", () => this.toggle(), verb, key("Space")),
         press("button", () => this.mark("start_s"), "In", key("I")),
         press("button", () => this.mark("end_s"), "Out", key("O")),
+        press("button.wide", () => this.keep(), this.parts.keep, key("B")),
         press("button.yes", () => this.judge(true), "Right", key("Y")),
         press("button.no", () => this.judge(false), "Wrong", key("N")),
         press("button", () => this.undo(), "Undo", key("U")),
-        press("button", () => this.keep(), this.parts.keep, key("B")),
         press("button.quiet", () => (video.muted = !video.muted), sound),
         press("button.quiet", () => this.close(), "Close", key("Esc")),
       ),
@@ -129,7 +129,8 @@ export class Deck {
 
   judge(positive) {
     const { grid, marks, timeline } = this;
-    if (!isRange(marks)) return toast("First mark where the range starts and ends, with In and Out.");
+    if (!isRange(marks))
+      return toast("First mark where the range starts and ends, with In and Out.");
     if (!grid.labeller) return (this.player.run(false), grid.onNoConcept());
     grid.labeller.add({ ...timeline.shotAt(marks.start_s), stretch: marks }, positive);
     this.marks = {};

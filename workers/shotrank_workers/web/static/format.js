@@ -5,6 +5,7 @@ export const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? 
 export const fileName = (source) => source.split(/[/\\]/).at(-1) || source;
 export const moment = (iso) =>
   new Date(iso).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+export const day = (iso) => new Date(iso).toLocaleDateString([], { dateStyle: "medium" });
 export const size = (mb) => (mb < 1024 ? `${mb} MiB` : `${+(mb / 1024).toFixed(1)} GiB`);
 
 /** A name as the server keeps it. */

@@ -1,8 +1,8 @@
 // The videos so far: searched, sorted and paged, all of which the address keeps.
 
 import * as api from "./api.js";
-import { fill, form, h } from "./dom.js";
-import { clock, fileName, link, moment, plainly, viewUrl } from "./format.js";
+import { form, h } from "./dom.js";
+import { clock, day, fileName, link, plainly, viewUrl } from "./format.js";
 import { redraw, watch } from "./watch.js";
 
 const A_PAGE = 50;
@@ -32,6 +32,13 @@ export async function library({ query, signal }) {
   };
   const results = h("div");
   let turn;
+  let entries = new Map();
+  // No keyframe is cached, so a row that was made again would fetch its own again.
+  const rows = (videos) => {
+    const kept = (video, key = JSON.stringify(video)) => [key, entries.get(key) ?? entry(video)];
+    entries = new Map(videos.map((video) => kept(video)));
+    return [...entries.values()];
+  };
   const list = async () => {
     const [asked, own] = [{ ...wish }, (turn = Symbol())];
     const [, sort, reverse] = ORDERS.get(asked.sort ?? DEFAULT_ORDER);
@@ -39,7 +46,7 @@ export async function library({ query, signal }) {
       .get("videos", { ...asked, sort, reverse, n: A_PAGE + 1 })
       .catch((error) => (error.mayPass ? Promise.reject(error) : error.message));
     if (turn !== own) return;
-    redraw(results, page, found, asked);
+    redraw(results, (...data) => page(...data, rows), found, asked);
     element.hidden = !found.length && !asked.search && !asked.offset;
   };
   const relist = watch(list, { signal, everyMs: RELIST_MS });
@@ -77,7 +84,7 @@ export async function library({ query, signal }) {
   return [element, relist];
 }
 
-function page(found, wish) {
+function page(found, wish, rows) {
   if (typeof found === "string") return h("p.nothing.fault", found);
   const { search, offset = 0 } = wish;
   const turn = (label, to) =>
@@ -92,8 +99,9 @@ function page(found, wish) {
     found.length > A_PAGE && turn("Next", offset + A_PAGE),
   ];
   return [
-    h("ol.library", videos.map(entry)),
-    pages.some(Boolean) && h("nav.row", { "aria-label": "Pages" }, h("span.grow.muted", range), pages),
+    h("ol.library", rows(videos)),
+    pages.some(Boolean) &&
+      h("nav.row", { "aria-label": "Pages" }, h("span.grow.muted", range), pages),
   ];
 }
 
@@ -105,11 +113,7 @@ function entry(video) {
   const values = Object.entries(metadata);
   const pair = ([key, value]) => h("span", h("span.muted", `${key} `), value);
   const date = (label, iso) =>
-    h(
-      "div",
-      h("dt.muted", label),
-      h("dd", iso ? h("time", { datetime: iso, title: moment(iso) }, day(iso)) : "–"),
-    );
+    h("div", h("dt.muted", label), h("dd", iso ? h("time", { datetime: iso }, day(iso)) : "–"));
   return h(
     "li",
     h(
@@ -124,11 +128,11 @@ function entry(video) {
       "div.about",
       h(
         "p.title",
-        h(href ? "a" : "span", { href, title: source }, name),
+        h(href ? "a" : "span", { href, title: path }, name),
         keys.map((key) => h("code", { title: "Catalogue key" }, key)),
         status !== "done" && h(status === "failed" ? "span.state.failed" : "span.state", status),
       ),
-      path !== name && h("p.line.muted", { title: source }, path.slice(0, -name.length - 1)),
+      path !== name && h("p.line.muted", { title: path }, path.slice(0, -name.length - 1)),
       values.length > 0 && h("p.line.values", values.slice(0, VALUES_SHOWN).map(pair)),
       error && h("p.fault", plainly(error)),
     ),
@@ -141,5 +145,3 @@ function entry(video) {
       ),
   );
 }
-
-const day = (iso) => new Date(iso).toLocaleDateString([], { dateStyle: "medium" });

@@ -2,13 +2,20 @@
 
 import * as api from "./api.js";
 import { ask, button, checkbox, field, fill, h } from "./dom.js";
-import { count, link, moment } from "./format.js";
+import { count, day, link, moment } from "./format.js";
 import { announce } from "./notices.js";
 import { changed, redraw, watch } from "./watch.js";
 
 const ROWS_NAMED = 10;
 /** The dialog has a control for each of the command's options. */
 const OPTION_ADVICE = /\s*[^.\n]*`--[^`]*`[^.\n]*\./g;
+const SERVERS_FOLDER = /(?<= )\/\S*\/[\da-f]{24}\//g;
+
+const reworded = (text) =>
+  text
+    .replace(OPTION_ADVICE, "")
+    .replace(SERVERS_FOLDER, "")
+    .replace(/`([^`]*)`/g, "“$1”");
 
 const lastSheet = h("div");
 
@@ -16,7 +23,10 @@ const lastSheet = h("div");
 export function pairsEditor(values) {
   const element = h("div.pairs");
   const pairs = () =>
-    [...element.children].map(({ children: [key, value] }) => [key.value.trim(), value.value.trim()]);
+    [...element.children].map(({ children: [key, value] }) => [
+      key.value.trim(),
+      value.value.trim(),
+    ]);
   const grow = () => (pairs().at(-1)?.some(Boolean) ?? true) && add();
   const add = ([key, value] = []) => {
     const box = (tag, label, maxlength, ...text) =>
@@ -66,17 +76,20 @@ export async function entryPanel(video, signal) {
       const meta = Object.fromEntries([...fresh, ...gone.map((key) => [key, ""])]);
       show(await api.patch("metadata/video", { video, meta }));
     };
-    const hint = "What you set here beats any sheet. The key “recorded” sets the date, as 1987-05-03.";
+    const hint =
+      "What you set here beats any sheet. The key “recorded” sets the date, as 1987-05-03.";
     ask("Metadata", "Save", save, pairs.element, h("small", hint));
   };
   await reread();
   watch(reread, { signal, everyMs: 20_000 });
-  return h("section.panel.entry", facts, button("button", "Edit metadata", edit));
+  const { read_only } = await api.setup();
+  return h("section.panel.entry", facts, !read_only && button("button", "Edit metadata", edit));
 }
 
 function entryFacts({ recorded_at, ingested_at, keys, metadata }) {
   const fact = (name, value) => value && h("div", h("dt.muted", name), h("dd", value));
-  const time = (iso) => h("time", { datetime: iso }, moment(iso));
+  // A date that came without a time is kept as its noon, in the server's zone.
+  const time = (iso) => h("time", { datetime: iso }, (/:[03]0:00Z/.test(iso) ? day : moment)(iso));
   const own = ([key, value]) => {
     const href = link("shots", { meta: `${key}=${value}` });
     return fact(key, h("a", { href, title: "The shots of all videos with this value" }, value));
@@ -93,14 +106,14 @@ export async function importSheet([file]) {
   const attempt = async (options) => {
     const imported = await api
       .upload("metadata/file", { name: file.name, ...options }, file)
-      .catch((error) => Promise.reject(new Error(api.causeOf(error).replace(OPTION_ADVICE, ""))));
+      .catch((error) => Promise.reject(new Error(reworded(api.causeOf(error)))));
     announce(...sheetOutcome(file.name, imported), lastSheet);
     changed();
   };
   await attempt().catch(({ message }) => {
     const again = button("button", "Import it another way…", () => askHow(file, attempt));
-    const cause = h("p", h("strong", `${file.name} was not imported. `), message);
-    announce("failed", [cause, again], lastSheet);
+    const cause = h("p", h("strong", `${file.name}: `), message);
+    announce("failed", h("div.stack", cause, h("div", again)), lastSheet);
   });
 }
 
@@ -151,7 +164,7 @@ function sheetOutcome(name, { videos, keys, overruled, unmatched, notes, ...numb
     remarks.length ? "pending" : "done",
     [
       h("p", read, button("button.link", "Remove this sheet’s values", takeBack)),
-      [...remarks, ...notes].map((text) => h("p", text)),
+      [...remarks, ...notes].map((text) => h("p", reworded(text))),
     ],
   ];
 }

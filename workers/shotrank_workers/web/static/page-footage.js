@@ -46,13 +46,15 @@ export async function footagePage(visit) {
   watch(update, { signal, everyMs: POLL_MS });
   const sheets = h(
     "div.actions",
-    picker("button", "Import a catalogue", SHEETS, importSheet),
-    picker("button", "Import labels", SHEETS, importLabels),
+    !setup.read_only && [
+      picker("button", "Import a catalogue", SHEETS, importSheet),
+      picker("button", "Import labels", SHEETS, importLabels),
+    ],
     button("button", "Download labels", () => api.download("labels/file")),
   );
   return [
     h("header.page", h("div.grow", h("h1", "Footage"), summary), sheets),
-    h("div.adding", zone, addingInPlace(setup)),
+    !setup.read_only && h("div.adding", zone, addingInPlace(setup)),
     uploads,
     failures,
     unfit,
@@ -131,10 +133,12 @@ const jobName = ({ source, kind, id }) =>
   source ? h("span", { title: source }, fileName(source)) : `Job ${id}: ${kind}`;
 
 function queuePanel(jobs, queues, stages) {
-  const counts = queues.map(
-    ({ name, queued, running }) =>
-      `${name}: ${running} running, ${queued.toLocaleString("en")} queued`,
-  );
+  const counts = queues
+    .filter(({ queued, running }) => queued + running)
+    .map(
+      ({ name, queued, running }) =>
+        `${name}: ${running} running, ${queued.toLocaleString("en")} queued`,
+    );
   const row = (job) => [
     jobName(job),
     job.state === "queued" && !job.error ? "Waiting for a worker" : describeJob(job, stages),

@@ -21,7 +21,7 @@ export async function dropped({ items }) {
       if (entry.isFile) return add(path, await new Promise(entry.file.bind(entry)));
       const reader = entry.createReader();
       const next = () => new Promise(reader.readEntries.bind(reader));
-      for (let some; (some = await next()).length; )
+      for (let some; (some = await next()).length;)
         while (some.length) await Promise.all(some.splice(0, READ_AT_ONCE).map(walk));
     } catch {
       found.unreadable.push(path);

@@ -2,25 +2,25 @@
 
 import * as api from "./api.js";
 import { button, field, fill, h } from "./dom.js";
-import { count, size } from "./format.js";
+import { count, link, size } from "./format.js";
 import { pairsEditor } from "./metadata.js";
 import { announce } from "./notices.js";
 import { dropped, picked } from "./upload-files.js";
-import { each, inState, queue, recall, send } from "./upload-queue.js";
+import { dismiss, each, inState, queue, recall, send } from "./upload-queue.js";
 import { changed, redraw } from "./watch.js";
 
-const ROWS_SHOWN = 8;
+const ROWS_SHOWN = 6;
 const NAMES_SHOWN = 3;
 const REDRAW_MS = 150;
 
-const refused = h("div");
+const [refused, failures] = [h("div"), h("div")];
 const rows = new WeakMap();
 const [heading, list, more, remarks] = [h("div.row"), h("ul"), h("p.muted"), h("div.remarks")];
 const [totals, actions] = [h("span.muted.grow"), h("div.actions")];
 fill(heading, h("h2", "Uploads"), totals, actions);
 const panel = h("section.panel.uploads", { hidden: true }, heading, list, more, remarks);
 
-let timer, hasQueued;
+let timer, hasQueued, failed;
 queue.addEventListener("queued", () => (hasQueued = true));
 queue.addEventListener("change", () => (timer ??= setTimeout(draw, REDRAW_MS)));
 
@@ -61,7 +61,12 @@ export async function uploading({ upload_limit_mb }, signal) {
     h(
       "div.stack",
       field("Catalogue key", id, "For the next file, if it comes alone."),
-      h("div.field", h("span", "Metadata"), pairs.element, h("small", "For all that you add next.")),
+      h(
+        "div.field",
+        h("span", "Metadata"),
+        pairs.element,
+        h("small", "For all that you upload next."),
+      ),
     ),
   );
   // What is out of sight must not go with the files.
@@ -72,7 +77,11 @@ export async function uploading({ upload_limit_mb }, signal) {
       "div.actions",
       picker("button.primary", "Choose videos or photos", { multiple: true }, choose),
       picker("button", "Choose a folder", { webkitdirectory: true }, choose),
-      h("p.muted", h("span.pointing", "Or drop them here. "), `Up to ${size(upload_limit_mb)} each.`),
+      h(
+        "p.muted",
+        h("span.pointing", "Or drop them here. "),
+        `Up to ${size(upload_limit_mb)} each, with any subtitles.`,
+      ),
     ),
     describing,
   );
@@ -87,6 +96,13 @@ export async function uploading({ upload_limit_mb }, signal) {
     addEventListener(type, listener, { signal });
   }
   await recall();
+  // The files of a folder that had not begun are to get what the others did.
+  const begun = inState("interrupted")[0]?.metadata;
+  if (begun && (begun.id || begun.meta !== "{}")) {
+    [describing.open, id.value] = [true, begun.id ?? ""];
+    pairs.reset(JSON.parse(begun.meta));
+  }
+  failures.remove();
   draw();
   return [zone, panel];
 }
@@ -103,16 +119,21 @@ function draw() {
   shown.forEach((it, at) => it.parentNode || list.insertBefore(it, list.children[at]));
   fill(more, all.length > shown.length && `And ${count(all.length - shown.length, "more file")}.`);
 
-  const { files, bytes: finished } = queue.done;
+  const { files, added, bytes: finished } = queue.done;
   const sum = (name) => all.reduce((total, it) => total + it[name], finished);
   const progress = `${files} of ${count(files + all.length, "file")} · ${bytes(sum("sent"))} of ${bytes(sum("bytes"))}`;
-  fill(totals, all.length ? progress : files > 0 && `${count(files, "file")} uploaded`);
+  fill(totals, all.length ? progress : added ? `${count(added, "file")} uploaded` : "Nothing new");
   const many = (...states) => all.length > 1 && inState(...states).length > 0;
   const offers = [many("waiting", "sending"), many("paused"), many("failed"), all.length > 1];
   redraw(actions, forAll, ...offers, !all.length);
   const said = [...queue.remarks].map(([text, names]) => [text, [...names]]);
   redraw(remarks, remarksList, said);
   panel.hidden = !all.length && !files && !said.length;
+  const before = failed;
+  if ((failed = inState("failed").length) > before && !panel.isConnected) {
+    const see = h("a", { href: link("footage") }, "See why");
+    announce("failed", h("p", `${count(failed, "upload")} failed. `, see), failures);
+  }
   if (hasQueued && !inState("waiting", "sending").length) ((hasQueued = false), changed());
 }
 
@@ -121,7 +142,6 @@ function forAll(canPause, canResume, canRetry, canCancel, isOver) {
     button("button.quiet", label, () =>
       each(states.length ? inState(...states) : [...queue.transfers], action),
     );
-  const dismiss = () => (queue.remarks.clear(), (queue.done = { files: 0, bytes: 0 }), draw());
   return [
     canPause && act("Pause all", "pause", "waiting", "sending"),
     canResume && act("Resume all", "resume", "paused"),
@@ -132,7 +152,7 @@ function forAll(canPause, canResume, canRetry, canCancel, isOver) {
 }
 
 function row(transfer) {
-  const { path, state, sent, trouble } = transfer;
+  const { path, state, sent, trouble, isLate } = transfer;
   const parts = rows.get(transfer) ?? {
     note: h("span.note"),
     progress: h("progress", { max: transfer.bytes, "aria-label": "Uploaded" }),
@@ -150,9 +170,8 @@ function row(transfer) {
   };
   fill(parts.note, notes[state]).className = `note ${state === "failed" ? "fault" : "muted"}`;
   parts.progress.value = sent;
+  parts.element.classList.toggle("unbegun", !sent && state !== "sending");
   const act = (label, action) => button("button.quiet", label, () => each([transfer], action));
-  // Once all of it is sent, the server queues it whatever is said here.
-  const isLate = state === "sending" && sent === transfer.bytes && !trouble;
   const buttons = (state, isLate) =>
     !isLate && [
       state === "sending" && act("Pause", "pause"),

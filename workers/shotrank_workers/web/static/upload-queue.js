@@ -1,7 +1,7 @@
 // Uploads, a few at a time, by the tus protocol. They go on while other pages are shown.
 
 import * as api from "./api.js";
-import { size } from "./format.js";
+import { fileName, size } from "./format.js";
 import "./vendor/tus-js-client-4.3.1/tus.min.js";
 
 /** Browsers open six connections to a server, and the pages need some. */
@@ -22,17 +22,34 @@ export const queue = Object.assign(new EventTarget(), {
   transfers: new Set(),
   /** For each remark, the names that it was made on. */
   remarks: new Map(),
-  done: { files: 0, bytes: 0 },
+  /** What is finished. Those files that were new footage are `added`. */
+  done: { files: 0, added: 0, bytes: 0 },
 });
 
+/** Finished, but still known to the browser and the server. */
+const finished = [];
+
 const tell = (type = "change") => queue.dispatchEvent(new Event(type));
-export const inState = (...states) => [...queue.transfers].filter((it) => states.includes(it.state));
+export const inState = (...states) =>
+  [...queue.transfers].filter((it) => states.includes(it.state));
 const isBusy = () => inState("waiting", "sending").length > 0;
 
 addEventListener("beforeunload", (event) => isBusy() && event.preventDefault());
 
+/** Forget what is finished. */
+export function dismiss() {
+  queue.remarks.clear();
+  queue.done = { files: 0, added: 0, bytes: 0 };
+  tell();
+}
+
 function remark(text, name) {
   queue.remarks.set(text, (queue.remarks.get(text) ?? new Set()).add(name));
+}
+
+function leaveOut(path, reason, subtitles = []) {
+  remark(`Left out (${reason})`, path);
+  for (const name of subtitles) leaveOut(name, "subtitles with no video of that name");
 }
 
 /** What was chosen, as `upload-files.js` gives it, with a catalogue key and metadata if wanted. */
@@ -43,14 +60,14 @@ export async function send({ files, unreadable }, { id, meta }) {
   if (id && wanted.length > 1)
     throw new Error(`A catalogue key names one video, but these are ${wanted.length} files.`);
   if (!files.size && !unreadable.length) throw new Error("There is no file in this.");
-  if (!isBusy()) queue.done = { files: 0, bytes: 0 };
-  for (const [path, reason] of Object.entries(left_out)) remark(`Left out (${reason})`, path);
-  for (const path of unreadable) remark("Left out (cannot be read)", path);
+  if (!queue.transfers.size) dismiss();
+  for (const [path, reason] of Object.entries(left_out)) leaveOut(path, reason);
+  for (const path of unreadable) leaveOut(path, "cannot be read");
   const earlier = new Map([...queue.transfers].map((it) => [it.fingerprint, it]));
   for (const path of wanted) {
     const file = files.get(path);
     if (!file.size) {
-      remark("Left out (empty)", path);
+      leaveOut(path, "empty", footage[path]);
       continue;
     }
     const metadata = { filename: path, ...(id && { id }), meta: JSON.stringify(meta) };
@@ -70,12 +87,13 @@ export async function send({ files, unreadable }, { id, meta }) {
 function advance() {
   const free = AT_ONCE - inState("sending").length;
   for (const transfer of inState("waiting").slice(0, Math.max(free, 0))) transfer.start();
+  if (!queue.transfers.size) finished.splice(0).forEach((it) => it.discard());
   tell();
 }
 
 /** Do something to many, with no upload starting meanwhile. */
 export function each(transfers, action) {
-  for (const transfer of transfers) transfer[action]();
+  for (const transfer of transfers) if (!transfer.isLate) transfer[action]();
   advance();
 }
 
@@ -87,6 +105,11 @@ class Transfer {
   constructor(metadata, bytes, modified) {
     Object.assign(this, { metadata, bytes, modified, path: metadata.filename });
     this.fingerprint = encodeURIComponent([ENDPOINT, this.path, bytes, modified].join(" "));
+  }
+
+  /** Once all of it is sent, the server queues it whatever is done here. */
+  get isLate() {
+    return this.state === "sending" && this.sent === this.bytes && !this.trouble;
   }
 
   describe(metadata) {
@@ -156,22 +179,24 @@ class Transfer {
   }
 
   async conclude() {
-    const { upload } = this;
-    try {
-      const { left_out, duplicate_of } = (await api.get("uploads/resumable", idIn(this.url)))
-        .outcome;
-      for (const reason of Object.values(left_out)) remark(`Left out (${reason})`, this.path);
-      if (duplicate_of) remark("Here already", `${this.path}, as ${duplicate_of.split("/").at(-1)}`);
-      if (!Object.keys(left_out).length) queue.done.files++;
-      queue.done.bytes += this.bytes;
-    } catch (error) {
-      return this.upload === upload && this.fail(error);
-    }
+    const { upload, path } = this;
+    const { outcome } = await api
+      .get("uploads/resumable", idIn(this.url))
+      .catch((error) => (this.upload === upload && this.fail(error), {}));
+    if (!outcome || this.upload !== upload) return;
+    const [reason] = Object.values(outcome.left_out);
+    const known = outcome.duplicate_of && fileName(outcome.duplicate_of);
+    const subtitles = this.subtitles.map(({ name }) => name);
+    if (reason) leaveOut(path, reason, subtitles);
+    else if (known)
+      remark("Here already", known === fileName(path) ? path : `${path}, as ${known}`);
+    else queue.done.added++;
+    queue.done.files++;
+    queue.done.bytes += this.bytes;
     queue.transfers.delete(this);
     // If the page is lost before the rest is done, large files need not be sent twice.
     if (this.bytes > PART_BYTES) finished.push(this);
     else this.discard();
-    if (!isBusy()) finished.splice(0).forEach((it) => it.discard());
     tell("queued");
     advance();
   }
@@ -213,8 +238,6 @@ class Transfer {
   }
 }
 
-const finished = [];
-
 const idIn = (url) => Object.fromEntries(new URL(url).searchParams);
 
 function refusalIn(response) {
@@ -243,5 +266,5 @@ export async function recall() {
     else if (found.outcome) finished.push(transfer);
     else queue.transfers.add(Object.assign(transfer, { sent: found.offset }));
   }
-  if (!queue.transfers.size) finished.splice(0).forEach((it) => it.discard());
+  advance();
 }
