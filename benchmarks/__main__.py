@@ -30,6 +30,7 @@ BENCHMARKS = [
     "labels",
     "catalogue",
     "exports",
+    "library",
     "scale",
     "neural search",
     "words scale",

@@ -1,11 +1,15 @@
 """Resumable uploads, as a program sends them."""
 
 import errno
+import json
 import os
 import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
 
+import httpx
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -14,7 +18,9 @@ from shotrank.api import uploads as api
 from shotrank.errors import ShotrankError
 from shotrank.sources.listing import survey
 from shotrank.store import partial_uploads, uploads
+from shotrank_workers.web.routes import uploads as routes
 from tests.footage import write_rows
+from tests.services import eventually
 from tests.sql import query
 from tests.web.sending import (
     CUE,
@@ -28,6 +34,7 @@ from tests.web.sending import (
     send,
     subtitle,
 )
+from tests.web.user import running
 
 
 @pytest.fixture
@@ -146,6 +153,40 @@ def test_a_fault_in_the_last_part_loses_nothing(client, collection, tiny, monkey
     ingested(collection, client.get(url).json()["outcome"])
     assert collection.ingest(tiny("b.mp4")).failed == {}
     assert collection.status().videos == 1
+
+
+def test_a_sender_that_falls_silent_does_not_keep_its_upload(collection, monkeypatch):
+    monkeypatch.setattr(routes, "SILENCE_S", 0.5)
+    resumed = threading.Event()
+
+    def cut_off():
+        yield b"12"
+        resumed.wait()
+
+    with (
+        running(collection) as base_url,
+        httpx.Client(base_url=base_url, trust_env=False, timeout=120) as client,
+        ThreadPoolExecutor(1) as elsewhere,
+    ):
+        url = address(begin(client, "a.mp4", 4))
+        elsewhere.submit(patch, client, url, 0, cut_off())
+        try:
+            eventually(lambda: offset_of(client, url) == 2)
+            eventually(lambda: patch(client, url, 2, b"34").is_success)
+        finally:
+            resumed.set()
+
+    [job] = collection.jobs.list()
+    assert Path(job.source).read_bytes() == b"1234"
+
+
+def test_an_upload_is_transcribed_as_any_ingest_is(connect, open_collection):
+    collection = open_collection(transcribe="speech")
+
+    send(connect(collection), "a.mp4", b"1")
+
+    [(payload,)] = query(collection, "SELECT payload FROM jobs")
+    assert json.loads(payload)["words"] == ["speech"]
 
 
 def test_the_clean_up_takes_only_what_was_left_for_a_week(client, collection, folder):

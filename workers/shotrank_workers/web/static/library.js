@@ -44,7 +44,7 @@ export async function library({ query, signal }) {
     const [, sort, reverse] = ORDERS.get(asked.sort ?? DEFAULT_ORDER);
     const found = await api
       .get("videos", { ...asked, sort, reverse, n: A_PAGE + 1 })
-      .catch((error) => (error.mayPass ? Promise.reject(error) : error.message));
+      .catch((error) => (error.mayPass ? Promise.reject(error) : api.causeOf(error)));
     if (turn !== own) return;
     redraw(results, (...data) => page(...data, rows), found, asked);
     element.hidden = !found.length && !asked.search && !asked.offset;

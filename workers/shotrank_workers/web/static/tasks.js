@@ -100,7 +100,7 @@ function end(title, notice, tone, content) {
 }
 
 const notStarted = (title, notice) => (error) =>
-  end(title, notice, "failed", h("p", h("strong", `${title} did not start. `), error.message));
+  end(title, notice, "failed", h("p", h("strong", `${title} did not start. `), api.causeOf(error)));
 
 /**
  * Show a job's progress, and then the tone and content that `outcome` gives, if any.
@@ -125,7 +125,7 @@ async function track(title, jobId, outcome, notice = begin(title)) {
         return await request();
       } catch (error) {
         if (!error.mayPass) throw error;
-        show(`Its progress is not known. ${error.message}`);
+        show(`Its progress is not known. ${api.causeOf(error)}`);
       }
     }
   };
@@ -141,8 +141,8 @@ async function track(title, jobId, outcome, notice = begin(title)) {
     else notice.remove();
   } catch (error) {
     followed.delete(jobId); // It can be retried, under the same id.
-    end(title, notice, "failed", h("p", h("strong", `${title} failed. `), error.message));
-    return error.message;
+    end(title, notice, "failed", h("p", h("strong", `${title} failed. `), api.causeOf(error)));
+    return api.causeOf(error);
   } finally {
     changed();
   }

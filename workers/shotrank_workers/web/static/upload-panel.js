@@ -86,11 +86,11 @@ export async function uploading({ upload_limit_mb }, signal) {
     describing,
   );
   // A drop that missed would have the browser show the file instead of this page.
-  for (const type of ["dragover", "dragleave", "drop"]) {
+  for (const type of ["dragenter", "dragover", "dragleave", "drop"]) {
     const listener = (event) => {
       if (!event.dataTransfer.types.includes("Files")) return;
       event.preventDefault();
-      zone.classList.toggle("over", type === "dragover");
+      zone.classList.toggle("over", ["dragenter", "dragover"].includes(type));
       if (type === "drop") take(dropped(event.dataTransfer));
     };
     addEventListener(type, listener, { signal });
@@ -161,11 +161,12 @@ function row(transfer) {
   parts.element ??= h("li", h("span.path", path), parts.note, parts.progress, parts.buttons);
   rows.set(transfer, parts);
   const amount = `${bytes(sent)} of ${bytes(transfer.bytes)}`;
+  const chosen = path.includes("/") ? `the folder “${path.split("/")[0]}”` : "it";
   const notes = {
     waiting: "Waiting",
     sending: trouble ? `${trouble} Trying again…` : sent < transfer.bytes ? amount : "Checking…",
     paused: `Paused at ${amount}`,
-    interrupted: `Stopped at ${amount}. Choose or drop it again, as you did before, to resume.`,
+    interrupted: `Stopped at ${amount}. To resume, add ${chosen} again.`,
     failed: trouble,
   };
   fill(parts.note, notes[state]).className = `note ${state === "failed" ? "fault" : "muted"}`;
