@@ -28,7 +28,7 @@ class Answers:
     ) -> Rows:
         """The `n` results that follow a cursor, if there is one, and `offset` more."""
         is_search = query.text is not None or query.example is not None
-        check_count(n, MOST_MATCHES if is_search else MOST_LISTED)
+        check_count(n, MOST_MATCHES if is_search or query.fold else MOST_LISTED)
         if offset < 0:
             raise ShotrankError(f"Cannot show shots after the first {offset}.")
         cursor = Cursor.of(after) if after else None

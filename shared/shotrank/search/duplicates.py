@@ -1,21 +1,26 @@
-"""Tell shots that show the same footage, as a rebroadcast, a proxy or a second transfer does."""
+"""Tell shots that show the same footage, as a rebroadcast, a proxy or a second transfer does.
+
+Two events before one fixed camera look alike, so duplicates must also change alike.
+"""
 
 from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
-from shotrank.arrays import Floats, Views
+from shotrank.arrays import Flags, Floats, Views
 from shotrank.evidence.batches import Place, load_views
 from shotrank.search.findings import Finding
 from shotrank.store import windows
 from shotrank.store.store import Store
 
-LIKENESS = 0.95
-"""The least correlation between the pictures of two near-duplicates."""
+LOOKS, CHANGES = 0.9, 0.7
+"""The least correlations between two near-duplicates."""
 
 _VIEWS = "early", "keyframe", "late"
 _SIDE_PX = 16
+_BLACK, _NOISE, _BLANK = 20, 2.0, 4.0
+"""In grey levels: bars, the change in a still cell, and the length of a vector of nothing."""
 
 
 class Originals:
@@ -25,7 +30,7 @@ class Originals:
         self._store = store
         self._shot_ids: list[str] = []
         self._next: dict[str, Floats] = {}
-        self._prints = np.empty((64, len(_VIEWS) * _SIDE_PX**2), np.float32)
+        self._prints = np.empty((64, 2, 3 * _SIDE_PX**2 + 1), np.float32)
 
     def look_at(self, found: Sequence[Finding]) -> None:
         """Read the pictures of the shots that will be asked about next."""
@@ -40,8 +45,8 @@ class Originals:
         if (own := self._next.get(shot_id)) is None:  # It has been removed.
             return None
         count = len(self._shot_ids)
-        if len(alike := np.flatnonzero(self._prints[:count] @ own >= LIKENESS)):
-            return self._shot_ids[int(alike[0])]
+        if (alike := are_alike(self._prints[:count], own)).any():
+            return self._shot_ids[alike.argmax()]
         if count == len(self._prints):
             self._prints = np.concatenate([self._prints, self._prints])
         self._prints[count] = own
@@ -50,10 +55,22 @@ class Originals:
 
 
 def fingerprint(views: Views) -> Floats:
-    """A unit vector of the keyframes' coarse shapes, whatever their size or brightness."""
-    pictures = (views[name if name in views else "keyframe"] for name in _VIEWS)
-    grey = (cv2.cvtColor(it, cv2.COLOR_RGB2GRAY) for it in pictures)
-    small = np.array([cv2.resize(it, (_SIDE_PX,) * 2, interpolation=cv2.INTER_AREA) for it in grey])
-    shapes = (small - small.mean()).astype(np.float32).ravel()
-    unit: Floats = shapes / max(float(np.linalg.norm(shapes)), 1e-6)
-    return unit
+    """Two unit vectors, of a window's coarse look and of its changes, inside any bars."""
+    frames = [views[name if name in views else "keyframe"] for name in _VIEWS]
+    lit = cv2.cvtColor(frames[1], cv2.COLOR_RGB2GRAY) > _BLACK
+    x, y, width, height = cv2.boundingRect(lit.view(np.uint8))
+    inside = (it[y : y + height, x : x + width] if lit.any() else it for it in frames)
+    size = _SIDE_PX, _SIDE_PX
+    small = np.array([cv2.resize(it, size, interpolation=cv2.INTER_AREA) for it in inside], "f4")
+    look = small.mean(axis=0)
+    changes = (small - look).mean(axis=-1)
+    changes -= changes.clip(-_NOISE, _NOISE)
+    vectors = np.array([np.append(it, _BLANK) for it in (look - look.mean(), changes)], "f4")
+    units: Floats = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    return units
+
+
+def are_alike(prints: Floats, own: Floats) -> Flags:
+    alike: Flags = prints[:, 0] @ own[0] >= LOOKS
+    alike[alike] = prints[alike, 1] @ own[1] >= CHANGES
+    return alike
