@@ -2,13 +2,12 @@
 
     python -m benchmarks.refining [--cache FOLDER] [--grid]
 
-The first five results of a query are marked by their labels, and the AP is that of the other photos.
+The first five results of a query are marked by their labels, and the AP is that of the rest.
 `--grid` tries other constants.
 """
 
 import argparse
 import tempfile
-from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -81,16 +80,19 @@ def main() -> None:
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         trials = Trials(arguments.cache or Path(folder))
-    own = [(refining.PULL, refining.PUSH, refining.AGAINST)]
-    grid = [(it, it * share, share / 2) for it, share in product((2, 4, 8, 16), (0.25, 0.5, 1, 1.5))]
+    own = [(refining.PULL, refining.AGAINST)]
+    grid = [(2, 0.125), (4, 0.25), (8, 0.5), (16, 0.75)]
 
     def rows():
         for constants in grid if arguments.grid else own:
-            refining.PULL, refining.PUSH, refining.AGAINST = constants
+            refining.PULL, refining.AGAINST = constants
             yield *constants, *trials.measure()
 
     terms = "Its name", "A broader text", "One example"
-    print_table(["Pull", "Push", "Against", *(f"{it}{how}" for it in terms for how in ("", ", refined"))], rows())
+    print_table(
+        ["Pull", "Against", *(f"{it}{how}" for it in terms for how in ("", ", refined"))],
+        rows(),
+    )
 
 
 if __name__ == "__main__":

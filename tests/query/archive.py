@@ -19,9 +19,9 @@ EPOCH = datetime(2026, 5, 1, tzinfo=UTC)
 SPACE = Space("neural", ("made-up",))
 
 
-def build(store, n_videos=30, most_shots=180, size=8, seed=0):
-    """Every fifth video is live, and every third has a copy elsewhere."""
-    rng = np.random.default_rng(seed)
+def build(store, n_videos=30, most_shots=180, size=8, levels=40):
+    """Every fifth video is live, and every third has a copy. Scores take so many `levels`."""
+    rng = np.random.default_rng(0)
     with store.write("exclusive") as db:
         for name in CONCEPTS:
             empty = {"blob": "", "detectors": [], "vocabularies": {}, "method": {}}
@@ -31,7 +31,7 @@ def build(store, n_videos=30, most_shots=180, size=8, seed=0):
         for number in range(n_videos):
             video_id = _add_video(db, rng, number)
             is_live, n_shots = number % 5 == 4, rng.integers(most_shots // 9, most_shots)
-            _add_shots(db, rng, video_id, is_live, n_shots, size)
+            _add_shots(db, rng, video_id, is_live, n_shots, size, levels)
         for concept in concepts.every(db):
             rankings.rebuild(db, concept.id)
 
@@ -59,7 +59,7 @@ def _add_video(db, rng, number):
     return video_id
 
 
-def _add_shots(db, rng, video_id, is_live, n_shots, size):
+def _add_shots(db, rng, video_id, is_live, n_shots, size, levels):
     spans, end_s = [], 0.0
     for count in rng.choice([1, 1, 1, 3], n_shots).tolist():
         for at in range(count):
@@ -69,7 +69,7 @@ def _add_shots(db, rng, video_id, is_live, n_shots, size):
     batch_id = db.scalar(sa.insert(tables.batches).returning(tables.batches.c.id), batch)
     started_at = _some_time(rng) if is_live else None
     videos.add_shots(db, video_id, [SimpleNamespace(id=batch_id, spans=spans)], 0, started_at)
-    values = rng.integers(0, 40, (len(spans), len(CONCEPTS))) / 40
+    values = rng.integers(0, levels, (len(spans), len(CONCEPTS))) / levels
     rankings.add_scores(db, rankings.score_rows(batch_id, versions.models_in_force(db), values))
     codes = rng.integers(-127, 128, (len(spans), size), dtype=np.int8).tobytes()
     sketches.add(

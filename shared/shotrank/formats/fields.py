@@ -74,6 +74,14 @@ def read_pairs(pairs: Iterable[str]) -> dict[str, str]:
     return _checked(list(map(split_pair, pairs))).fields
 
 
+def values_by_key(pairs: Iterable[str]) -> dict[str, list[str]]:
+    """The same for a filter, in which a key may have several."""
+    found: dict[str, list[str]] = {}
+    for key, value in map(split_pair, pairs):
+        found.setdefault(fold(key), []).append(value)
+    return found
+
+
 def record_of(meta: Meta | None) -> Record:
     """Check what a caller gave. A number, as another program may send, becomes text."""
     if not isinstance(meta, Mapping | None):

@@ -21,6 +21,8 @@ _VIEWS = "early", "keyframe", "late"
 _SIDE_PX = 16
 _BLACK, _NOISE, _BLANK = 20, 2.0, 4.0
 """In grey levels: bars, the change in a still cell, and the length of a vector of nothing."""
+_LOGO = 0.25
+"""The share of a line through a bar that may be lit."""
 
 
 class Originals:
@@ -57,11 +59,13 @@ class Originals:
 def fingerprint(views: Views) -> Floats:
     """Two unit vectors, of a window's coarse look and of its changes, inside any bars."""
     frames = [views[name if name in views else "keyframe"] for name in _VIEWS]
+    frames[1] = cv2.resize(frames[1], frames[0].shape[1::-1])  # The others are stored smaller.
     lit = cv2.cvtColor(frames[1], cv2.COLOR_RGB2GRAY) > _BLACK
-    x, y, width, height = cv2.boundingRect(lit.view(np.uint8))
-    inside = (it[y : y + height, x : x + width] if lit.any() else it for it in frames)
+    rows, columns = (np.flatnonzero(lit.mean(axis) > _LOGO) for axis in (1, 0))
+    if len(rows) and len(columns):
+        frames = [it[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1] for it in frames]
     size = _SIDE_PX, _SIDE_PX
-    small = np.array([cv2.resize(it, size, interpolation=cv2.INTER_AREA) for it in inside], "f4")
+    small = np.array([cv2.resize(it, size, interpolation=cv2.INTER_AREA) for it in frames], "f4")
     look = small.mean(axis=0)
     changes = (small - look).mean(axis=-1)
     changes -= changes.clip(-_NOISE, _NOISE)

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +26,9 @@ SHORTLIST = 200
 SHORTLISTED_WINDOWS = 3
 """Of each of those shots."""
 
-_TRIES = 3
+_STRICT = 16
+"""A filter that passes under one shot in so many is applied before the scan."""
+
 _BATCHES_PER_BLOCK = 5000
 _MOST_UPDATES = 500
 """After this many, the index is read afresh, to join its small blocks and drop dead rows."""
@@ -135,15 +136,14 @@ class Index:
         if not self._blocks or not n:
             return []
         if not (chosen.videos or chosen.shot_ids is not None):
-            rounds = self._deepening(query, self._blocks, n)
-            for shots, is_all in rounds if chosen.is_everything else islice(rounds, _TRIES):
+            for shots, is_all in self._deepening(query, self._blocks, n):
                 with self._store.read() as db:
-                    passing = selection.passing(
-                        db, chosen, [own[0].window.shot_id for own in shots]
-                    )
-                shots = [own for own in shots if own[0].window.shot_id in passing]
-                if len(shots) >= n or is_all:
-                    return _first(shots, n)
+                    ids = selection.passing(db, chosen, [own[0].window.shot_id for own in shots])
+                passing = [own for own in shots if own[0].window.shot_id in ids]
+                if len(passing) >= n or is_all:
+                    return _first(passing, n)
+                if len(passing) * _STRICT < len(shots) - _STRICT:
+                    break
         rounds = self._deepening(query, self._narrowed(chosen), n)
         return next(_first(shots, n) for shots, is_all in rounds if len(shots) >= n or is_all)
 

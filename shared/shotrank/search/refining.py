@@ -14,7 +14,7 @@ from shotrank.learning.svm import Plane
 type Example = Mapping[str, Codes]
 """The features of some windows, by key."""
 
-PULL, PUSH = 6.0, 3.0
+PULL = 8.0
 """In logits: what a text's score gains at the liked shots, and loses at the unliked ones."""
 
 AGAINST = 0.5
@@ -28,7 +28,7 @@ class Taste(NamedTuple):
     def lean(self, centre: Floats) -> Plane:
         """Logits to add for a sketch. They are zero at the `centre` of the collection."""
         weights = np.zeros_like(centre)
-        for gain, examples in (PULL, self.liked), (-PUSH, self.unliked):
+        for gain, examples in (PULL, self.liked), (-PULL, self.unliked):
             if examples:
                 way = _mean([sketch(it) for it in examples]) - centre
                 weights = weights + gain * way / max(float(way @ way), 1e-4)

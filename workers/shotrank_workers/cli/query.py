@@ -67,7 +67,7 @@ def filtered(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def run(**options: Any) -> None:
-        from shotrank.api.pairs import values_by_key
+        from shotrank.formats.fields import values_by_key
 
         given = {name: options.pop(name) for name in added}
         given["meta"] = given["meta"] and values_by_key(given["meta"])

@@ -6,7 +6,7 @@ from fastapi import Depends, Query
 from pydantic import Field
 
 from shotrank import Filters
-from shotrank.api.pairs import values_by_key
+from shotrank.formats.fields import values_by_key
 from shotrank_workers.web.common import Name, Seconds, Text
 
 When = Annotated[Text | None, Query(description="2026-05, 2026-05-03, an ISO time, or ago: 7d")]
