@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from shotrank.store.database import Row
+from shotrank.store.database import Row, without_jit
 from shotrank.store.rankings import ABOVE_CUTOFF, SHOT_PEAK, SHOT_POINTS, within
 from shotrank.store.selection import Selection
 from shotrank.store.tables import concepts, models, rankings, scores, shots, windows
@@ -42,6 +42,7 @@ def best(
         )
         return db.execute(query.order_by(entry.c.points.desc(), entry.c.id)).all()
 
+    without_jit(db)
     found = read(_RANKED, rankings.c.shot_id)
     cutoff = sa.select(concepts.c.cutoff_points).where(concepts.c.id == concept_id)
     return found if len(found) == n or db.scalar(cutoff) is None else read(_SCORED, shots.c.id)

@@ -202,6 +202,12 @@ def has_come(
     return (due_at <= Now()) | (due_at > Now() + wait_s + _CLOCK_SLACK_S)
 
 
+def without_jit(db: sa.Connection) -> None:
+    """PostgreSQL would take longer to compile a query with many subqueries than to run it."""
+    if db.dialect.name == "postgresql":
+        db.exec_driver_sql("SET LOCAL jit = off")
+
+
 def upsert(db: sa.Connection, table: sa.Table) -> Insert:
     """An INSERT that can be given an ON CONFLICT clause, which both dialects spell alike."""
     insert: Insert = import_module(f"sqlalchemy.dialects.{db.dialect.name}").insert(table)

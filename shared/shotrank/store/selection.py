@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from shotrank.errors import NotFoundError
 from shotrank.sources.names import locate, public_name
 from shotrank.store import catalogue
-from shotrank.store.database import Row, chunks
+from shotrank.store.database import Row, chunks, without_jit
 from shotrank.store.public import Order
 from shotrank.store.rankings import POINTS, points_at
 from shotrank.store.sources import source_key
@@ -113,6 +113,7 @@ def passing(db: sa.Connection, selection: Selection, shot_ids: Sequence[str]) ->
 
 def places(db: sa.Connection, selection: Selection) -> Sequence[Row]:
     """Each shot's batch, the position of its first window, and how many it has."""
+    without_jit(db)
     own = sa.select(*shots.c["batch_id", "position", "n_windows"])
     return db.execute(own.where(*selection.of_shot())).all()
 
@@ -128,6 +129,7 @@ def listed(
         key = shots.c.batch_id * _POSITIONS - shots.c.position
         keys = [shots.c.batch_id.desc(), shots.c.position.asc()]
         rest = [] if below is None else [shots.c.batch_id <= below // _POSITIONS + 1, key < below]
+    without_jit(db)
     own = sa.select(*shots.c["id", "start_s", "end_s"], key.label("key"))
     return db.execute(own.where(*selection.of_shot(), *rest).order_by(*keys).limit(n)).all()
 
@@ -140,17 +142,21 @@ def _held_by(chosen: Condition) -> VideoIds:
 
 
 def _shows(concept_id: int) -> Condition:
-    """Whether any window of a shot reaches the threshold of a concept's active model."""
+    """Whether any window of a shot reaches the threshold of a concept's active model.
+
+    Given an EXISTS, PostgreSQL would first judge every window of the collection.
+    """
     concept, model, score, window = (it.alias() for it in (concepts, models, scores, windows))
     points = points_at(window.c.position, score.c.digits)
-    return sa.exists().where(
-        concept.c.id == concept_id,
-        model.c.id == concept.c.active_model_id,
+    active = sa.select(model.c.id).where(
+        concept.c.id == concept_id, model.c.id == concept.c.active_model_id
+    )
+    best = sa.select(sa.func.max(points)).where(
         score.c.batch_id == shots.c.batch_id,
-        score.c.model_id == model.c.id,
-        sa.cast(score.c.best, sa.Double) / POINTS >= model.c.threshold,
+        score.c.model_id == active.scalar_subquery(),
         window.c.batch_id == score.c.batch_id,
         window.c.position >= shots.c.position,
         window.c.position < shots.c.position + shots.c.n_windows,
-        sa.cast(points, sa.Double) / POINTS >= model.c.threshold,
     )
+    threshold = active.with_only_columns(model.c.threshold).scalar_subquery()
+    return sa.cast(best.correlate(shots).scalar_subquery(), sa.Double) / POINTS >= threshold

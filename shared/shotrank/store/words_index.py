@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from shotrank.store.database import Row
+from shotrank.store.database import Row, without_jit
 from shotrank.words.passages import PAUSE
 from shotrank.words.patterns import Gate, Term
 from shotrank.words.spelling import terms
@@ -66,7 +66,7 @@ def prefer(db: sa.Connection) -> None:
     """PostgreSQL takes each unknown spelling for a common one, and would scan the whole table."""
     if db.dialect.name == "postgresql":
         db.exec_driver_sql("SET LOCAL enable_seqscan = off")
-        db.exec_driver_sql("SET LOCAL jit = off")
+    without_jit(db)
 
 
 def purge(db: sa.Connection) -> None:
