@@ -10,6 +10,7 @@ import numpy as np
 
 from shotrank.arrays import Flags, Floats, Views
 from shotrank.evidence.batches import Place, load_views
+from shotrank.media.images import resize
 from shotrank.search.findings import Finding
 from shotrank.store import windows
 from shotrank.store.store import Store
@@ -59,7 +60,8 @@ class Originals:
 def fingerprint(views: Views) -> Floats:
     """Two unit vectors, of a window's coarse look and of its changes, inside any bars."""
     frames = [views[name if name in views else "keyframe"] for name in _VIEWS]
-    frames[1] = cv2.resize(frames[1], frames[0].shape[1::-1])  # The others are stored smaller.
+    height_px, width_px, _ = frames[0].shape  # The middle one is stored larger.
+    frames[1] = resize(frames[1], width_px, height_px)
     lit = cv2.cvtColor(frames[1], cv2.COLOR_RGB2GRAY) > _BLACK
     rows, columns = (np.flatnonzero(lit.mean(axis) > _LOGO) for axis in (1, 0))
     if len(rows) and len(columns):
