@@ -80,6 +80,13 @@ def test_a_folder_and_its_sheet_become_a_library(user, page, tiny, tmp_path):
     page.get_by_role("button", name="Import", exact=True).click()
     expect(user.notices).to_contain_text("Skipped 1 row: line 4 (lost.mp4)")
 
+    expect(listed.filter(has_text="Oslo")).to_have_count(1)
+    user.click("Remove this sheet")
+    expect(listed.filter(has_text="Oslo")).to_have_count(0)
+    for outcome in "2 values added", "nothing changed":
+        page.get_by_label("Import a catalogue").set_input_files(write_rows(sheet, rows))
+        expect(user.notices).to_contain_text(outcome)
+
     page.get_by_label("Order").select_option("Longest")
     expect(listed).to_contain_text(["b.MOD", "Bern", "Oslo"])
     page.get_by_label("Search the videos").fill("A.mp4")
@@ -99,6 +106,23 @@ def test_a_folder_and_its_sheet_become_a_library(user, page, tiny, tmp_path):
     expect(page.locator(".entry time").first).to_have_attribute("datetime", re.compile("^1987"))
     [edited] = user.collection.videos.list(search="1987-05")
     assert len(edited.metadata) == 2
+
+
+def test_the_address_keeps_the_search_the_order_and_the_page(user, page):
+    user.collection.ingest([f"/tapes/{n:03}.mp4" for n in range(120)], wait=False)
+    user.visit("footage?sort=name-reversed")
+    listed = page.locator(".library > li")
+
+    page.get_by_label("Search the videos").fill("/0")
+    expect(listed.first).to_contain_text("099.mp4")
+    page.get_by_role("link", name="Next").click()
+    expect(listed.first).to_contain_text("049.mp4")
+    expect(page.get_by_role("link", name="Next")).to_have_count(0)
+    page.go_back()
+    expect(listed.first).to_contain_text("099.mp4")
+
+    page.get_by_label("Search the videos").fill("<b>")
+    expect(page.locator(".videos")).to_contain_text("No name, key or metadata has “<b>”")
 
 
 def test_what_is_dropped_twice_is_stored_once(user, page, tiny, tmp_path):
