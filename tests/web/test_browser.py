@@ -125,7 +125,7 @@ def test_hostile_names_stay_text_on_every_page_behind_a_token(page, trained, cli
         page.keyboard.press("Escape")
         page.get_by_role("link", name="Footage").click()
         check(".failures", f"{MARKUP}.mov")
-        page.get_by_role("link", name=clip.name).click()
+        page.get_by_role("link", name=clip.name, exact=True).click()
         check(".timeline", name)
         page.keyboard.press("Space")
         check(".facts", name)

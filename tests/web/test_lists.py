@@ -103,7 +103,7 @@ def test_a_filter_that_cannot_be_used_says_why_and_can_be_removed(user, page):
         ("shots?since=soon", "Cannot read 'soon' as a time"),
         ("shots?with=unicorn", "There is no concept 'unicorn'."),
         ("concept?concept=snow&video=nowhere", "No video has"),
-        ("concept?concept=snow&longer=999", "No shot passes"),
+        ("concept?concept=snow&longer=999", "Nothing is found"),
     ]:
         user.visit(address)
         expect(page.locator(".empty")).to_contain_text(words)
@@ -247,7 +247,7 @@ def test_picks_are_made_and_undone_in_lists_and_in_the_viewer(user, page):
     expect(page.locator(".bins li", has_text="Cutaways")).to_contain_text("Picks go here")
     page.locator(".bins li", has_text="Cutaways").get_by_role("button", name="Delete").click()
     user.click("Delete")
-    expect(page.locator(".bins li")).to_contain_text(["Picks go here"])
+    expect(page.locator(".bins li", has_text="Selects")).to_contain_text("Picks go here")
     assert [each.name for each in user.collection.bins.list()] == ["Selects"]
 
 

@@ -20,6 +20,7 @@ const successors = new Map();
 const idNow = (id) => (successors.has(id) ? idNow(successors.get(id)) : id);
 let queue = Promise.resolve();
 let unsent = 0;
+let byVideo = new Map();
 
 addEventListener("beforeunload", (event) => unsent && event.preventDefault());
 onKeys({ z: undo });
@@ -31,11 +32,16 @@ function inTurn(request) {
   return answer;
 }
 
+function hold(picks) {
+  bin.picks = picks;
+  byVideo = Map.groupBy(picks, ({ video_id }) => video_id);
+}
+
 async function read() {
   const { name } = bin;
   const picks = await api.get("bin", { bin: name }).catch(api.ifMissing([]));
   if (name !== bin.name) return;
-  bin.picks = picks;
+  hold(picks);
   bin.dispatchEvent(new Event("change"));
 }
 
@@ -43,7 +49,8 @@ export const readBin = () => inTurn(read);
 
 /** Make a bin the one that picks go to. */
 export function choose(name = FIRST_NAME) {
-  if (name !== bin.name) Object.assign(bin, { name, picks: [] });
+  if (name !== bin.name) hold([]);
+  bin.name = name;
   localStorage.setItem(STORED, name);
   return readBin();
 }
@@ -128,9 +135,7 @@ export const pick = (what) => change((name) => add(name, what));
 export function pickOf(shot) {
   const holds = (outer, inner) => outer.start_s <= middle(inner) && middle(inner) <= outer.end_s;
   const shown = seen(shot);
-  return bin.picks.find(
-    (it) => it.video_id === shot.video_id && (holds(it, shown) || holds(shown, it)),
-  );
+  return byVideo.get(shot.video_id)?.find((it) => holds(it, shown) || holds(shown, it));
 }
 
 /** Pick what a shot shows, or take it out if it is in the bin. */

@@ -72,7 +72,7 @@ export function filteredOut({ page, query }, refusal) {
   const clear = h("a.button", { href: link(page, unfiltered(query)) }, "Clear the filters");
   return refusal
     ? empty("These filters cannot be used", h("p", refusal), clear)
-    : empty("No shot passes these filters", clear);
+    : empty("Nothing is found with these filters", clear);
 }
 
 export const isFiltered = (query) => filtersOf(query).length > 0;

@@ -20,9 +20,10 @@ const LEGEND = [
 /** To open a bin is to work on it, so picks go to it from then on. */
 export async function binPage({ query, signal }) {
   const asked = query.bin ?? bin.name;
+  const stored = (await api.get("bins")).find(({ name }) => isSameName(name, asked));
   // The bin that picks go to is made by its first.
-  if (asked !== bin.name) await api.get("bin", { bin: asked });
-  await choose(await spelling(asked));
+  if (!stored && asked !== bin.name) throw new Error(`There is no bin “${asked}”.`);
+  await choose(stored?.name ?? asked);
 
   const [summary, place] = [h("p.muted"), h("div")];
   let chosenId, chosenAt;
@@ -84,10 +85,11 @@ export async function binPage({ query, signal }) {
       h("div.grow", h("h1", bin.name), summary),
       h(
         "div.actions",
-        button("button.quiet.danger", "Delete", () =>
-          askDelete(bin.name, bin.picks.length, deleted),
-        ),
-        button("button.quiet", "Rename", () => askRename(bin.name, renamed)),
+        stored &&
+          button("button.quiet.danger", "Delete", () =>
+            askDelete(bin.name, bin.picks.length, deleted),
+          ),
+        stored && button("button.quiet", "Rename", () => askRename(bin.name, renamed)),
         all,
         exporter,
       ),
@@ -102,10 +104,6 @@ export async function binPage({ query, signal }) {
       ),
     ),
   ];
-}
-
-async function spelling(name) {
-  return (await api.get("bins")).find((it) => isSameName(it.name, name))?.name ?? name;
 }
 
 function rows(picks, trimmer, mark) {
