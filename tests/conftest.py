@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from contextlib import ExitStack
@@ -23,6 +24,12 @@ DEMAND_EVERYTHING = bool(os.environ.get("TESTS_DEMAND_EVERYTHING"))
 for name in [name for name in os.environ if name.startswith("SHOTRANK_")]:
     del os.environ[name]  # Never touch the collection of whoever runs the tests.
 threadpool_limits(1)
+
+
+def pytest_collection_modifyitems(items):
+    """The longest tests go first, so that no process is left alone with one at the end."""
+    items.sort(key=lambda item: item.path.parent.name != "workers")
+    gc.freeze()  # All that was imported would be searched for cycles again and again.
 
 
 @pytest.hookimpl(wrapper=True)

@@ -105,8 +105,8 @@ def test_the_commands(tmp_path, receiver):
     added = run("alerts", "add", "--on", "failed", "--webhook", receiver.url)
     receiver.secret = added.stdout.strip()
     receiver.answer = lambda request: 500
-    assert "1 alerts are left" in run("ingest", path, status=1).stderr
-    assert "1 alerts are waiting" in run("status").stderr
+    assert "left for next time: 1." in run("ingest", path, status=1).stderr
+    assert "Alerts: 1 waiting" in run("status").stderr
     assert "answered 500" in run("alerts", "failures").stdout
 
     assert "still undelivered" in run("alerts", "retry", status=1).stderr

@@ -49,7 +49,7 @@ def test_brief_events_are_ranked_found_and_exported(crossings, take, tmp_path):
     assert last.present is True
     assert_near([(last.peak_start_s, last.peak_end_s)], [(60, 61.5)])
 
-    crossings.export(["crossing"], "clips", tmp_path / "clips.zip")
+    crossings.export(["crossing"], "clips", tmp_path / "clips.zip", keep_wrong=True)
     crossings.export(["crossing"], "json", tmp_path / "shots.json")
     with zipfile.ZipFile(tmp_path / "clips.zip") as archive:
         clip = av.open(io.BytesIO(archive.read(archive.namelist()[last.rank - 1])))

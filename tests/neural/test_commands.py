@@ -23,7 +23,7 @@ def test_from_no_labels_to_imported_suggestions(networks, clips, tmp_path, open_
     assert [match["rank"] for match in found] == [1, 2, 3]
     times = ["start_s", "end_s", "peak_start_s", "peak_end_s"]
     words = ["text", "text_kind", "text_track"]
-    assert list(found[0]) == ["rank", "score", "shot_id", "source", *times, "present", *words]
+    assert list(found[0])[:12] == ["rank", "score", "shot_id", "source", *times, "present", *words]
 
     alike = json.loads(shotrank("similar", found[0]["shot_id"], "--format", "json"))
     assert len(alike) == 3

@@ -169,7 +169,7 @@ class Jobs:
             courier.flush()
         with suppress(*OUTAGES), self._store.read() as db:
             if (left := outbox.counts(db)[0]) and not workers.any_service(db):
-                self.say(f"{left:,} alerts are left for next time. See `shotrank alerts failures`.")
+                self.say(f"Alerts left for next time: {left:,}. See `shotrank alerts failures`.")
         return failures
 
     def _wait(self, job_ids: JobIds, queues: Sequence[str]) -> Statuses:

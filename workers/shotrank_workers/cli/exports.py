@@ -2,6 +2,7 @@
 
 import signal
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
@@ -64,14 +65,15 @@ def export(
 ) -> None:
     """Export rankings, a bin or a search as a table, a timeline, a contact sheet or footage."""
     collection = open_collection()
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # So that the draft is deleted.
     with progress_bar() as update:
         written = collection.exports.write(
             concepts or (),
             form and form.lower(),
             output,
             n,
-            on_progress=lambda share: update("Exporting, %", int(100 * share), 100),
+            on_progress=_until_signalled(
+                lambda share: update("Exporting, %", int(100 * share), 100)
+            ),
             bin=bin,
             search=search,
             similar=similar,
@@ -90,3 +92,20 @@ def export(
     for said in written.left_out:
         note(f"{said} See --keep-wrong.")
     note(f"Wrote {written.shots:,} shot{'s' * (written.shots != 1)} to {output}.")
+
+
+def _until_signalled(show: Callable[[float], None]) -> Callable[[float], None]:
+    """Have Ctrl-C and SIGTERM unwind the export, so that its draft is deleted.
+
+    What a handler raises is lost if FFmpeg was reading through Python just then. So the next
+    report of progress raises it again.
+    """
+    status = 0
+
+    def stop(number: int, _: object) -> None:
+        nonlocal status
+        sys.exit(status := 128 + number)
+
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, stop)
+    return lambda share: sys.exit(status) if status else show(share)

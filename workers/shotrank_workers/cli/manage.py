@@ -48,7 +48,7 @@ def status(form: FormatOption = Format.TABLE) -> None:
     for job in collection.jobs.list("failed", 5) if collection else []:
         note(f"Failed: {job.source or job.kind} (job {job.id}): {job.error}")
     if now.waiting_alerts or now.failed_alerts:
-        counts = f"{now.waiting_alerts:,} alerts are waiting, and {now.failed_alerts:,} have failed"
+        counts = f"Alerts: {now.waiting_alerts:,} waiting, {now.failed_alerts:,} failed"
         note(f"{counts}. See `shotrank alerts failures`.")
     if now.outdated_videos:
         note(f"{now.outdated_videos:,} videos have outdated evidence. Run `shotrank reindex`.")

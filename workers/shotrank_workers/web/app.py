@@ -74,8 +74,7 @@ def create_app(collection: Collection, *, closed: bool = False) -> FastAPI:
         description="If the server has a token, send it as `Authorization: Bearer TOKEN`.",
         responses={"4XX": {"model": Refusal}},
         generate_unique_id_function=lambda route: route.name,
-        docs_url=None,  # These two pages load their scripts from other hosts.
-        redoc_url=None,
+        docs=None,  # Its pages load their scripts from other hosts.
     )
     app.state.collection, app.state.clips = collection, Clips(collection)
     app.state.gate = gate = Gate(collection.store, closed=closed)
