@@ -50,7 +50,7 @@ def test_brief_events_are_ranked_found_and_exported(crossings, take, tmp_path):
     assert_near([(last.peak_start_s, last.peak_end_s)], [(60, 61.5)])
 
     crossings.export(["crossing"], "clips", tmp_path / "clips.zip", keep_wrong=True)
-    crossings.export(["crossing"], "json", tmp_path / "shots.json")
+    crossings.export(["crossing"], "json", tmp_path / "shots.json", keep_wrong=True)
     with zipfile.ZipFile(tmp_path / "clips.zip") as archive:
         clip = av.open(io.BytesIO(archive.read(archive.namelist()[last.rank - 1])))
     record = json.loads((tmp_path / "shots.json").read_text())[last.rank - 1]
