@@ -70,7 +70,7 @@ def rows(collection):
     yield "`one_per_video`", milliseconds(each), "", "", "", ""
 
 
-def main(database="sqlite", shots="400000"):
+def main(database="sqlite", shots="100000"):
     with ExitStack() as stack:
         url = stack.enter_context(Postgres()).new_database() if database != "sqlite" else None
         home = stack.enter_context(tempfile.TemporaryDirectory())

@@ -10,7 +10,7 @@ from shotrank_workers.cli.common import NoWait, open_collection
 from shotrank_workers.cli.labels import labels
 from shotrank_workers.cli.manage import concepts
 from shotrank_workers.cli.output import Format, FormatOption, note, show
-from shotrank_workers.cli.query import After, Like, Unlike, emptiness, filtered, table_columns
+from shotrank_workers.cli.query import After, Like, Unlike, emptiness, filtered, show_page
 from shotrank_workers.cli.rankings import SHOT_COLUMNS
 from shotrank_workers.cli.training import finish_training
 
@@ -56,7 +56,7 @@ def search(
     columns = [*_COLUMNS[:2], "present", *_COLUMNS[2:]]
     if any(match.text for match in found):
         columns += ["text_kind", "text"]
-    show(found, form, table_columns(columns, found))
+    show_page(found, n, form, columns)
     if not found:
         wordless = f"No words match {text!r}. `shotrank transcribe` reads speech and screen text."
         note(emptiness(filters, after) or (_NO_SHOTS if "picture" in looked else wordless))
@@ -120,7 +120,7 @@ def similar(
     found = collection.similar(
         example, n, at_s=at_s, in_=in_, like=like, unlike=unlike, after=after, **filters
     )
-    show(found, form, table_columns(_COLUMNS, found))
+    show_page(found, n, form, _COLUMNS)
     if not found:
         alone = "There is no other shot to compare. By sound, only those with a track are."
         note(emptiness(filters, after) or (alone if collection.browse.shots(n=1) else _NO_SHOTS))

@@ -2,13 +2,15 @@
 
 import annotationlib
 import inspect
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from shotrank.api.limits import MOST_LISTED
+from shotrank_workers.cli.output import Format, note, show
 
 if TYPE_CHECKING:
     from shotrank import Filters
@@ -80,10 +82,13 @@ def filtered(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-def table_columns(columns: list[str], results: list[Any]) -> list[str]:
-    """A table also shows what only some answers have."""
+def show_page(results: Sequence[Any], n: int, form: Format, columns: Sequence[str]) -> None:
+    """A table also shows what only some answers have, and tells a person how to go on."""
     extra = ["folded", "keys", "metadata"]
-    return [*columns, *(name for name in extra if any(getattr(it, name) for it in results))]
+    used = (name for name in extra if any(getattr(it, name) for it in results))
+    show(results, form, [*columns, *used])
+    if form == Format.TABLE and len(results) == n and sys.stderr.isatty():
+        note(f"For the next page, add --after {results[-1].cursor}")
 
 
 def emptiness(filters: Filters, after: str | None) -> str | None:

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from shotrank_workers.cli.common import open_collection
-from shotrank_workers.cli.output import Format, FormatOption, note, show
-from shotrank_workers.cli.query import After, Count, emptiness, filtered, table_columns
+from shotrank_workers.cli.output import Format, FormatOption, note
+from shotrank_workers.cli.query import After, Count, emptiness, filtered, show_page
 
 if TYPE_CHECKING:
     from shotrank import Filters
@@ -33,7 +33,7 @@ def top(
     if skip_wrong:
         filters["skip_wrong"] = True
     ranked = collection.top(concept, n, after=after, **filters)
-    show(ranked, form, table_columns(SHOT_COLUMNS, ranked))
+    show_page(ranked, n, form, SHOT_COLUMNS)
     if not ranked:
         is_ranked = collection.top(concept, 1)
         untrained = f"{concept} has no ranking yet. Run `shotrank train`."
@@ -53,6 +53,6 @@ def shots(
 ) -> None:
     """Browse the shots of the whole collection."""
     found = open_collection().browse.shots(order, n, after=after, **filters)
-    show(found, form, table_columns(["start_s", "end_s", "shot_id", "source"], found))
+    show_page(found, n, form, ["start_s", "end_s", "shot_id", "source"])
     if not found:
         note(emptiness(filters, after) or "There are no shots yet. Run `shotrank ingest`.")
