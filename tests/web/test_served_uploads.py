@@ -50,6 +50,7 @@ def home(tmp_path):
     shutil.rmtree(tmp_path / "home")  # pytest would keep the gigabytes.
 
 
+@pytest.mark.soak
 def test_gigabytes_survive_a_killed_server_and_never_pass_through_its_memory(home, tiny, tmp_path):
     path = pad(tiny("tape.mp4"), 3 * GIB)
     with serving(tmp_path / "log", home=home, concurrency=1) as (server, client):

@@ -16,6 +16,7 @@ from tests.transcribing.talks import AS_SHOWN, rounded, rows, write_talk
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="limits other processes' file sizes")
+@pytest.mark.soak
 def test_a_fleet_under_faults_ends_as_an_undisturbed_run_does(tmp_path):
     from tests.campaign import Footage, disturbed, undisturbed
 
