@@ -212,7 +212,7 @@ def _first(shots: list[list[Hit]], n: int) -> list[list[Hit]]:
 
 
 def _joined(batch_ids: Integers, positions: Integers) -> Integers:
-    return batch_ids << 24 | positions
+    return batch_ids * windows.POSITIONS + positions
 
 
 def _ordinals(counts: Integers) -> Integers:

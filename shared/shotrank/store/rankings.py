@@ -15,7 +15,7 @@ import sqlalchemy as sa
 
 from shotrank.store.database import chunks, upsert
 from shotrank.store.tables import concepts, rankings, scores, shots, windows
-from shotrank.store.windows import OF_SHOT
+from shotrank.store.windows import OF_SHOT, POSITIONS
 
 if TYPE_CHECKING:
     from shotrank.arrays import Floats
@@ -42,9 +42,8 @@ _IS_SHORT = shots.c.n_windows == 1
 _OWN = sa.select(sa.func.max(WINDOW_POINTS)).where(OF_SHOT).correlate(shots, scores)
 SHOT_POINTS = sa.case((_IS_SHORT, points_at(shots.c.position)), else_=_OWN.scalar_subquery())
 # The first of the best. SQLite's ORDER BY in a subquery cannot see the outer query's columns.
-_POSITIONS = 1 << 24
-_KEY = sa.cast(WINDOW_POINTS, sa.BigInteger) * _POSITIONS + (_POSITIONS - 1 - windows.c.position)
-_FIRST_BEST = _OWN.with_only_columns(_POSITIONS - 1 - sa.func.max(_KEY) % _POSITIONS)
+_KEY = sa.cast(WINDOW_POINTS, sa.BigInteger) * POSITIONS + (POSITIONS - 1 - windows.c.position)
+_FIRST_BEST = _OWN.with_only_columns(POSITIONS - 1 - sa.func.max(_KEY) % POSITIONS)
 SHOT_PEAK = sa.case((_IS_SHORT, shots.c.position), else_=_FIRST_BEST.scalar_subquery())
 _SCORED = sa.select(concepts.c.id, SHOT_POINTS, shots.c.id).where(
     scores.c.batch_id == shots.c.batch_id, scores.c.model_id == concepts.c.active_model_id

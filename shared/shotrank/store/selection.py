@@ -16,11 +16,10 @@ from shotrank.store.rankings import POINTS, points_at
 from shotrank.store.sources import source_key
 from shotrank.store.tables import catalogue_keys, concepts, models, scores, shots, sources, windows
 from shotrank.store.tables import videos as stored
+from shotrank.store.windows import POSITIONS
 
 type Condition = sa.ColumnElement[bool]
 type VideoIds = sa.Select[str] | sa.CompoundSelect[str]
-
-_POSITIONS = 1 << 24
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -126,9 +125,9 @@ def listed(
         key, keys = -1 - shots.c.draw, [shots.c.draw.asc()]
         rest = [] if below is None else [shots.c.draw > -1 - below]
     else:
-        key = shots.c.batch_id * _POSITIONS - shots.c.position
+        key = shots.c.batch_id * POSITIONS - shots.c.position
         keys = [shots.c.batch_id.desc(), shots.c.position.asc()]
-        rest = [] if below is None else [shots.c.batch_id <= below // _POSITIONS + 1, key < below]
+        rest = [] if below is None else [shots.c.batch_id <= below // POSITIONS + 1, key < below]
     without_jit(db)
     own = sa.select(*shots.c["id", "start_s", "end_s"], key.label("key"))
     return db.execute(own.where(*selection.of_shot(), *rest).order_by(*keys).limit(n)).all()

@@ -11,6 +11,9 @@ import sqlalchemy as sa
 from shotrank.store.database import Row, chunks
 from shotrank.store.tables import shots, windows
 
+POSITIONS = 1 << 24
+"""More than any batch has, so that a position can share one number with something else."""
+
 OF_SHOT = sa.and_(
     windows.c.batch_id == shots.c.batch_id,
     windows.c.position >= shots.c.position,

@@ -127,10 +127,10 @@ def get_export(collection: Served, export_id: Serial) -> ExportStatus:
 
 @router.get("/exports/{export_id}/file", response_class=FileResponse)
 def download_export(collection: Served, export_id: Serial) -> StreamingResponse:
-    status, pieces = collection.exports.get(export_id), collection.exports.read(export_id)
+    pieces, status = collection.exports.read(export_id), collection.exports.get(export_id)
     first = next(pieces, b"")  # While an outage can still be answered as one.
     headers = {
-        "Content-Length": str(collection.exports.get(export_id).size),
+        "Content-Length": str(status.size),
         "Content-Disposition": f"attachment; filename*=utf-8''{quote(status.name)}",
     }
     media_type = EXPORTS[status.format].media_type
