@@ -34,14 +34,14 @@ from tests.footage import make_labelled_clips
 CLIPS = {
     "240p H.264": {"height": 240},
     "480p H.264": {"height": 480},
-    "480p MPEG-2": {"height": 480, "codec": "mpeg2video"},
+    "480p MPEG-2": {"height": 480, "codec": "mpeg2"},
     "720p H.264": {"height": 720},
     "720p H.264, 60 fps": {"height": 720, "rate": 60},
-    "720p VP9, 30 fps": {"height": 720, "codec": "libvpx-vp9", "rate": 30},
+    "720p VP9, 30 fps": {"height": 720, "codec": "vp9", "rate": 30},
     "720p H.264, 1 s shots": {"height": 720, "shot_s": 1, "n_shots": 24},
     "720p H.264, 12 s shots": {"height": 720, "shot_s": 12, "n_shots": 2},
     "1080p H.264": {"height": 1080},
-    "1080p HEVC, 24 fps": {"height": 1080, "codec": "libx265", "rate": 24},
+    "1080p HEVC, 24 fps": {"height": 1080, "codec": "hevc", "rate": 24},
     "4K H.264": {"height": 2160, "n_shots": 3},
 }
 
