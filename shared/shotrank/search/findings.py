@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 from shotrank.errors import ShotrankError
 from shotrank.store.rankings import POINTS
 from shotrank.store.selection import Selection
+from shotrank.store.windows import video_of
 from shotrank.words.query import Mention
 
 _CURSOR = re.compile(r"(\d{1,9})\.(-?\d{1,19})\.([\w-]{1,100})", re.ASCII)
@@ -40,7 +41,7 @@ class Finding(NamedTuple):
 
     @property
     def video_id(self) -> str:
-        return self.shot_id.partition("_")[0]
+        return video_of(self.shot_id)
 
 
 class Cursor(NamedTuple):

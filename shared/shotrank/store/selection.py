@@ -16,7 +16,7 @@ from shotrank.store.rankings import POINTS, points_at
 from shotrank.store.sources import source_key
 from shotrank.store.tables import catalogue_keys, concepts, models, scores, shots, sources, windows
 from shotrank.store.tables import videos as stored
-from shotrank.store.windows import POSITIONS
+from shotrank.store.windows import POSITIONS, video_of
 
 type Condition = sa.ColumnElement[bool]
 type VideoIds = sa.Select[str] | sa.CompoundSelect[str]
@@ -55,7 +55,7 @@ class Selection:
         if self.other_than:
             conditions.append(video_id.not_in(self.other_than))
         if self.shot_ids is not None:
-            conditions.append(video_id.in_({name.partition("_")[0] for name in self.shot_ids}))
+            conditions.append(video_id.in_(set(map(video_of, self.shot_ids))))
         return conditions
 
     def of_shot(self) -> list[Condition]:

@@ -29,6 +29,7 @@ from shotrank.store.sources import IS_REMOVED, Request, enqueue, holders, seems_
 from shotrank.store.store import Store
 from shotrank.store.tables import sources
 from shotrank.store.tables import videos as stored
+from shotrank.store.windows import video_of
 
 VIDEO_ID = re.compile(r"[0-9a-f]{24}")
 
@@ -162,7 +163,7 @@ def _is_wanted(db: sa.Connection, path: Path) -> bool:
 
 
 def _collect_clips(store: Store, folder: Path) -> None:
-    clips = {path: path.name.partition("_")[0] for path in folder.glob("*.mp4")}
+    clips = {path: video_of(path.name) for path in folder.glob("*.mp4")}
     gone = set(clips.values())
     with store.read() as db:
         for some in chunks(list(gone)):

@@ -30,6 +30,10 @@ def shot_of(window_id: str) -> str:
     return window_id.partition("+")[0]
 
 
+def video_of(shot_id: str) -> str:
+    return shot_id.partition("_")[0]
+
+
 def places(db: sa.Connection, window_ids: Sequence[str]) -> Iterator[tuple[str, int, int]]:
     """The id, batch and position of those of some windows that are still there."""
     wanted = defaultdict(list)
