@@ -15,7 +15,8 @@ from shotrank.media.segment import Segmenter
 from shotrank.media.shots import Span, Window, runs
 from shotrank.sources.names import public_name
 from shotrank.sources.opening import open_source
-from shotrank.store import concepts, rankings, versions
+from shotrank.store import concepts, versions
+from shotrank.store.points import as_stored
 from shotrank.store.store import Store
 
 
@@ -80,7 +81,7 @@ class Annotator:
     def _score(self, windows: Iterator[Window]) -> Iterator[_Scored]:
         while some := list(islice(windows, BATCH_WINDOWS)):
             codes = compute_codes(self._store, [it.views for it in some], self._scorer.features)
-            scores = rankings.as_stored(self._scorer.score(codes)).tolist()
+            scores = as_stored(self._scorer.score(codes)).tolist()
             yield from map(_Scored, (it.span for it in some), scores, strict=True)
 
     def _verdict(self, source: str, column: int, stretch: Sequence[_Scored]) -> Verdict:

@@ -6,7 +6,8 @@ from shotrank.arrays import Codes
 from shotrank.evidence.codes import compute_codes
 from shotrank.evidence.scoring import load_scorer
 from shotrank.media.shots import Window
-from shotrank.store import moments, rankings
+from shotrank.store import moments
+from shotrank.store.points import as_stored
 from shotrank.store.store import Store
 
 YOUNG_WINDOWS = 3
@@ -27,7 +28,7 @@ class Lookout:
         if deciders:
             scorer = load_scorer(self._store, tuple(it.id for it in deciders))
             codes = compute_codes(self._store, [window.views], scorer.features)
-            scores = zip(deciders, rankings.as_stored(scorer.score(codes))[0], strict=True)
+            scores = zip(deciders, as_stored(scorer.score(codes))[0], strict=True)
             present = [it.name for it, score in scores if score >= it.threshold]
         self._described.append(codes)
         if window.span.starts_take:

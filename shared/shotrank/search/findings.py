@@ -6,7 +6,7 @@ from itertools import islice
 from typing import NamedTuple, Self
 
 from shotrank.errors import ShotrankError
-from shotrank.store.rankings import POINTS
+from shotrank.store.points import POINTS
 from shotrank.store.selection import Selection
 from shotrank.store.windows import video_of
 from shotrank.words.query import Mention

@@ -16,7 +16,7 @@ from shotrank.learning.svm import Plane, Points
 from shotrank.search.indexing import Space
 from shotrank.store import selection, sketches, windows
 from shotrank.store.database import Row, chunks
-from shotrank.store.rankings import as_stored
+from shotrank.store.points import as_stored
 from shotrank.store.selection import Selection
 from shotrank.store.store import Store
 

@@ -5,7 +5,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from shotrank.flows import Census
-from shotrank.store.rankings import POINTS, WINDOW_POINTS
+from shotrank.store.points import POINTS, WINDOW_POINTS
 from shotrank.store.tables import concepts, coverage, rankings, scores, shots, videos, windows
 from shotrank.store.windows import OF_SHOT, window_id
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from shotrank.store.database import Row, without_jit
-from shotrank.store.rankings import ABOVE_CUTOFF, SHOT_PEAK, SHOT_POINTS, within
+from shotrank.store.points import SHOT_PEAK, SHOT_POINTS, within
+from shotrank.store.rankings import ABOVE_CUTOFF
 from shotrank.store.selection import Selection
 from shotrank.store.tables import concepts, models, rankings, scores, shots, windows
 

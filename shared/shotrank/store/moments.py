@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import sqlalchemy as sa
 
 from shotrank.store.database import Row
+from shotrank.store.points import POINTS, WINDOW_POINTS
 from shotrank.store.public import records, view_of
-from shotrank.store.rankings import POINTS, WINDOW_POINTS
 from shotrank.store.tables import concepts, models, scores, shots, windows
 from shotrank.store.windows import OF_SHOT
 

@@ -13,9 +13,11 @@ from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
+from shotrank.store import best_first
+from shotrank.store.best_first import Cutoff
 from shotrank.store.database import chunks, upsert
-from shotrank.store.tables import concepts, rankings, scores, shots, windows
-from shotrank.store.windows import OF_SHOT, POSITIONS
+from shotrank.store.points import DIGITS, POINTS, SHOT_PEAK, SHOT_POINTS, as_stored, within
+from shotrank.store.tables import concepts, rankings, scores, shots
 
 if TYPE_CHECKING:
     from shotrank.arrays import Floats
@@ -24,39 +26,7 @@ DEPTH = 2000
 KEPT = 2100
 """A trimmed ranking's length. The reserve lets most removals go without a refill."""
 
-_DIGITS = 9
 _MERGES_PER_TRIM = 200
-
-POINTS: int = 10**_DIGITS
-"""What a score of 1 would be stored as."""
-
-
-def points_at(
-    position: sa.ColumnElement[int], digits: sa.ColumnElement[str] = scores.c.digits
-) -> sa.ColumnElement[int]:
-    return sa.cast(sa.func.substr(digits, position * _DIGITS + 1, _DIGITS), sa.Integer)
-
-
-WINDOW_POINTS = points_at(windows.c.position)
-_IS_SHORT = shots.c.n_windows == 1
-_OWN = sa.select(sa.func.max(WINDOW_POINTS)).where(OF_SHOT).correlate(shots, scores)
-SHOT_POINTS = sa.case((_IS_SHORT, points_at(shots.c.position)), else_=_OWN.scalar_subquery())
-# The first of the best. SQLite's ORDER BY in a subquery cannot see the outer query's columns.
-_KEY = sa.cast(WINDOW_POINTS, sa.BigInteger) * POSITIONS + (POSITIONS - 1 - windows.c.position)
-_FIRST_BEST = _OWN.with_only_columns(POSITIONS - 1 - sa.func.max(_KEY) % POSITIONS)
-SHOT_PEAK = sa.case((_IS_SHORT, shots.c.position), else_=_FIRST_BEST.scalar_subquery())
-_SCORED = sa.select(concepts.c.id, SHOT_POINTS, shots.c.id).where(
-    scores.c.batch_id == shots.c.batch_id, scores.c.model_id == concepts.c.active_model_id
-)
-
-
-def _enter(entries: sa.Select[Any, Any, Any]) -> sa.Insert:
-    columns = ["concept_id", "points", "shot_id", "peak"]
-    return sa.insert(rankings).from_select(columns, entries.add_columns(SHOT_PEAK))
-
-
-def within(points: Any, shot_id: Any, cutoff_points: Any, cutoff_shot_id: Any) -> Any:
-    return (points > cutoff_points) | ((points == cutoff_points) & (shot_id <= cutoff_shot_id))
 
 
 def _reaches_cutoff(points: Any, shot_id: Any) -> Any:
@@ -65,17 +35,13 @@ def _reaches_cutoff(points: Any, shot_id: Any) -> Any:
 
 
 ABOVE_CUTOFF = _reaches_cutoff(rankings.c.points, rankings.c.shot_id)
-_MERGE = _enter(
-    _SCORED.where(
-        shots.c.batch_id == sa.bindparam("batch"), _reaches_cutoff(SHOT_POINTS, shots.c.id)
-    )
-).returning(rankings.c.concept_id)
-
-
-def as_stored(values: Floats) -> Floats:
-    """Scores as the views give them, which is how they meet a threshold."""
-    rounded: Floats = (values.astype(float) * POINTS).round().clip(0, POINTS - 1) / POINTS
-    return rounded
+_ENTERING = sa.select(concepts.c.id, SHOT_POINTS, shots.c.id, SHOT_PEAK).where(
+    shots.c.batch_id == sa.bindparam("batch"),
+    scores.c.batch_id == shots.c.batch_id,
+    scores.c.model_id == concepts.c.active_model_id,
+    _reaches_cutoff(SHOT_POINTS, shots.c.id),
+)
+_MERGE = sa.insert(rankings).from_select([*rankings.c], _ENTERING).returning(rankings.c.concept_id)
 
 
 def score_rows(batch_id: int, model_ids: Sequence[int], values: Floats) -> list[dict[str, Any]]:
@@ -83,21 +49,12 @@ def score_rows(batch_id: int, model_ids: Sequence[int], values: Floats) -> list[
     import numpy as np
 
     points = np.rint(as_stored(values.T) * POINTS).astype(np.int32)
-    powers = 10 ** np.arange(_DIGITS - 1, -1, -1, dtype=np.int32)
+    powers = 10 ** np.arange(DIGITS - 1, -1, -1, dtype=np.int32)
     digits = (points[..., None] // powers % 10 + ord("0")).astype(np.uint8)
     return [
         {"batch_id": batch_id, "model_id": model_id, "digits": row.tobytes().decode(), "best": best}
         for model_id, row, best in zip(model_ids, digits, points.max(axis=1).tolist(), strict=True)
     ]
-
-
-def unpacked(digits: str) -> list[int]:
-    """Each window's points."""
-    return [int(digits[at : at + _DIGITS]) for at in range(0, len(digits), _DIGITS)]
-
-
-def packed(points: Sequence[int]) -> str:
-    return "".join(f"{each:0{_DIGITS}}" for each in points)
 
 
 def stored_scores(db: sa.Connection, model_id: int, shot_ids: Sequence[str]) -> dict[str, float]:
@@ -131,10 +88,9 @@ def merge(db: sa.Connection, batch_ids: Sequence[int]) -> list[int]:
 
 def trim(db: sa.Connection, concept_id: int) -> None:
     """Raise the cutoff to the last entry worth keeping."""
-    concept = concepts.c.id == concept_id
     cutoff = db.execute(
         sa.select(concepts.c.cutoff_points, concepts.c.cutoff_shot_id)
-        .where(concept)
+        .where(concepts.c.id == concept_id)
         .with_for_update()
     ).first()
     if cutoff is None:
@@ -146,20 +102,14 @@ def trim(db: sa.Connection, concept_id: int) -> None:
         .limit(1)
     ).first()
     if last:
-        below = ~within(rankings.c.points, rankings.c.shot_id, *last)
-        db.execute(sa.delete(rankings).where(rankings.c.concept_id == concept_id, below))
-        db.execute(
-            sa.update(concepts).where(concept).values(cutoff_points=last[0], cutoff_shot_id=last[1])
-        )
+        _delete_below(db, concept_id, last[:])
+        _set_cutoff(db, concept_id, last[:])
 
 
 def rebuild(db: sa.Connection, concept_id: int) -> None:
     """Rank from the active model's scores. Needs the exclusive lock."""
-    concept = concepts.c.id == concept_id
     db.execute(sa.delete(rankings).where(rankings.c.concept_id == concept_id))
-    db.execute(sa.update(concepts).where(concept).values(cutoff_points=None, cutoff_shot_id=None))
-    db.execute(_enter(_SCORED.where(concept).order_by(SHOT_POINTS.desc(), shots.c.id).limit(KEPT)))
-    trim(db, concept_id)
+    _extend(db, concept_id, None, KEPT)
 
 
 def withdraw(db: sa.Connection, shot_ids: Sequence[str]) -> None:
@@ -190,9 +140,36 @@ def _refill(db: sa.Connection, left: set[int]) -> None:
     trimmed = sa.select(concepts.c.id, concepts.c.cutoff_points, concepts.c.cutoff_shot_id).where(
         concepts.c.id.in_(left), concepts.c.cutoff_points.is_not(None)
     )
-    for concept_id, *cutoff in db.execute(trimmed).all():
-        if not db.execute(_entries(concept_id, *cutoff).offset(DEPTH - 1).limit(1)).first():
-            rebuild(db, concept_id)
+    for concept_id, points, shot_id in db.execute(trimmed).all():
+        cutoff = points, shot_id
+        own = _entries(concept_id, *cutoff).with_only_columns(sa.func.count())
+        if (length := db.execute(own).scalar_one()) < DEPTH:
+            _delete_below(db, concept_id, cutoff)
+            _extend(db, concept_id, cutoff, KEPT - length)
+
+
+def _extend(db: sa.Connection, concept_id: int, cutoff: Cutoff | None, n: int) -> None:
+    """Enter the next `n` shots, and lower the cutoff to the last of them."""
+    active = sa.select(concepts.c.active_model_id).where(concepts.c.id == concept_id)
+    if found := best_first.entries(db, db.execute(active).scalar_one(), n, cutoff):
+        rows = [
+            {"concept_id": concept_id, "points": points, "shot_id": shot_id, "peak": peak}
+            for points, shot_id, peak, _ in found
+        ]
+        # With RETURNING, they go in a few statements rather than one each.
+        db.execute(sa.insert(rankings).returning(rankings.c.peak), rows)
+    _set_cutoff(db, concept_id, found[-1][:2] if len(found) == n else None)
+
+
+def _delete_below(db: sa.Connection, concept_id: int, cutoff: Cutoff) -> None:
+    below = ~within(rankings.c.points, rankings.c.shot_id, *cutoff)
+    db.execute(sa.delete(rankings).where(rankings.c.concept_id == concept_id, below))
+
+
+def _set_cutoff(db: sa.Connection, concept_id: int, cutoff: Cutoff | None) -> None:
+    points, shot_id = cutoff or (None, None)
+    values = {"cutoff_points": points, "cutoff_shot_id": shot_id}
+    db.execute(sa.update(concepts).where(concepts.c.id == concept_id), values)
 
 
 def _entries(concept_id: int, points: int | None, shot_id: str | None) -> sa.Select[Any, Any]:

@@ -11,8 +11,8 @@ from shotrank.errors import NotFoundError
 from shotrank.sources.names import locate, public_name
 from shotrank.store import catalogue
 from shotrank.store.database import Row, chunks, without_jit
+from shotrank.store.points import POINTS, points_at
 from shotrank.store.public import Order
-from shotrank.store.rankings import POINTS, points_at
 from shotrank.store.sources import source_key
 from shotrank.store.tables import catalogue_keys, concepts, models, scores, shots, sources, windows
 from shotrank.store.tables import videos as stored

@@ -457,6 +457,7 @@ scores = Table(
     Column("digits", Text, nullable=False),  # Nine a window, so that plain SQL can read them.
     Column("best", Integer, nullable=False, server_default="999999999"),  # None of them is higher.
     Column("wordless", Text),  # The model's own digits, where words have raised any.
+    Index("ix_scores_best", "model_id", "best", "batch_id"),
     sqlite_with_rowid=False,
 )
 

@@ -14,6 +14,7 @@ import sqlalchemy as sa
 
 from shotrank.store import alerts, moments, rankings, verdicts
 from shotrank.store.database import Row, chunks
+from shotrank.store.points import POINTS, packed, unpacked
 from shotrank.store.tables import batches, concepts, cues, models, scores, videos, windows
 from shotrank.words.cues import Cue, Kind
 from shotrank.words.passages import Passage, passages
@@ -126,12 +127,12 @@ def _changes(db: sa.Connection, batch_id: int, *chosen: sa.ColumnElement[bool]) 
     found: list[_Change] = []
     for row in rows:
         wordless = row.wordless or row.digits
-        points = rankings.unpacked(wordless)
+        points = unpacked(wordless)
         said = list(_mentions(row.text, heard))
         undenied = _undenied(db, row.concept_id, own) if said else []
         for window, score in _raised(undenied, said):
-            points[window.position] = max(points[window.position], round(score * rankings.POINTS))
-        if (digits := rankings.packed(points)) != row.digits:
+            points[window.position] = max(points[window.position], round(score * POINTS))
+        if (digits := packed(points)) != row.digits:
             kept = None if digits == wordless else wordless
             found.append(
                 _Change(

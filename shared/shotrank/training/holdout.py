@@ -14,6 +14,7 @@ from shotrank.learning.model import Model
 from shotrank.learning.scoring import Scorer
 from shotrank.store import rankings, versions, windows, words_scores
 from shotrank.store.database import Row, chunks
+from shotrank.store.points import as_stored
 from shotrank.store.store import Store
 from shotrank.store.versions import Tally
 from shotrank.store.videos import draw
@@ -50,7 +51,7 @@ def try_model(store: Store, model: Model, examples: Examples) -> Trial:
     scorer, best = Scorer([model]), dict[str, float]()
     for some in chunks(found, _WINDOWS_AT_ONCE):
         codes = load_codes(store, [Place(it.batch_id, it.position) for it in some], model.features)
-        for window, score in zip(some, rankings.as_stored(scorer.score(codes)[:, 0]), strict=True):
+        for window, score in zip(some, as_stored(scorer.score(codes)[:, 0]), strict=True):
             best[window.shot_id] = max(score, best.get(window.shot_id, 0))
     if len(best) < len(examples):
         raise ShotsGoneError
