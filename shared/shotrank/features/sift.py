@@ -9,7 +9,6 @@ import math
 
 import cv2
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from shotrank.arrays import Floats, Integers
 from shotrank.compiled import kernel
@@ -48,15 +47,14 @@ def grid_sift(channel: Floats, cell_px: int, rooted: bool) -> Floats:
     # A margin of cells takes the shares that fall outside, which spares the loops their checks.
     strips = np.zeros((rows + 3, ORIENTATIONS, channel.shape[1]), np.float32)
     _pool_rows(*_gradients(channel, cell_px), cell_px, strips)
-    centres_px = (np.arange(columns, dtype=np.float32) + 0.5) * cell_px - 0.5
-    offsets_px = np.arange(channel.shape[1], dtype=np.float32)[:, None] - centres_px
-    shares = np.maximum(1 - np.abs(offsets_px) / cell_px, 0)
-    cells = strips[1 : rows + 1].reshape(rows * ORIENTATIONS, -1) @ shares
-    cells = np.ascontiguousarray(cells.reshape(rows, ORIENTATIONS, columns).transpose(0, 2, 1))
-    blocks = sliding_window_view(cells, (SIDE, SIDE, ORIENTATIONS))
-    descriptors = blocks.copy().reshape(-1, LENGTH)
-    _normalise(descriptors, FAINT * SIDE * cell_px**2, rooted)
-    return descriptors
+    # Turned, so that the second pooling adds whole lines too.
+    lines = cv2.transpose(strips[1 : rows + 1].reshape(rows * ORIENTATIONS, -1))
+    turned = np.zeros((columns + 3, rows, ORIENTATIONS), np.float32)
+    _pool_columns(np.asarray(lines), cell_px, turned.reshape(columns + 3, -1))
+    cells = turned[1 : columns + 1].swapaxes(0, 1).reshape(rows, -1)
+    descriptors = np.empty((rows - SIDE + 1, columns - SIDE + 1, LENGTH), np.float32)
+    _gather_blocks(cells, FAINT * SIDE * cell_px**2, rooted, descriptors)
+    return descriptors.reshape(-1, LENGTH)
 
 
 def point_sift(channel: Floats, points_px: Floats, cell_px: float, rooted: bool) -> Floats:
@@ -71,31 +69,79 @@ def point_sift(channel: Floats, points_px: Floats, cell_px: float, rooted: bool)
 def _gradients(channel: Floats, cell_px: float) -> tuple[Floats, Floats]:
     """Magnitudes, and angles in radians, after smoothing by a sixth of a cell."""
     smooth = cv2.GaussianBlur(channel, (5, 5), cell_px / 6)
-    across = cv2.Sobel(smooth, cv2.CV_32F, 1, 0, ksize=1, scale=0.5)
-    down = cv2.Sobel(smooth, cv2.CV_32F, 0, 1, ksize=1, scale=0.5)
-    magnitudes, angles = cv2.cartToPolar(across, down)
-    return np.asarray(magnitudes, np.float32), np.asarray(angles, np.float32)
+    magnitudes, angles = cv2.cartToPolar(*_slopes(np.asarray(smooth)))
+    return np.asarray(magnitudes), np.asarray(angles)
+
+
+@kernel
+def _slopes(plane: Floats) -> tuple[Floats, Floats]:
+    """Across and down, by central differences. The plane is mirrored at its edges."""
+    across, down, half = np.empty_like(plane), np.empty_like(plane), np.float32(0.5)
+    last = len(plane) - 1
+    for y in range(len(plane)):
+        above, line, below = plane[abs(y - 1)], plane[y], plane[last - abs(last - y - 1)]
+        across[y, 0] = across[y, -1] = 0
+        for x in range(len(line) - 2):
+            across[y, x + 1] = (line[x + 2] - line[x]) * half
+        for x in range(len(line)):
+            down[y, x] = (below[x] - above[x]) * half
+    return across, down
+
+
+@kernel
+def _nearest_cells(position_px: int, cell_px: int) -> tuple[int, np.float32, np.float32]:
+    """The first of the two cells that share a pixel, counting the margin, and their shares."""
+    place = (position_px + 0.5) / cell_px + 0.5
+    first = int(place)
+    return first, np.float32(first + 1 - place), np.float32(place - first)
 
 
 @kernel
 def _pool_rows(magnitudes: Floats, angles: Floats, cell_px: int, strips: Floats) -> None:
     """Add each pixel row to two strips of cells.
 
-    Every orientation is visited, though only two are non-zero: a scatter would not vectorise.
+    Every pair of opposite orientations is visited, though only two orientations get a vote: a
+    scatter would not vectorise.
     """
-    zero, one, turn = np.float32(0), np.float32(1), np.float32(ORIENTATIONS)
+    zero, one, half_turn = np.float32(0), np.float32(1), ORIENTATIONS // 2
     bins_per_radian = np.float32(ORIENTATIONS / (2 * math.pi))
     for y in range(magnitudes.shape[0]):
-        place = (y + 0.5) / cell_px + 0.5
-        strip = int(place)
-        lower = np.float32(place - strip)
-        for orientation in range(ORIENTATIONS):
-            centre = np.float32(orientation)
+        strip, upper, lower = _nearest_cells(y, cell_px)
+        for forth in range(half_turn):
+            back = forth + half_turn
             for x in range(magnitudes.shape[1]):
-                apart = abs(angles[y, x] * bins_per_radian - centre)
-                vote = magnitudes[y, x] * max(one - min(apart, turn - apart), zero)
-                strips[strip, orientation, x] += vote * (one - lower)
-                strips[strip + 1, orientation, x] += vote * lower
+                from_back = abs(angles[y, x] * bins_per_radian - np.float32(back))
+                from_forth = abs(from_back - np.float32(half_turn))
+                back_vote = magnitudes[y, x] * max(one - from_back, zero)
+                forth_vote = magnitudes[y, x] * max(one - from_forth, zero)
+                strips[strip, back, x] += back_vote * upper
+                strips[strip + 1, back, x] += back_vote * lower
+                strips[strip, forth, x] += forth_vote * upper
+                strips[strip + 1, forth, x] += forth_vote * lower
+
+
+@kernel
+def _pool_columns(lines: Floats, cell_px: int, columns: Floats) -> None:
+    """Add each pixel column of the strips, which is a line here, to two columns of cells."""
+    for x in range(len(lines)):
+        column, left, right = _nearest_cells(x, cell_px)
+        for at in range(lines.shape[1]):
+            columns[column, at] += lines[x, at] * left
+        for at in range(lines.shape[1]):
+            columns[column + 1, at] += lines[x, at] * right
+
+
+@kernel
+def _gather_blocks(cells: Floats, faint: float, rooted: bool, blocks: Floats) -> None:
+    """Each row of blocks is normalised while it is still in the processor's cache."""
+    run = SIDE * ORIENTATIONS
+    for top in range(len(blocks)):
+        own = blocks[top]
+        for left in range(len(own)):
+            for row in range(SIDE):
+                for at in range(run):
+                    own[left, row * run + at] = cells[top + row, left * ORIENTATIONS + at]
+        _normalise(own, faint, rooted)
 
 
 @kernel
