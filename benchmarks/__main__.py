@@ -17,6 +17,7 @@ BENCHMARKS = [
     "boundaries",
     "segment",
     "chain",
+    "remote",
     "windows",
     "sounds",
     "sift",

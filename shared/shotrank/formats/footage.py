@@ -58,7 +58,8 @@ def write_reel(excerpts: Sequence[Excerpt], path: Path) -> None:
 
 
 def _passage(excerpt: Excerpt, file: BinaryIO, start_s: float) -> Passage:
-    return Passage(file, start_s, start_s + excerpt.duration_s, lambda: excerpt.on_progress(0))
+    end_s = start_s + excerpt.duration_s
+    return Passage(file, start_s, end_s, lambda: excerpt.on_progress(0), excerpt.length_s)
 
 
 def _timecode(excerpt: Excerpt) -> str | None:

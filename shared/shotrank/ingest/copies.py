@@ -9,11 +9,12 @@ from typing import BinaryIO
 from shotrank.errors import ChangedError, NotFoundError, ShotrankError, SourceUnavailableError
 from shotrank.sources.names import check_url, content_id, scheme, seal, seal_of, stamp_in
 from shotrank.sources.opening import open_source
-from shotrank.store import sources
+from shotrank.store import downloads, sources
 from shotrank.store.database import OUTAGES, Row
 from shotrank.store.store import Store
 
-Opener = Callable[[Row], AbstractContextManager[BinaryIO]]
+Opener = Callable[[Row, str | None], AbstractContextManager[BinaryIO]]
+"""Opens a source, given the seal that it had."""
 
 
 class OverwrittenError(ShotrankError):
@@ -25,19 +26,18 @@ class Reading:
 
     def __init__(
         self,
-        source: Row,
         file: BinaryIO,
         vouched: tuple[str | None, str | None],
         pulse: Callable[[], None],
     ) -> None:
-        self.file, self._pulse, self._location = file, pulse, os.fsdecode(source.location)
-        self.seal = seal_of(self._location, file)
+        self.file, self._opened, self._pulse = file, file, pulse
+        self.seal = seal_of(file)
         sealed, video_id = vouched
         self.video_id = video_id if video_id and sealed and sealed == self.seal else self._hash()
 
     def check(self) -> None:
-        """S3 itself refuses to go on reading an object that was replaced."""
-        now = seal_of(self._location, self.file)
+        """A remote file does this itself, whenever it fetches."""
+        now = seal_of(self._opened)
         if now != self.seal and (
             stamp_in(now) != stamp_in(self.seal) or self._hash() != self.video_id
         ):
@@ -50,6 +50,7 @@ class Reading:
 
 @contextmanager
 def read_source(
+    store: Store,
     source: Row,
     opener: Opener,
     pulse: Callable[[], None],
@@ -62,8 +63,10 @@ def read_source(
     """
     if scheme(location := os.fsdecode(source.location)) in ("http", "https"):
         check_url(location)
-    with opener(source) as file:
-        reading = Reading(source, file, vouched, pulse)
+    with opener(source, vouched[0]) as file, ExitStack() as stack:
+        reading = Reading(file, vouched, pulse)
+        if scheme(location) and (copy := downloads.find(store, reading.video_id)):
+            reading.file = stack.enter_context(copy)
         try:
             yield reading
         except Exception:
@@ -129,7 +132,7 @@ def _likeliest_first(store: Store, video_id: str) -> Sequence[Row]:
 def _checked(
     store: Store, source: Row, opener: Opener, pulse: Callable[[], None]
 ) -> Iterator[Reading]:
-    with read_source(source, opener, pulse, (source.seal, source.video_id)) as reading:
+    with read_source(store, source, opener, pulse, (source.seal, source.video_id)) as reading:
         is_same = reading.video_id == source.video_id
         if (sealed := reading.seal if is_same else "") != source.seal:
             # This spares the next reader the hashing, but a read-only database must still serve.
@@ -141,12 +144,14 @@ def _checked(
 
 
 @contextmanager
-def _open(source: Row, pulse: Callable[[], None] = lambda: None) -> Iterator[BinaryIO]:
+def _open(
+    source: Row, sealed: str | None, pulse: Callable[[], None] = lambda: None
+) -> Iterator[BinaryIO]:
     location = os.fsdecode(source.location)
     with ExitStack() as stack:
         try:
             opened = open_source(
-                location, follow_redirects=source.follow_redirects, on_progress=pulse
+                location, seal=sealed, follow_redirects=source.follow_redirects, on_progress=pulse
             )
             file = stack.enter_context(opened)
         except FileNotFoundError, NotADirectoryError:

@@ -27,6 +27,7 @@ from shotrank.media.shots import CUTS_VERSION, WINDOWS_VERSION, VideoInfo
 from shotrank.store import (
     alerts,
     batches,
+    downloads,
     jobs,
     metadata,
     public,
@@ -34,6 +35,7 @@ from shotrank.store import (
     transcriptions,
     versions,
     videos,
+    workers,
 )
 from shotrank.store.database import Connection, Lock, Row
 from shotrank.store.store import Store
@@ -57,11 +59,15 @@ def segment(work: Work[Ingest]) -> None:
             video = video_row(video_id, segmenter.info, job.payload.first_frames)
             kept = _stored_cuts(store, video_id) if job.payload.keeps_shots else None
             cuts = kept or job.payload.first_frames
-            # Each part of a download, which has no seal, would have to download all of it.
+            # Without a seal, each part would have to download and hash all of it.
             whole = cuts or not sealed
             parts = [] if whole else segmenter.parts(store.settings.part_s, work.pulse)
             parts = parts if len(parts) > 1 else []
             found = [] if parts else _cut(work, segmenter, (0.0, math.inf), cuts)
+        is_read_again = parts or job.payload.words or segmenter.info.has_subtitles
+        is_kept = is_read_again and downloads.keep(
+            store, content.file, video_id, job.id, work.pulse
+        )
 
     children = [
         Part(source_id=source.id, start_s=start_s, end_s=None if end_s == math.inf else end_s)
@@ -73,6 +79,8 @@ def segment(work: Work[Ingest]) -> None:
         staged = batches.stage(db, found, job.id)
         if parts or versions.models_in_force(db):
             jobs.advance(db, job, known, children)
+            if is_kept:
+                workers.keep_children_here(db, job, work.worker)
         elif _show(replace(job, payload=known), source, staged, db):  # There is nothing to score.
             _announce(job, video_id, db)
 
@@ -167,7 +175,7 @@ def _read(
 ) -> AbstractContextManager[copies.Reading]:
     if _is_reindex(work.job):
         return copies.read_video(work.store, source.video_id, partial(reading, work), work.pulse)
-    return copies.read_source(source, partial(reading, work), work.pulse, vouched)
+    return copies.read_source(work.store, source, partial(reading, work), work.pulse, vouched)
 
 
 def _start_over(work: Work[Part], whole: Ingest, error: ChangedError) -> None:

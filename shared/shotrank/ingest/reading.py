@@ -29,13 +29,13 @@ _OF_THIS_MACHINE = {errno.EDQUOT, errno.EFBIG, errno.EMFILE, errno.ENFILE, errno
 
 
 @contextmanager
-def reading(work: Work[Flow], source: Row) -> Iterator[BinaryIO]:
+def reading(work: Work[Flow], source: Row, seal: str | None) -> Iterator[BinaryIO]:
     """Open the source, and sort its faults into those that may pass and those that will not."""
     location = os.fsdecode(source.location)
     work.pulse()
     try:
         with open_source(
-            location, follow_redirects=source.follow_redirects, on_progress=work.pulse
+            location, seal=seal, follow_redirects=source.follow_redirects, on_progress=work.pulse
         ) as file:
             yield file
     except OSError as error:

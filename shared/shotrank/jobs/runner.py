@@ -13,7 +13,7 @@ from shotrank.flows import STAGES, Flow
 from shotrank.jobs import faults
 from shotrank.jobs.process import Outcome, Vitals
 from shotrank.jobs.work import Work
-from shotrank.store import jobs, workers
+from shotrank.store import downloads, jobs, workers
 from shotrank.store.database import OUTAGES
 from shotrank.store.jobs import Job, LeaseLostError
 from shotrank.store.store import Store
@@ -90,6 +90,8 @@ class Runner:
         elif outcome == "done" and job.error:
             with suppress(*OUTAGES), self.store.write() as db:
                 workers.note_recovery(db, self.worker, job, job.error)
+        with suppress(*OUTAGES):
+            downloads.collect(self.store)
         return outcome
 
     def _record(self, job: Job[Flow], fault: faults.Fault) -> None:

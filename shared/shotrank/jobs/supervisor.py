@@ -18,7 +18,7 @@ from shotrank.errors import ShotrankError
 from shotrank.jobs.process import Process, Vitals, cause_of_death, outlasting, stop_on_signals
 from shotrank.jobs.runner import Runner
 from shotrank.settings import Settings
-from shotrank.store import jobs, workers
+from shotrank.store import downloads, jobs, workers
 from shotrank.store.database import OUTAGES, Connection
 from shotrank.store.store import Store
 
@@ -222,6 +222,7 @@ class Supervisor:
                 jobs.sweep(db)
                 workers.sweep(db)
         self._clock, self._swept_at = clock, time.monotonic()
+        downloads.collect(self.store)  # Another machine may have finished their jobs.
 
 
 class _Spares:

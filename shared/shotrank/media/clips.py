@@ -37,6 +37,7 @@ def write_clip(
     *,
     max_height_px: int | None = None,
     fast: bool = False,
+    length_s: float | None = None,
 ) -> None:
     """Encode the frames shown from `start_s` up to `end_s`, upright, and their sound if any.
 
@@ -44,11 +45,12 @@ def write_clip(
         file: A seekable video. Times count from its first frame.
         max_height_px: Taller pictures are scaled down to this.
         fast: Give up some quality for speed, as when someone is waiting to watch.
+        length_s: As for a `Passage`.
 
     Raises:
         UnreadableMediaError: If the file is no video, or ends before `start_s`.
     """
-    passage = Passage(file, start_s, end_s)
+    passage = Passage(file, start_s, end_s, length_s=length_s)
     width, height = passage.geometry.width, passage.geometry.height
     scale = min(1, (max_height_px or height) / height)
     with passage.sound() as sound:

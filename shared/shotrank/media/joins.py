@@ -38,6 +38,10 @@ class Timeline:
         latest = bisect_right(self._clocks, position, key=lambda clock: clock.position) - 1
         return self._clocks[latest].zero_s
 
+    def skip_to(self, time_s: float) -> None:
+        """Take it that the clock has run steadily up to a time."""
+        self.end_s = self._latest_s = self._decoded_s = time_s
+
     def follow(self, packet: av.Packet[Any]) -> float | None:
         """When the packet is shown, unless it has no place in time."""
         if packet.pts is None:

@@ -1,5 +1,6 @@
 """Reading exactly one time range of a video: its frames and its sound."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -46,6 +47,8 @@ class Passage:
 
     Args:
         pulse: Called often while it reads, on the way to the passage too.
+        length_s: The whole video's, as ingest found it. In a format that has no index, it tells
+            whether timestamps can be sought, or all before the passage must be read.
     """
 
     def __init__(
@@ -54,6 +57,7 @@ class Passage:
         start_s: float,
         end_s: float,
         pulse: Callable[[], object] = lambda: None,
+        length_s: float | None = None,
     ) -> None:
         self._file, self._start_s, self._end_s, self._pulse = file, start_s, end_s, pulse
         with closing(Reader(file)) as reader:
@@ -63,19 +67,22 @@ class Passage:
             self.geometry = Geometry.of(first, decode.pixel_aspect(reader.stream))
             self.frame_rate = decode.frame_rate(reader.stream)
             self._tick_s = decode.fraction(reader.stream.time_base) or Fraction(1)
+            last_pts = (reader.stream.start_time or 0) + (reader.stream.duration or 0)
         self._tracks, self._origin_pts = reader.tracks, first.pts
         origin_s = float((first.pts or 0) * self._tick_s)
         self._timeline = Timeline(origin_s, self.frame_rate, reader.max_gap_s)
         self._inserts: list[Stretch] = []
         self._points: list[_SeekPoint] = []
         if first.pts is not None and reader.can_be_joined:
-            self._walk()
+            # A clock that started again would leave the last timestamp at odds with the length.
+            drift_s = float(last_pts * self._tick_s) - origin_s - (length_s or math.inf)
+            is_steady = abs(drift_s) * self.frame_rate < 1.5
+            leads = self._points_before(start_s - _SOUND_LEAD_S)[1:] if is_steady else []
+            for point in [*leads, None]:
+                if self._walk(point):
+                    break
         elif first.pts is not None and reader.format not in _ANIMATIONS:
-            self._points = [
-                _SeekPoint(time_s, first.pts + int(time_s / self._tick_s), in_bytes=False)
-                for lead_s in _SEEK_LEADS_S
-                if (time_s := start_s + _SLACK_S - lead_s) > 2 * _SLACK_S
-            ]
+            self._points = self._points_before(start_s)
 
     def pictures(self, longer_side_px: int) -> Iterator[tuple[Image, float]]:
         """Each upright frame, with the time since the passage's start at which it ends."""
@@ -101,6 +108,13 @@ class Passage:
                 readers.append(stack.enter_context(closing(Reader(self._file, stretch=stretch))))
             yield Soundtrack(readers, self._zero_s, self._end_s - self._start_s, apart=apart)
 
+    def _points_before(self, latest_s: float) -> list[_SeekPoint]:
+        return [
+            _SeekPoint(time_s, (self._origin_pts or 0) + int(time_s / self._tick_s), in_bytes=False)
+            for lead_s in _SEEK_LEADS_S
+            if (time_s := latest_s + _SLACK_S - lead_s) > 2 * _SLACK_S
+        ]
+
     def _zero_s(self, position: int) -> float:
         return self._timeline.zero_s(position) + self._start_s
 
@@ -114,13 +128,25 @@ class Passage:
                     )
             yield reader
 
-    def _walk(self) -> None:
+    def _walk(self, point: _SeekPoint | None) -> bool:
         """Note where the file's clock starts again, and the keyframes before that.
 
         It has no index, so a seek can land anywhere. Walking is still far cheaper than decoding.
+        Returns False if the first keyframe after `point` comes too late to start from.
         """
-        with self._open(None) as reader:
-            for packet in reader.packets(decode.ReadLog()):
+        with self._open(point) as reader:
+            packets = reader.packets(decode.ReadLog())
+            if point:
+                next(packets, None)  # It may have its neighbour's timestamp.
+                key = next((it for it in packets if it.is_keyframe and it.pts is not None), None)
+                if key is None or key.stream is not reader.stream:
+                    return False
+                key_s = float(((key.pts or 0) - (self._origin_pts or 0)) * self._tick_s)
+                if key_s > self._start_s - _SOUND_LEAD_S:
+                    return False
+                self._timeline.skip_to(key_s)
+                packets = chain([key], packets)
+            for packet in packets:
                 self._pulse()
                 if (time_s := self._timeline.follow(packet)) is None:
                     continue
@@ -132,6 +158,7 @@ class Passage:
                     self._points.append(_SeekPoint(time_s, packet.pos, in_bytes=True))
             self._inserts = reader.inserts
         self._points.reverse()
+        return True
 
     def _frames(self, point: _SeekPoint | None, keep_fields: bool) -> Generator[Shown]:
         """The passage's frames, or none if the seek finds no key frame early enough."""

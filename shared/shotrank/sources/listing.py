@@ -265,8 +265,17 @@ def unreadable(error: OSError) -> str:
 
 def _is_prefix(url: str) -> bool:
     check_bucket(url)
-    with remote_faults():
-        return bool(remote_filesystem(url).isdir(url))
+    files = remote_filesystem(url)
+    try:
+        with remote_faults():
+            return bool(files.isdir(url))
+    except PermissionError:
+        if files.isfile(url):  # The right to read an object does not include listing its bucket.
+            return False
+        raise ShotrankError(
+            f"{public_name(url)} is no object that these keys may read, nor may they list it. "
+            "Check its spelling and the AWS_* variables."
+        ) from None
 
 
 def _walk(root: str, fence: Fence) -> Listing:

@@ -5,12 +5,13 @@ import os
 import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, BinaryIO, cast
+from typing import Any, BinaryIO
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from shotrank.credentials import public_url, without_user
 from shotrank.errors import ShotrankError
+from shotrank.sources.remote import RemoteFile
 from shotrank.suffixes import MEDIA_SUFFIXES
 
 Source = str | os.PathLike[str]
@@ -104,12 +105,9 @@ def seal(location: str) -> str | None:
         return None
 
 
-def seal_of(location: str, file: BinaryIO) -> str | None:
-    """The seal of an open source. An object's is its ETag, and a download has none."""
-    if scheme(location) == "s3":
-        etag: str | None = cast(Any, file).details.get("ETag")
-        return etag
-    return None if scheme(location) else _seal(os.fstat(file.fileno()))
+def seal_of(file: BinaryIO) -> str | None:
+    """The seal of an open source. An object's is its ETag, and a web server may give none."""
+    return file.seal if isinstance(file, RemoteFile) else _seal(os.fstat(file.fileno()))
 
 
 def stamp_in(seal: str | None) -> str | None:

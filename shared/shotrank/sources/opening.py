@@ -1,42 +1,74 @@
 """Open the files and URLs that footage comes from."""
 
 import errno
-import io
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from email.utils import mktime_tz, parsedate_tz
 from pathlib import Path
-from typing import Any, BinaryIO, cast
+from typing import IO, BinaryIO, cast
 
-from shotrank.errors import ShotrankError, SourceUnavailableError, UnfitWorkerError
-from shotrank.sources.names import announces_stream, remote_filesystem, scheme
+from shotrank.errors import ChangedError, ShotrankError, UnfitWorkerError
+from shotrank.sources.names import remote_filesystem, scheme
+from shotrank.sources.remote import RemoteFile
 
 LONGEST_RETRY_AFTER_S = 3600
 
 
 @contextmanager
 def open_source(
-    location: str, *, follow_redirects: bool = True, on_progress: Callable[[], None] = lambda: None
+    location: str,
+    *,
+    seal: str | None = None,
+    follow_redirects: bool = True,
+    on_progress: Callable[[], None] = lambda: None,
 ) -> Iterator[BinaryIO]:
-    """Open a source as a seekable file. HTTP sources are downloaded first."""
-    if scheme(location) in ("http", "https"):
-        with tempfile.TemporaryFile() as download:
-            _download(location, cast(BinaryIO, download), follow_redirects, on_progress)
-            download.seek(0)
-            yield cast(BinaryIO, download)
-    elif scheme(location):
-        with remote_faults():
-            remote = remote_filesystem(location).open(location, "rb")
-        with remote:
-            yield cast(BinaryIO, _RemoteFile(remote))
-    else:
+    """Open a source as a seekable file.
+
+    Args:
+        seal: The one that it had. A remote file that still has it need not be hashed, so little
+            more of it is fetched than is read.
+    """
+    if not scheme(location):
         path = Path(location)
         if path.exists() and not path.is_file():
             raise ShotrankError("This is not a regular file.")  # Opening a pipe would block.
         with path.open("rb") as file:
             yield file
+        return
+    with tempfile.TemporaryFile() as spool, ExitStack() as stack:
+        if scheme(location) in ("http", "https"):
+            from shotrank.sources.http import open_url
+
+            opened = open_url(location, spool, seal, follow_redirects, on_progress)
+        else:
+            opened = _open_object(location, spool, seal, on_progress)
+        remote = stack.enter_context(opened)
+        try:
+            yield cast(BinaryIO, remote)
+        except Exception:
+            if not remote.fault:
+                raise
+        if remote.fault:
+            raise remote.fault
+
+
+@contextmanager
+def _open_object(
+    url: str, spool: IO[bytes], seal: str | None, pulse: Callable[[], None]
+) -> Iterator[RemoteFile]:
+    def fetch(start: int, stop: int) -> list[bytes]:
+        pulse()
+        with remote_faults():
+            file.seek(start)
+            return [file.read(stop - start)]
+
+    with remote_faults():
+        file = remote_filesystem(url).open(url, "rb", cache_type="none")
+        etag = file.details.get("ETag")
+    with file:
+        yield RemoteFile(spool, file.size, etag, fetch, is_all_wanted=etag != seal)
 
 
 @contextmanager
@@ -48,63 +80,16 @@ def remote_faults() -> Iterator[None]:
         raise
     except Exception as error:
         from botocore import exceptions  # type: ignore[import-untyped]
+        from s3fs.utils import FileExpired  # type: ignore[import-untyped]
 
         if isinstance(error, exceptions.NoCredentialsError | exceptions.PartialCredentialsError):
             raise UnfitWorkerError(f"{error}. Set the AWS_* variables.") from error
+        if isinstance(error, FileExpired):  # Each read asks for the ETag that the first one saw.
+            raise ChangedError from error
         is_invalid = getattr(error, "errno", None) == errno.EINVAL
         if is_invalid or isinstance(error, ValueError | exceptions.ParamValidationError):
             raise ShotrankError(f"Cannot read it: {error}") from error
         raise ConnectionError(str(error) or type(error).__name__) from error
-
-
-class _RemoteFile(io.BufferedIOBase):
-    """An object whose faults are OSErrors, which decoders do not take for damaged content."""
-
-    def __init__(self, file: Any) -> None:
-        self._file = file
-
-    @property
-    def details(self) -> Any:
-        with remote_faults():
-            return self._file.details
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def read(self, size: int | None = -1) -> bytes:
-        with remote_faults():
-            return bytes(self._file.read(size))
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        return int(self._file.seek(offset, whence))
-
-
-def _download(
-    url: str, out: BinaryIO, follow_redirects: bool, on_progress: Callable[[], None]
-) -> None:
-    import httpx
-
-    try:
-        with httpx.stream("GET", url, follow_redirects=follow_redirects, timeout=30) as response:
-            if not response.is_success:
-                cause = f"The server answered {response.status_code} {response.reason_phrase}."
-                if response.is_server_error or response.status_code in (408, 429):
-                    raise SourceUnavailableError(
-                        cause, retry_after_s=asked_pause_s(response.headers)
-                    )
-                raise ShotrankError(cause)
-            if announces_stream(response.headers):
-                raise ShotrankError("This is a live stream: follow it with `shotrank watch`.")
-            for chunk in response.iter_bytes():
-                out.write(chunk)
-                on_progress()
-    except (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.TooManyRedirects) as error:
-        raise ShotrankError(f"The download failed: {error}") from error
-    except httpx.HTTPError as error:
-        raise SourceUnavailableError(f"The download failed: {error}") from error
 
 
 def asked_pause_s(headers: Mapping[str, str]) -> float:

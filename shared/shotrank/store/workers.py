@@ -59,6 +59,16 @@ def any_untried(db: sa.Connection, queue: str, refused_by: str) -> bool:
     return bool(db.scalar(sa.select(_any_untried(sa.literal(queue), sa.literal(refused_by)))))
 
 
+def keep_children_here(db: sa.Connection, job: Job[Flow], name: str) -> None:
+    """Leave a job's children to the workers on one worker's host, for as long as it has any."""
+    host = name.partition(":")[0]
+    names = db.scalars(sa.select(workers.c.name).where(workers.c.queues.contains(job.queue))).all()
+    elsewhere = [other for other in names if other.partition(":")[0] != host]
+    if elsewhere and name in names:
+        children = sa.update(jobs).where(jobs.c.parent_id == job.id)
+        db.execute(children.values(refused_by=" ".join(elsewhere)))
+
+
 def mark_unfit(db: sa.Connection, names: Sequence[str], cause: str) -> None:
     marked = sa.update(workers).where(workers.c.name.in_(names))
     db.execute(marked.values(unfit=redact(cause), unfit_at=Now()))

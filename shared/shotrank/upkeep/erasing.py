@@ -7,7 +7,7 @@ from pathlib import Path
 
 from shotrank.errors import NotFoundError
 from shotrank.sources.names import Source, content_id, stamp
-from shotrank.store import batches, erasure, exports, naming, orphans, uploads, videos
+from shotrank.store import batches, downloads, erasure, exports, naming, orphans, uploads, videos
 from shotrank.store.owners import FIRST, Ownership, tag_of
 from shotrank.store.store import Store
 
@@ -53,6 +53,7 @@ def erase(store: Store, video: Source) -> Removal:
     if spared := spared + _delete_blobs(store, video_id):
         leftovers.append(f"{spared:,} blobs belong to the collection that this one is a copy of.")
     uploads.collect(store)
+    downloads.collect(store)
     if video_id and not uploads.erase(store, video_id):
         leftovers.append("Its upload belongs to the collection that this one is a copy of.")
 

@@ -62,10 +62,13 @@ class Clips:
         self._folder.mkdir(parents=True, exist_ok=True)
         if not self._mark.exists():
             self._mark.write_text(_RECIPE)
+        length_s = self._videos.get(shot.video_id).duration_s
         with drafting(self._folder) as scratch:
             with self._videos.open(shot.shot_id, start_s, end_s) as (file, origin_s):
                 draft, span_s = scratch / path.name, (start_s - origin_s, end_s - origin_s)
-                write_clip(file, *span_s, draft, max_height_px=MAX_HEIGHT_PX, fast=True)
+                write_clip(
+                    file, *span_s, draft, max_height_px=MAX_HEIGHT_PX, fast=True, length_s=length_s
+                )
             draft.replace(path)  # Only now is it known that the source stood still.
         try:
             self._videos.shot(shot.shot_id)
