@@ -16,7 +16,7 @@ Codes = NDArray[np.int8]
 """One feature of many shots, shape (n_shots, n_values).
 
 Only a row's direction has meaning: the feature is the row scaled to unit length. A row of
-zeros says that the shot lacks the feature's view.
+zeros says that the shot lacks the feature's view. Coarse codes have only -3, -1, 1 and 3.
 """
 
 Floats = NDArray[np.floating[Any]]

@@ -132,7 +132,7 @@ def test_any_view_gives_a_code_that_is_not_zero(vocabularies, height_px, width_p
     with np.errstate(all="raise", under="ignore"):
         codes = describe([dict.fromkeys(VIEWS, image)], names, vocabularies)
 
-    assert all(np.abs(rows).max() == 127 for rows in codes.values())
+    assert all(rows.any() for rows in codes.values())
 
 
 def test_keyframe_features_of_the_default_set_ignore_mirroring(vocabularies):

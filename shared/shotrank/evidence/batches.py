@@ -140,11 +140,9 @@ def still_there(store: Store, places: Sequence[Place]) -> list[Place]:
 def place_of(store: Store, shot_id: str, at_s: float | None = None) -> Place:
     """That of the shot's window at a time of its video, or else at its middle."""
     with store.read() as db:
-        own = windows.of_shots(db, [shot_id])
-    if not own:
+        window = windows.at_times(db, {shot_id: at_s}).get(shot_id)
+    if window is None:
         raise NotFoundError(f"There is no shot {shot_id!r}.")
-    time_s = (own[0].start_s + own[-1].end_s) / 2 if at_s is None else at_s
-    window = next((each for each in own if time_s < each.end_s), own[-1])
     return Place(window.batch_id, window.position)
 
 
@@ -179,7 +177,7 @@ def load_views(store: Store, places: Sequence[Place], names: Collection[str]) ->
                 for name in names
                 if (part := f"{position}/{name}") in contents
             }
-            parts = store.blobs.get_parts(blob, list(wanted.values())) if wanted else []
+            parts = store.blobs.get_parts(blob, list(wanted.values()))
             for (row, name), data in zip(wanted, parts, strict=True):
                 loaded[row].stored[name] = data
     return loaded

@@ -14,6 +14,7 @@ from shotrank.arrays import Arrays, Codes
 from shotrank.errors import NotFoundError
 from shotrank.evidence.batches import Place, by_batch, load_views
 from shotrank.evidence.losses import read_vocabulary
+from shotrank.features import packing
 from shotrank.features.catalogue import encoder_of
 from shotrank.features.describe import encode
 from shotrank.store import features, retention
@@ -102,17 +103,19 @@ def _fill(
 def _read(
     store: Store, pack: Row, keys: Sequence[str], rows: Mapping[int, int], codes: dict[str, Codes]
 ) -> None:
-    inside = np.array([index for index, at in enumerate(pack.positions) if at in rows])
-    outside = np.array([rows[at] for at in pack.positions if at in rows])
-    first, end = int(inside[0]), int(inside[-1]) + 1  # A search wants one shot of the batch.
+    targets = [rows.get(at, -1) for at in pack.positions]
+    inside = [index for index, row in enumerate(targets) if row >= 0]
+    first, end = inside[0], inside[-1] + 1  # A search wants one shot of the batch.
     ranges = [
-        [pack.contents[key][0] + at * codes[key].shape[1] for at in (first, end)] for key in keys
+        [start + (stop - start) // len(targets) * at for at in (first, end)]
+        for start, stop in map(pack.contents.get, keys)
     ]
     parts = store.blobs.get_parts(pack.blob, ranges)
     if [len(part) for part in parts] != [stop - start for start, stop in ranges]:
         raise NotFoundError(f"Blob {pack.blob} is cut short.")
+    own = np.array(targets[first:end])
     for key, part in zip(keys, parts, strict=True):
-        codes[key][outside] = np.frombuffer(part, np.int8).reshape(end - first, -1)[inside - first]
+        packing.unpack(part, own, codes[key])
 
 
 def _compute_and_store(
@@ -127,7 +130,7 @@ def _compute_and_store(
 def store_codes(store: Store, places: Sequence[Place], codes: Mapping[str, Codes]) -> None:
     packs = []
     for batch_id, rows in by_batch(places).items():
-        parts = {key: values[list(rows.values())].tobytes() for key, values in codes.items()}
+        parts = {key: packing.pack(values[list(rows.values())]) for key, values in codes.items()}
         blob, contents = store.blobs.put_pack(parts)
         packs.append(
             {"batch_id": batch_id, "positions": list(rows), "blob": blob, "contents": contents}

@@ -13,6 +13,7 @@ from shotrank.settings import Settings
 
 SHOTS_DECODED_AT_ONCE = 32
 _LONGEST_AXIS = 4096
+_NEXT_TO_NOTHING = 0.02
 
 Fitted = Mapping[str, tuple[Encoder, Arrays]]
 """Encoders with their vocabularies, under the names that their codes are to have."""
@@ -68,7 +69,9 @@ def encode(shots: Sequence[Arrays], fitted: Fitted) -> dict[str, Codes]:
                     shape = len(given), codes[name].shape[1]
                     if values.shape != shape or not np.isfinite(values).all():
                         raise ValueError(f"{name!r} is not finite values of shape {shape}")
-                    codes[name][rows] = quantise(values.astype(np.float32, copy=False))[sources]
+                    encoder, vocabulary = fitted[name]
+                    to_codes = coarsen if encoder.is_coarse(vocabulary) else quantise
+                    codes[name][rows] = to_codes(values.astype(np.float32, copy=False))[sources]
     return codes
 
 
@@ -94,4 +97,14 @@ def only(shot: Arrays, names: Iterable[str]) -> Arrays:
 def quantise(rows: Floats) -> Codes:
     peaks = np.maximum(np.abs(rows).max(axis=1, keepdims=True), 1e-30)
     codes: Codes = np.rint(rows * (127 / peaks)).astype(np.int8)
+    return codes
+
+
+def coarsen(rows: Floats) -> Codes:
+    """To -3, -1, 1 or 3: each value's sign, and whether it is large for its row."""
+    squares = rows * rows
+    means = squares.mean(axis=1, keepdims=True)
+    sizes = (squares > means).view(np.int8) * 2 + (means > 0)
+    # The sign of a value that is next to nothing would follow rounding errors.
+    codes: Codes = sizes * (1 - 2 * (rows < -_NEXT_TO_NOTHING * np.sqrt(means)).view(np.int8))
     return codes

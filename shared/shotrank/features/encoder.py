@@ -81,6 +81,10 @@ class Encoder(ABC):
         """Whether to fit again, although the footage gives no reason."""
         return False
 
+    def is_coarse(self, vocabulary: Arrays) -> bool:
+        """Whether its codes have 2 bits a value and not 8, which costs long vectors little."""
+        return False
+
     def size_with(self, vocabulary: Arrays) -> int:
         return self.size or int(vocabulary["size"].item())
 

@@ -23,7 +23,7 @@ def learn(sample: Sample, encoder: LocalEncoder, rng: np.random.Generator) -> Ar
     """Fit the map from patches to points, then a mixture of diagonal Gaussians to the points."""
     space = _learn_space(sample, encoder)
     points = _points([sample.descriptors], sample.positions, space)
-    return {**space, **learn_mixture(points, encoder.words, rng)}
+    return {**space, **learn_mixture(points, encoder.words, rng), "coarse": np.ones(1)}
 
 
 def learn_mixture(points: Floats, n_words: int, rng: np.random.Generator) -> Arrays:

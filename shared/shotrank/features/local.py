@@ -90,6 +90,10 @@ class LocalEncoder(Encoder):
                     values[at][row] = vectors[encoding].ravel()
         return values
 
+    def is_coarse(self, vocabulary: Arrays) -> bool:
+        """The vocabulary says, so that a model always gets codes like those it was trained on."""
+        return "coarse" in vocabulary
+
     def sample_patches(self, shots: Sequence[Arrays], rng: np.random.Generator) -> Sample:
         """Draw patches evenly from the shots.
 

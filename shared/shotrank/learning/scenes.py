@@ -10,6 +10,9 @@ from shotrank.learning.scoring import unit_rows
 SAME_SCENE = 0.45
 """Two groups share a scene if their windows have this mean cosine, from the footage's centre."""
 
+SAME_COARSE_SCENE = 0.35
+"""The same for coarse codes, whose rounding lowers every cosine."""
+
 MOST_ANCHORS = 1000
 """Groups are compared with no more than so many, which keeps the cost linear."""
 
@@ -38,7 +41,8 @@ def find_scenes(looks: Sequence[Codes], groups: Integers) -> Integers:
     shares = (1 / sizes[group_of]).astype(np.float32)
     means = csr_array((shares, (group_of, np.arange(len(groups))))) @ appearance(looks)
     anchors = np.random.default_rng(0).permutation(len(means))[:MOST_ANCHORS]
-    rows, columns = np.nonzero(means @ means[anchors].T > SAME_SCENE)
+    least = SAME_COARSE_SCENE if looks[0].max() <= 3 else SAME_SCENE
+    rows, columns = np.nonzero(means @ means[anchors].T > least)
     links = csr_array((np.ones(len(rows), bool), (rows, anchors[columns])), (len(means),) * 2)
     scenes: Integers = connected_components(links, directed=False)[1][group_of]
     return scenes

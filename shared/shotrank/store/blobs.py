@@ -23,6 +23,14 @@ Range = Sequence[int]
 _DEEDS = "owners"
 
 
+def joined(parts: Mapping[str, bytes]) -> tuple[bytes, dict[str, Range]]:
+    """A pack's bytes, and where each part lies. Equal parts are kept once."""
+    distinct = dict.fromkeys(parts.values())
+    offsets = itertools.accumulate(map(len, distinct), initial=0)
+    ranges = dict(zip(distinct, itertools.pairwise(offsets), strict=True))
+    return b"".join(distinct), {name: ranges[data] for name, data in parts.items()}
+
+
 class Blobs(ABC):
     """A blob is complete and durable before `put` returns its name."""
 
@@ -42,13 +50,15 @@ class Blobs(ABC):
 
     def put_pack(self, parts: Mapping[str, bytes]) -> tuple[str, dict[str, Range]]:
         """Store many parts as one blob. Returns its name and where each part lies."""
-        offsets = itertools.accumulate(map(len, parts.values()), initial=0)
-        contents: dict[str, Range] = dict(zip(parts, itertools.pairwise(offsets), strict=True))
-        return self.put(b"".join(parts.values())), contents
+        data, contents = joined(parts)
+        return self.put(data), contents
 
     def get_parts(self, name: str, ranges: Sequence[Range]) -> list[bytes]:
+        """Empty ranges are not asked for, since S3 would take one for the whole object."""
+        wanted = [(start, stop) for start, stop in ranges if start < stop]
         with self._guard(name):
-            return self._read_ranges(name, ranges)
+            parts = iter(self._read_ranges(name, wanted) if wanted else ())
+        return [next(parts) if start < stop else b"" for start, stop in ranges]
 
     def put_arrays(self, arrays: Arrays) -> str:
         buffer = io.BytesIO()

@@ -5,6 +5,7 @@ A shot's first window goes by the shot's id, and the others add `+1`, `+2` and s
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
 
 import sqlalchemy as sa
 
@@ -52,12 +53,14 @@ def of_shots(db: sa.Connection, shot_ids: Sequence[str]) -> list[Row]:
     return [row for some in chunks(shot_ids) for row in db.execute(own.where(shots.c.id.in_(some)))]
 
 
-def at_times(db: sa.Connection, times_s: Mapping[str, float]) -> dict[str, Row]:
-    """For each shot that is still there, its window nearest to a time of its video."""
+def at_times(db: sa.Connection, times_s: Mapping[str, float | None]) -> dict[str, Row]:
+    """For each shot that is still there, its window nearest to a time of its video, or midway."""
     found: dict[str, Row] = {}
-    for row in of_shots(db, list(times_s)):
-        if row.shot_id not in found or row.start_s <= times_s[row.shot_id]:
-            found[row.shot_id] = row
+    for shot_id, rows in groupby(of_shots(db, list(times_s)), lambda row: row.shot_id):
+        own = list(rows)
+        if (time_s := times_s[shot_id]) is None:
+            time_s = (own[0].start_s + own[-1].end_s) / 2
+        found[shot_id] = next((it for it in reversed(own) if it.start_s <= time_s), own[0])
     return found
 
 
