@@ -63,7 +63,7 @@ def stored_views(path: Path) -> dict[str, np.ndarray]:
         shot = max(segmenter.shots(), key=lambda shot: shot.frames)
         span = Span.of((shot.frames, shot.start_s, shot.end_s))
         [(_, sound)] = heard(file, [span], KINDS) if shot.end_s else [(span, {})]
-    return {name: decode_view(encode_view(view)) for name, view in shot.views.items()} | sound
+    return {name: decode_view(encode_view(it, name)) for name, it in shot.views.items()} | sound
 
 
 def learn_vocabularies(features, shots, concepts) -> dict:

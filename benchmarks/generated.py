@@ -69,7 +69,7 @@ def stand_in():
         return {key: random_codes(len(shots), key, rng) for key in keys}
 
     segment.Segmenter, codes.compute_codes = _Segmenter, compute_codes
-    images.encode_view = lambda view: bytes(VIEW_BYTES)
+    images.encode_view = lambda view, name: bytes(VIEW_BYTES)
 
 
 def random_model(rng, n_detectors=10):

@@ -37,7 +37,8 @@ def segment(path: Path) -> list[Shot]:
 
 def measure(path: Path, with_peer: bool) -> list[object]:
     shots = segment(path)
-    stored_kb = sum(len(encode_view(view)) for shot in shots for view in shot.views.values()) / 1000
+    views = (item for shot in shots for item in shot.views.items())
+    stored_kb = sum(len(encode_view(view, name)) for name, view in views) / 1000
     work = [partial(cpu_seconds, partial(task, path), repeats=1) for task in (segment, bare_decode)]
     for backend in ("opencv", "pyav") if with_peer else ():
         work.append(lambda backend=backend: scenedetect_peer.detect([path], backend)[0][1])

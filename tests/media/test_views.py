@@ -7,10 +7,11 @@ import pytest
 
 from shotrank.errors import ShotrankError
 from shotrank.media.cutting import cut_into_shots
-from shotrank.media.images import decode_view, encode_view
+from shotrank.media.images import BITS_A_PIXEL, decode_view, encode_view
 from shotrank.media.pictures import Geometry, Picture
 from shotrank.media.ticks import Frame
 from shotrank.media.views import Sample
+from tests.features.pictures import texture
 from tests.media.footage import corners, encode, plain, quarters, scene, segment
 
 
@@ -143,6 +144,16 @@ def test_stored_view_comes_back_nearly_the_same():
     assert corners(decode_view(encode_view(quarters()))) == pytest.approx(
         corners(quarters()), abs=3
     )
+
+
+@pytest.mark.parametrize("name", BITS_A_PIXEL)
+def test_only_a_busy_view_is_held_to_its_budget(name):
+    busy = texture(0, 240, 320)
+    budget = BITS_A_PIXEL[name] * 240 * 320 / 8
+
+    assert len(encode_view(busy)) > 1.5 * budget
+    assert len(encode_view(busy, name)) == pytest.approx(budget, rel=0.3)
+    assert encode_view(busy // 16, name) == encode_view(busy // 16)
 
 
 @pytest.mark.parametrize("data", [b"", b"not a JPEG"])

@@ -58,7 +58,7 @@ class StoredViews(Mapping[str, Any]):
         made = ((name, form) for name, form in forms(kinds).items() if name in window.views)
         if isinstance(views := window.views, StoredViews):
             return cls({name: views.stored[name] for name, _ in made})
-        return cls({name: form.encode(views[name]) for name, form in made})
+        return cls({name: form.encode(views[name], name) for name, form in made})
 
     @property
     def jpegs(self) -> dict[str, bytes]:

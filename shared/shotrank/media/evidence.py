@@ -15,18 +15,18 @@ if TYPE_CHECKING:
 
 
 class Form(NamedTuple):
-    """How an array is stored."""
+    """How an array is stored. It is encoded with its name."""
 
-    encode: Callable[[Any], bytes]
+    encode: Callable[[Any, str], bytes]
     decode: Callable[[bytes], Any]
 
 
 JPEG = Form(
-    lambda view: import_module("shotrank.media.images").encode_view(view),
+    lambda view, name: import_module("shotrank.media.images").encode_view(view, name),
     lambda data: import_module("shotrank.media.images").decode_view(data),
 )
 LEVELS = Form(
-    lambda levels: import_module("shotrank.media.levels").encode_levels(levels),
+    lambda levels, _: import_module("shotrank.media.levels").encode_levels(levels),
     lambda data: import_module("shotrank.media.levels").decode_levels(data),
 )
 

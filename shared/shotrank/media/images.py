@@ -1,18 +1,41 @@
 """The stored form of a view: JPEG, which browsers can show as it is."""
 
+import math
+
 import cv2
 import numpy as np
 
 from shotrank.arrays import Image
 from shotrank.errors import ShotrankError
 
-JPEG_QUALITY = 85
+BEST_QUALITY, WORST_QUALITY = 85, 25
+
+BITS_A_PIXEL = {"early": 0.85, "late": 0.85, "ch": 0.75, "cv": 0.7, "mh": 0.5, "mv": 0.8}
+"""About the most that a view takes. Those that are left out lose accuracy or looks if cut down.
+
+Only a busy view exceeds its budget, and its strong edges survive. A dim or plain one, whose faint
+detail is all that it has, keeps the best quality.
+"""
+
+_HEADER_BYTES = 300
+_SHRINKAGE = 0.55
+"""A JPEG's size falls as this power of its rounding steps."""
 
 
-def encode_view(view: Image) -> bytes:
-    settings = [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
-    _, jpeg = cv2.imencode(".jpg", cv2.cvtColor(view, cv2.COLOR_RGB2BGR), settings)
-    return jpeg.tobytes()
+def encode_view(view: Image, name: str = "keyframe") -> bytes:
+    bgr = cv2.cvtColor(view, cv2.COLOR_RGB2BGR)
+    jpeg = _jpeg(bgr, BEST_QUALITY)
+    bits = 8 * (len(jpeg) - _HEADER_BYTES) / (view.shape[0] * view.shape[1])
+    if (excess := bits / BITS_A_PIXEL.get(name, math.inf)) <= 1:
+        return jpeg
+    # libjpeg's steps, in hundredths of those of quality 50.
+    steps = (200 - 2 * BEST_QUALITY) * excess ** (1 / _SHRINKAGE)
+    return _jpeg(bgr, max(round(100 - steps / 2 if steps < 100 else 5000 / steps), WORST_QUALITY))
+
+
+def _jpeg(bgr: cv2.typing.MatLike, quality: int) -> bytes:
+    settings = [cv2.IMWRITE_JPEG_QUALITY, quality, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
+    return cv2.imencode(".jpg", bgr, settings)[1].tobytes()
 
 
 def decode_view(jpeg: bytes) -> Image:
