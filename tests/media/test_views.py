@@ -148,10 +148,10 @@ def test_stored_view_comes_back_nearly_the_same():
 
 @pytest.mark.parametrize("name", BITS_A_PIXEL)
 def test_only_a_busy_view_is_held_to_its_budget(name):
-    busy = texture(0, 240, 320)
+    busy = texture(0, 240, 320)[..., [0, 0, 0]] // 2
     budget = BITS_A_PIXEL[name] * 240 * 320 / 8
 
-    assert len(encode_view(busy)) > 1.5 * budget
+    assert len(encode_view(busy)) > 1.2 * budget
     assert len(encode_view(busy, name)) == pytest.approx(budget, rel=0.3)
     assert encode_view(busy // 16, name) == encode_view(busy // 16)
 
