@@ -4,18 +4,27 @@ A verdict depends only on the frames within 2.2 seconds, so it is the same where
 began, and a live stream gets it promptly.
 """
 
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from itertools import islice
+from itertools import repeat
 from operator import attrgetter
 from statistics import median
 from typing import NamedTuple
 
-from shotrank.media.pictures import Picture
 from shotrank.media.signatures import Frame, Signature
 from shotrank.media.slides import is_amended, is_replaced
+from shotrank.media.steps import (
+    FAINT_CONTRAST,
+    LIT_CONTRAST,
+    MAX_FRAME_RATE,
+    NEIGHBOURHOOD_S,
+    REACH_S,
+    Step,
+    Steps,
+    frames_in,
+    in_context,
+    lit,
+    steps_of,
+)
 
 CUT_NOVELTY = 0.3
 """How far a cut stands above the steps around it. Lower finds more jump cuts, and more jolts."""
@@ -39,14 +48,9 @@ BLEND_SPANS_S = (0.4, 0.8, 1.6)
 FLASH_S = 0.2
 """A scene that returns within this time was interrupted, not cut."""
 
-# Standard deviations of a thumbnail, in grey levels.
-BLANK_CONTRAST, FAINT_CONTRAST, LIT_CONTRAST = 3, 6, 9
 # Distances under which a frame repeats the last, or is too like it for a cut or a blend.
 REPEAT_DISTANCE, CUT_DISTANCE, BLEND_DISTANCE = 1, 4, 12
 MAX_FADE_STEP = 100
-
-MAX_FADE_GAIN = 2
-"""Brightened any further, the noise of a blank frame would pass for a picture."""
 
 HOLD_S = 0.4
 """How long a slide stays still, before and after it changes."""
@@ -54,102 +58,45 @@ HOLD_S = 0.4
 SLIDE_FADE_S, SLIDE_MIXTURE = 1.0, 0.55
 """The longest cross-fade between slides, and how evenly its middle mixes them."""
 
-REACH_S, NEIGHBOURHOOD_S = 1.0, 0.2
-MAX_FRAME_RATE = 120
-
-
-@lru_cache
-def frames_in(seconds: float, frame_rate: float) -> int:
-    return max(1, round(seconds * min(frame_rate, MAX_FRAME_RATE)))
-
 
 def context_frames(frame_rate: float) -> int:
     """How many frames on either side can bear on a verdict."""
     return 2 * frames_in(REACH_S, frame_rate) + frames_in(NEIGHBOURHOOD_S, frame_rate) + 1
 
 
-def find_boundaries(pictures: Iterable[Picture], frame_rate: float) -> Iterator[bool]:
-    """Say for each picture whether a new shot begins with it."""
+def find_boundaries(
+    frames: Iterable[Frame], frame_rate: float, doubts: Iterable[bool] = repeat(True)
+) -> Iterator[bool]:
+    """Say for each frame whether a new shot begins with it. None does where there is no doubt."""
     reach = frames_in(REACH_S, frame_rate)
-    evidence = (
-        _weigh(before, step, after, frame_rate)
-        for before, step, after in _in_context(_steps(pictures, frame_rate), reach)
-    )
-    for before, here, after in _in_context(evidence, reach):
+    places = zip(in_context(steps_of(frames, frame_rate), reach), doubts, strict=False)
+    evidence = (_weigh(*place, frame_rate) if doubt else _Evidence() for place, doubt in places)
+    for before, here, after in in_context(evidence, reach):
         if here.is_fade:
             yield here.is_cut or not any(other.is_cut for other in before[: reach // 2])
         else:
             yield here.is_cut or _is_strongest_blend(before, here, after)
 
 
-@dataclass
-class _Step:
-    """The passage to a frame from the one before."""
-
-    previous: Signature
-    frame: Signature
-    distance: float
-    is_blank: bool
-
-    @cached_property
-    def novelty(self) -> float:
-        return self.previous.novelty(self.frame)
-
-
 class _Evidence(NamedTuple):
-    is_cut: bool
-    is_fade: bool
-    blend_strength: float
-    fade_strength: float
+    is_cut: bool = False
+    is_fade: bool = False
+    blend_strength: float = 0.0
+    fade_strength: float = 0.0
     """The strength of a blend near blank frames, which is part of a fade."""
 
 
-Steps = Sequence[_Step]
-
-
-def _steps(pictures: Iterable[Picture], frame_rate: float) -> Iterator[_Step]:
-    previous = None
-    reach = frames_in(NEIGHBOURHOOD_S, frame_rate)
-    for before, here, after in _in_context(map(Frame, pictures), reach):
-        frame = Signature(here, before + after)
-        previous = previous or frame
-        is_blank = _lit(frame) < BLANK_CONTRAST
-        yield _Step(previous, frame, previous.distance(frame), is_blank)
-        previous = frame
-
-
-def _in_context[Item](
-    items: Iterable[Item], reach: int
-) -> Iterator[tuple[list[Item], Item, list[Item]]]:
-    """Each item with up to `reach` before it and after it, the nearest first on both sides."""
-    source = iter(items)
-    before: deque[Item] = deque(maxlen=reach)
-    after = deque(islice(source, reach))
-    while after:
-        after.extend(islice(source, 1))
-        item = after.popleft()
-        yield list(before), item, list(after)
-        before.appendleft(item)
-
-
-def _lit(frame: Signature) -> float:
-    """The contrast by which fades are judged."""
-    return frame.contrast * min(frame.gain, MAX_FADE_GAIN)
-
-
-def _weigh(before: Steps, step: _Step, after: Steps, frame_rate: float) -> _Evidence:
-    strength = max(
-        _blend_strength(before, step, after, frame_rate),
-        _slide_blend_strength(before, step, after, frame_rate),
-    )
+def _weigh(before: Steps, step: Step, after: Steps, frame_rate: float) -> _Evidence:
+    blends = (blend_over(leg, before, step, after) for leg in blend_legs(before, after, frame_rate))
+    strength = max([slide_blend_strength(before, step, after, frame_rate), *blends])
     is_fading = strength and any(other.is_blank != step.is_blank for other in (*before, *after))
     strengths = (0.0, strength) if is_fading else (strength, 0.0)
     is_cut = _is_cut(before, step, after, frame_rate)
-    is_cut = is_cut or _is_new_slide(before, step, after, 0, frame_rate)
+    is_cut = is_cut or is_new_slide(before, step, after, 0, frame_rate)
     return _Evidence(is_cut, _is_fade(before, step, after, frame_rate), *strengths)
 
 
-def _is_new_slide(before: Steps, step: _Step, after: Steps, margin: int, frame_rate: float) -> bool:
+def is_new_slide(before: Steps, step: Step, after: Steps, margin: int, frame_rate: float) -> bool:
     """Whether one held picture replaces another, over the step and `margin` on either side."""
     hold = int(HOLD_S * min(frame_rate, MAX_FRAME_RATE))
     if margin + hold >= len(before) or margin + hold > len(after):
@@ -163,17 +110,17 @@ def _is_new_slide(before: Steps, step: _Step, after: Steps, margin: int, frame_r
     return is_replaced(before[near].frame, old, new, since[near].frame)
 
 
-def _slide_blend_strength(before: Steps, step: _Step, after: Steps, frame_rate: float) -> float:
+def slide_blend_strength(before: Steps, step: Step, after: Steps, frame_rate: float) -> float:
     """How nearly this frame is the middle of a cross-fade between slides."""
     margin = frames_in(SLIDE_FADE_S / 2, frame_rate)
     if margin >= min(len(before), len(after)):
         return 0.0
     mixed = before[margin].frame.mixture(step.frame, after[margin - 1].frame)
-    is_blend = mixed > SLIDE_MIXTURE and _is_new_slide(before, step, after, margin, frame_rate)
+    is_blend = mixed > SLIDE_MIXTURE and is_new_slide(before, step, after, margin, frame_rate)
     return mixed if is_blend else 0.0
 
 
-def _is_cut(before: Steps, step: _Step, after: Steps, frame_rate: float) -> bool:
+def _is_cut(before: Steps, step: Step, after: Steps, frame_rate: float) -> bool:
     """A step far more novel than its neighbours, after which the old scene does not return."""
     if step.distance < CUT_DISTANCE:
         return False
@@ -184,21 +131,20 @@ def _is_cut(before: Steps, step: _Step, after: Steps, frame_rate: float) -> bool
     least = min(2 * adjacent[-1], MAX_FADE_STEP) if is_faint else 1.2 * adjacent[0]
     if step.distance < least or step.novelty < SUDDEN_NOVELTY:
         return False
-    neighbours = [*_nearest_changes(before, frame_rate), *_nearest_changes(after, frame_rate)]
-    usual = min(median(other.novelty for other in neighbours) if neighbours else 0, BUSY_NOVELTY)
+    neighbours = nearest_changes(before, after, frame_rate)
     stride = max((other.distance for other in neighbours), default=0)
     is_sudden = step.distance > max(SUDDEN_DISTANCE, SUDDEN_RATIO * stride)
     is_recoloured = is_sudden and step.previous.recolouring(step.frame) >= RECOLOURED
     enough = SUDDEN_NOVELTY if is_recoloured else CUT_NOVELTY
     return (
-        step.novelty - usual >= enough
+        step.novelty - usual_novelty(neighbours) >= enough
         and not _is_lesser_half(before, step, after)
         and not _is_flash(before, step, after, frame_rate, enough)
         and not is_amended(step.previous, step.frame)
     )
 
 
-def _is_lesser_half(before: Steps, step: _Step, after: Steps) -> bool:
+def _is_lesser_half(before: Steps, step: Step, after: Steps) -> bool:
     """Changing a frame rate can mix the frames around a cut, which then takes two steps."""
     halves = [(other, other.previous, step.frame) for other in before[:1]]
     halves += [(other, step.previous, other.frame) for other in after[:1]]
@@ -208,14 +154,19 @@ def _is_lesser_half(before: Steps, step: _Step, after: Steps) -> bool:
     )
 
 
-def _nearest_changes(side: Steps, frame_rate: float) -> Steps:
-    """Three steps that show how busy the shot is. Repeated frames would make it seem still."""
-    near = side[: frames_in(REACH_S / 2, frame_rate)]
-    return sorted(near, key=lambda step: step.distance < REPEAT_DISTANCE)[:3]
+def nearest_changes(before: Steps, after: Steps, frame_rate: float) -> Steps:
+    """Three steps a side that show how busy the shot is. Repeats would make it seem still."""
+    sides = (side[: frames_in(REACH_S / 2, frame_rate)] for side in (before, after))
+    ordered = (sorted(side, key=lambda step: step.distance < REPEAT_DISTANCE) for side in sides)
+    return [step for side in ordered for step in side[:3]]
+
+
+def usual_novelty(neighbours: Steps) -> float:
+    return min(median(other.novelty for other in neighbours) if neighbours else 0, BUSY_NOVELTY)
 
 
 def _is_flash(
-    before: Steps, step: _Step, after: Steps, frame_rate: float, novelty: float = CUT_NOVELTY
+    before: Steps, step: Step, after: Steps, frame_rate: float, novelty: float = CUT_NOVELTY
 ) -> bool:
     """Whether a frame shortly before the step matches one shortly after it."""
     length = int(FLASH_S * min(frame_rate, MAX_FRAME_RATE)) + 1
@@ -227,7 +178,7 @@ def _is_flash(
     )
 
 
-def _is_fade(before: Steps, step: _Step, after: Steps, frame_rate: float) -> bool:
+def _is_fade(before: Steps, step: Step, after: Steps, frame_rate: float) -> bool:
     """The end of a run of blank frames, or the start of one long enough to be a shot."""
     reach = frames_in(REACH_S, frame_rate)
     if len(before) < reach or step.is_blank == before[0].is_blank:
@@ -237,37 +188,38 @@ def _is_fade(before: Steps, step: _Step, after: Steps, frame_rate: float) -> boo
         return False
     if is_amended(before[reach // 4].frame, (step, *after)[reach // 4].frame):
         return False  # A slide's first bullet.
-    if _lit(step.frame) > LIT_CONTRAST:
+    if lit(step.frame) > LIT_CONTRAST:
         return not _is_flash(before, step, after, frame_rate)
     # A dark scene may hover around blank without ever fading.
-    return any(_lit(other.frame) > LIT_CONTRAST for other in (before if step.is_blank else after))
+    return any(lit(other.frame) > LIT_CONTRAST for other in (before if step.is_blank else after))
 
 
-def _blend_strength(before: Steps, step: _Step, after: Steps, frame_rate: float) -> float:
-    """How novel the scene is across this frame, where it changes by a straight path.
+def blend_legs(before: Steps, after: Steps, frame_rate: float) -> list[int]:
+    """A quarter of each span for which there is room, in frames."""
+    legs = (frames_in(span_s / 4, frame_rate) for span_s in BLEND_SPANS_S)
+    return [leg for leg in legs if 2 * leg <= min(len(before), len(after))]
+
+
+def blend_over(leg: int, before: Steps, step: Step, after: Steps, slack: float = 1) -> float:
+    """How novel the scene is across this frame, if it changes by a straight path.
 
     In a dissolve or a wipe each pixel goes from its old value to its new one and never turns
     back, so the legs of the path add up to the distance between its ends. Under motion they
     add up to far more.
     """
-    strength = 0.0
-    for span_s in BLEND_SPANS_S:
-        leg = frames_in(span_s / 4, frame_rate)
-        if 2 * leg > min(len(before), len(after)):
-            break
-        first, last = before[2 * leg - 1].frame, after[2 * leg - 1].frame
-        legs = before[leg - 1].frame, step.frame, after[leg - 1].frame
-        distance, path, nearer_end = first.journey(*legs, last)
-        if distance < BLEND_DISTANCE or nearer_end <= 0.3 * distance:
-            continue
-        straightness = (distance / path) ** 2
-        if straightness > BLEND_STRENGTH:
-            span = (*before[: 2 * leg - 1], step, *after[: 2 * leg])
-            if max(map(attrgetter("distance"), span)) < distance / 2:  # No one step does it.
-                found = straightness * first.novelty(last)
-                if found > strength and _is_blend(first, step.frame, last, found):
-                    strength = found
-    return strength
+    first, last = before[2 * leg - 1].frame, after[2 * leg - 1].frame
+    legs = before[leg - 1].frame, step.frame, after[leg - 1].frame
+    distance, path, nearer_end = first.journey(*legs, last)
+    if slack * distance < BLEND_DISTANCE or nearer_end <= 0.3 * distance:
+        return 0.0
+    straightness = slack * (distance / path) ** 2
+    if straightness <= BLEND_STRENGTH:
+        return 0.0
+    span = (*before[: 2 * leg - 1], step, *after[: 2 * leg])
+    if max(map(attrgetter("distance"), span)) >= slack * distance / 2:  # One step does it.
+        return 0.0
+    strength = straightness * first.novelty(last)
+    return strength if _is_blend(first, step.frame, last, strength) else 0.0
 
 
 def _is_blend(first: Signature, middle: Signature, last: Signature, strength: float) -> bool:

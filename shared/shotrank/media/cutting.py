@@ -2,18 +2,23 @@
 
 import math
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
-from itertools import chain, islice
+from functools import partial
+from itertools import batched, chain, islice, tee
 
 from av import VideoFrame
 
 from shotrank.arrays import Image
-from shotrank.media.boundaries import find_boundaries, frames_in
+from shotrank.media import signatures
+from shotrank.media.boundaries import find_boundaries
+from shotrank.media.doubts import Glimpse, settle
 from shotrank.media.evidence import KINDS, Kind
 from shotrank.media.pictures import Geometry, Picture
 from shotrank.media.shots import VIEW_PX, Shot, Window
+from shotrank.media.skimming import Skipped
 from shotrank.media.spectrogram import Spectrogram
+from shotrank.media.steps import frames_in
 from shotrank.media.ticks import Frame, Marked, ticks_of
 from shotrank.media.timing import TimedFrame, timed
 from shotrank.media.views import Sample
@@ -44,22 +49,26 @@ def cut_into_shots(
         yield from shots_of(mark(timed(chain([first], frames), frame_rate), geometry, frame_rate))
 
 
-def mark(
-    frames: Iterable[TimedFrame],
+def mark[Shown: VideoFrame | Skipped](
+    frames: Iterable[TimedFrame[Shown]],
     geometry: Geometry,
     frame_rate: Fraction,
     first_frames: Sequence[int] | None = None,
     batch_s: float = BATCH_S,
+    *,
+    is_skimmed: bool = False,
 ) -> Iterator[Marked]:
     """Shrink each frame, and say whether a shot or a take starts with it.
 
     Args:
         batch_s: Judging several frames in a row is faster, as decoding one empties the CPU's
             caches. It delays them by as much.
+        is_skimmed: Whether some may have been left out, which delays them by two seconds more.
     """
-    small, rate = geometry.scaled(VIEW_PX), float(frame_rate)
-    shrunk = (Frame(Picture.of(frame, small), *times) for frame, *times in frames)
-    found = _mark_boundaries(shrunk, rate, frames_in(batch_s, rate))
+    rate = float(frame_rate)
+    glimpses = _glimpses(frames, partial(Picture.of, geometry=geometry.scaled(VIEW_PX)))
+    glimpses = chain.from_iterable(batched(glimpses, frames_in(batch_s, rate), strict=False))
+    found = _mark_boundaries(settle(glimpses, rate) if is_skimmed else glimpses, rate)
     return _split_long_takes(found, rate) if first_frames is None else _given(found, first_frames)
 
 
@@ -112,16 +121,27 @@ def shots_of(marked: Iterable[Marked]) -> Iterator[Shot]:
         yield Shot(frames, kept[0].start_s, end_s, Sample(kept, end_s).views())
 
 
-def _mark_boundaries(frames: Iterator[Frame], frame_rate: float, at_once: int) -> Iterator[Marked]:
-    undecided: deque[Frame] = deque()
+def _glimpses(
+    frames: Iterable[tuple[VideoFrame | Skipped, float, float]],
+    shrink: Callable[[VideoFrame], Picture],
+) -> Iterator[Glimpse]:
+    recall = None
+    for frame, start_s, end_s in frames:
+        if isinstance(frame, Skipped):  # The first never is.
+            recall = frame.put_aside(shrink)
+        else:
+            picture, recall = shrink(frame), None
+            judged = signatures.Frame(picture)
+        yield Glimpse(picture, judged, start_s, end_s, recall)
 
-    def pictures() -> Iterator[Picture]:
-        while batch := list(islice(frames, at_once)):
-            undecided.extend(batch)
-            yield from (frame.picture for frame in batch)
 
-    for index, is_boundary in enumerate(find_boundaries(pictures(), frame_rate)):
-        yield Marked(undecided.popleft(), is_boundary or not index, is_boundary or not index)
+def _mark_boundaries(glimpses: Iterable[Glimpse], frame_rate: float) -> Iterator[Marked]:
+    judged, doubted, undecided = tee(glimpses, 3)
+    frames, doubts = (it.frame for it in judged), (it.is_doubtful for it in doubted)
+    verdicts = zip(find_boundaries(frames, frame_rate, doubts), undecided, strict=True)
+    for index, (is_boundary, it) in enumerate(verdicts):
+        frame = Frame(it.picture, it.start_s, it.end_s, it.recall is not None)
+        yield Marked(frame, is_boundary or not index, is_boundary or not index)
 
 
 def _split_long_takes(marked: Iterator[Marked], frame_rate: float) -> Iterator[Marked]:

@@ -32,6 +32,8 @@ _FORMATS = (
 )
 _PLAYLIST_MARKS = (b"#EXTM3U", b"ffconcat", b"<MPD", b"[playlist]")
 _LIMITS = {"max_pixels": str(MAX_FRAME_PIXELS)}
+_TOLD = ["width", "height", "colorspace", "color_range", "color_trc"]
+_TOLD += ["bits_per_coded_sample", "reorder_depth"]
 
 HEADERS_ONLY = {
     "codec_whitelist": "none",
@@ -123,13 +125,18 @@ class ReadLog:
 def frames_of(packets: Iterable[av.Packet[Any]], log: ReadLog) -> Iterator[list[VideoFrame]]:
     """Yield the frames that each packet releases, skipping what cannot be decoded."""
     for stream, run in groupby(packets, lambda packet: packet.stream):
-        yield from _decode(cast(VideoStream, stream), run, log)
+        video = cast(VideoStream, stream)
+        yield from decoded(video, _decoder(video), run, log)
 
 
-def _decode(
-    stream: VideoStream, packets: Iterable[av.Packet[Any]], log: ReadLog
+def decoded(
+    stream: VideoStream,
+    decoder: av.VideoCodecContext,
+    packets: Iterable[av.Packet[Any]],
+    log: ReadLog,
 ) -> Iterator[list[VideoFrame]]:
-    form, decoder = stream.container.format.name, _decoder(stream)
+    """As `frames_of`, for one stream and a decoder of it."""
+    form = stream.container.format.name
     margins = stream.codec_context.coded_side_data.get("frame_cropping")
     frames: list[VideoFrame] = []
     for packet in chain(packets, [None]):  # None drains the decoder.
@@ -168,10 +175,20 @@ def _decoder(stream: VideoStream) -> av.VideoCodecContext:
     has_alpha = "1" in (stream.metadata.get("alpha_mode"), stream.metadata.get("ALPHA_MODE"))
     if not (name and has_alpha) or "display_matrix" in own.coded_side_data:
         return own
-    decoder = cast(av.VideoCodecContext, av.CodecContext.create(name, "r"))
-    decoder.thread_count, decoder.options = 1, dict(_LIMITS)
-    decoder.colorspace, decoder.color_range = own.colorspace, own.color_range
-    decoder.color_trc = own.color_trc
+    return another_decoder(stream, name)
+
+
+def another_decoder(
+    stream: VideoStream, name: str | None = None, options: Mapping[str, str] | None = None
+) -> av.VideoCodecContext:
+    """One that has been told all that the container told the stream's own."""
+    own = stream.codec_context
+    decoder = cast(av.VideoCodecContext, av.CodecContext.create(name or own.name, "r"))
+    decoder.thread_count, decoder.options = 1, {**_LIMITS, **(options or {})}
+    for told in _TOLD:
+        setattr(decoder, told, getattr(own, told))
+    if name is None:
+        decoder.codec_tag, decoder.extradata = own.codec_tag, own.extradata
     return decoder
 
 

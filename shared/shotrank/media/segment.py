@@ -16,6 +16,9 @@ from shotrank.media.spectrogram import Spectrogram
 from shotrank.media.ticks import Marked
 from shotrank.media.video import Progress, Video
 
+SKIM_FROM_PX = 720
+"""Smaller frames are so cheap to decode that leaving some out would gain little."""
+
 
 def _ignore(seconds: float) -> None:
     pass
@@ -42,7 +45,7 @@ class Segmenter:
             self.info, keyframe, self.damage = photo
             self._photo = Shot(1, 0.0, 0.0, {"keyframe": keyframe})
         else:
-            self._unread = Video(file)
+            self._unread = Video(file, SKIM_FROM_PX)
             self.info = self._unread.info
 
     def __enter__(self) -> Self:
@@ -107,17 +110,21 @@ class Segmenter:
         start_s = part[0] - LONG_TAKE_S if first_frames is None else 0
         with closing(self._open_before(start_s)) as video:
             frames = video.frames(part, on_progress, sound)
-            yield mark(frames, video.geometry, video.frame_rate, first_frames)
+            yield mark(
+                frames, video.geometry, video.frame_rate, first_frames, is_skimmed=video.is_skimmed
+            )
             self.damage = video.damage()
 
     def _open(self) -> Video:
-        video, self._unread = self._unread or Video(self._file), None
+        video, self._unread = self._unread or Video(self._file, SKIM_FROM_PX), None
         return video
 
     def _open_before(self, time_s: float) -> Video:
         """Start early enough that every boundary from `time_s` on is judged in full context."""
         video = self._open()
-        if time_s <= 0 or video.seek(time_s, context_frames(float(video.frame_rate))):
+        # Which frames are recalled depends on as many again.
+        lead_frames = (1 + video.is_skimmed) * context_frames(float(video.frame_rate))
+        if time_s <= 0 or video.seek(time_s, lead_frames):
             return video
         video.close()
         return self._open()

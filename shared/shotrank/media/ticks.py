@@ -15,6 +15,8 @@ class Frame(NamedTuple):
     picture: Picture
     start_s: float
     end_s: float
+    is_stand_in: bool = False
+    """It was left out, and has the picture of an earlier one."""
 
 
 class Marked(NamedTuple):

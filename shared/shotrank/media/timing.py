@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from av import VideoFrame
 
+from shotrank.media.skimming import Skipped
+
 MAX_STEP_BACK_S = 1
 """Timestamps that fall by more than this have started again, as in joined recordings."""
 
@@ -14,8 +16,8 @@ MAX_BROADCAST_GAP_S = 10
 """Broadcast formats reset their clocks, so there a longer gap is a join and not a pause."""
 
 
-class TimedFrame(NamedTuple):
-    frame: VideoFrame
+class TimedFrame[Shown = VideoFrame](NamedTuple):
+    frame: Shown
     start_s: float
     end_s: float
     """When the frame would end if it were the last."""
@@ -31,12 +33,12 @@ def restarts(step_s: float, is_keyframe: bool, max_gap_s: float) -> bool:
     return not -back_s <= step_s <= max_gap_s
 
 
-def timed(
-    frames: Iterable[VideoFrame],
+def timed[Shown: VideoFrame | Skipped](
+    frames: Iterable[Shown],
     frame_rate: Fraction,
     origin_pts: int | None = None,
     max_gap_s: float = math.inf,
-) -> Iterator[TimedFrame]:
+) -> Iterator[TimedFrame[Shown]]:
     """Give frames strictly rising times, counted from `origin_pts` or else the first frame.
 
     Where timestamps step back, or leap by more than `max_gap_s`, time runs on without a gap.

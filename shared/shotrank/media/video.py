@@ -4,7 +4,7 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import av
 from av import VideoFrame
@@ -17,6 +17,7 @@ from shotrank.media.pacing import Pacer
 from shotrank.media.pictures import Geometry
 from shotrank.media.reading import Reader
 from shotrank.media.shots import VideoInfo
+from shotrank.media.skimming import Skimmer, Skipped, can_be_skimmed
 from shotrank.media.spectrogram import Spectrogram
 from shotrank.media.subtitles import text_streams
 from shotrank.media.timing import MAX_BROADCAST_GAP_S, TimedFrame, restarts, timed
@@ -29,22 +30,35 @@ _CODECS_THAT_RESTART = {"h264", "hevc", "vp8", "vp9", "av1", "mpeg2video", "pror
 
 
 class Video:
-    """One reading of a file: call `frames` or `can_be_shared`, once."""
+    """One reading of a file: call `frames` or `can_be_shared`, once.
 
-    def __init__(self, file: BinaryIO) -> None:
+    Args:
+        skim_from_px: If its shorter side is this long, frames are left out where that is safe.
+    """
+
+    def __init__(self, file: BinaryIO, skim_from_px: float = math.inf) -> None:
         self._reader = reader = Reader(file, hears=True)
         self._container, self._stream, self._format = reader.container, reader.stream, reader.format
         decoder = self._stream.codec_context
-        if decoder.name == "h264" and min(decoder.width, decoder.height) >= 720:
-            # Shrinking hides the block edges, and B-frames pass next to no error on.
-            decoder.options = {**decoder.options, "skip_loop_filter": "bidir"}
+        side_px = min(decoder.width, decoder.height)
+        # Shrinking hides the block edges, and B-frames pass next to no error on.
+        is_rough = decoder.name == "h264" and side_px >= 720
+        self._options = {"skip_loop_filter": "bidir"} if is_rough else {}
+        decoder.options = {**decoder.options, **self._options}
         self._log = decode.ReadLog()
         self.frame_rate = decode.frame_rate(self._stream)
         self._pacer = Pacer(self.frame_rate)
         self._packets = self._pacer.pictures(reader.packets(self._log))
         head = list(islice(self._packets, 1))
         self._packets = chain(head, self._packets)
-        self._batches = self._reader.batches(self._packets, self._log)
+        self.is_skimmed = (
+            side_px >= skim_from_px
+            and self._format in _SEEKABLE_FORMATS
+            and reader.tracks.matte is None
+            and can_be_skimmed(decoder)
+        )
+        self._skimmer = Skimmer(self._stream, self._options) if self.is_skimmed else None
+        self._batches = self._decode(self._packets)
         self._first_frames = next(filter(None, self._batches), [])
         if not self._first_frames:
             raise UnreadableMediaError(f"no frame of the video ({decoder.name}) can be decoded")
@@ -92,11 +106,6 @@ class Video:
             keyframe_s = time_s if packet.is_keyframe else keyframe_s
         return not (self._shortfall() or self._reader.inserts)
 
-    def thin_out(self) -> None:
-        """Leave out the frames that no other needs, if that leaves several a second on time."""
-        if self._format in _SEEKABLE_FORMATS and (self._stream.average_rate or 0) >= 20:
-            self._stream.codec_context.skip_frame = "NONREF"
-
     def seek(self, time_s: float, lead_frames: int) -> bool:
         """Go to a keyframe at least `lead_frames` before a time. If that fails, open afresh."""
         target_pts = (self._origin_pts or 0) + round(time_s / self._tick_s)
@@ -108,7 +117,8 @@ class Video:
                 self._container.seek(pts, stream=self._stream)
                 self._pacer = Pacer(self.frame_rate)
                 packets = self._pacer.pictures(self._reader.packets(self._log))
-                self._batches = self._reader.batches(packets, self._log)
+                self._skimmer = self._skimmer and Skimmer(self._stream, self._options)
+                self._batches = self._decode(packets)
                 self._first_frames = []
                 return True
             back_s *= 2
@@ -116,11 +126,12 @@ class Video:
 
     def frames(
         self, part: tuple[float, float], on_progress: Progress, sound: Spectrogram | None = None
-    ) -> Iterator[TimedFrame]:
+    ) -> Iterator[TimedFrame[VideoFrame | Skipped]]:
         """Decode onwards, and fill `sound` on the way. Progress and damage count within `part`."""
         self._pacer.begin(self._hearing(sound) if sound else None)
         max_gap_s = self._reader.max_gap_s
-        frames = self._watched_frames(part, on_progress)
+        decoded = self._watched_frames(part, on_progress)
+        frames = self._skimmer.frames(decoded) if self._skimmer else decoded
         track_end_s = self._track_end_s()
         for frame, start_s, end_s in timed(frames, self.frame_rate, self._origin_pts, max_gap_s):
             if start_s < track_end_s < end_s:
@@ -154,6 +165,10 @@ class Video:
         if sounds and not any(each.codec_context for each in sounds):
             notes.append("the sound's codec is not known, so it is not heard; convert it to AAC")
         return "; ".join(notes) or None
+
+    def _decode(self, packets: Iterator[av.Packet[Any]]) -> Iterator[list[VideoFrame]]:
+        fed = self._skimmer.packets(packets) if self._skimmer else packets
+        return self._reader.batches(fed, self._log)
 
     def _hearing(self, sound: Spectrogram) -> tuple[Ear, Spectrogram] | None:
         streams = self._reader.heard_streams()

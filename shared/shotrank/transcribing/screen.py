@@ -12,6 +12,7 @@ from shotrank.arrays import Image
 from shotrank.media.images import resize
 from shotrank.media.photos import read_photo
 from shotrank.media.pictures import Geometry, Picture
+from shotrank.media.skimming import Skipped
 from shotrank.media.video import Video
 from shotrank.transcribing.captions import Line, captions
 from shotrank.transcribing.ink import Box
@@ -42,11 +43,12 @@ def read_screen(
     watcher, first_s = Watcher(ocr), max(start_s - STEP_S, 0)
     time_s = until_s = first_s
     with closing(_open_before(file, first_s)) as video:
-        video.thin_out()
         full_px = max(video.geometry.width, video.geometry.height)
         found = video.geometry.scaled(_within(full_px, *_FOUND_PX))
         read = video.geometry.scaled(min(full_px, _READ_PX))
         for frame, _, until_s in video.frames((first_s, end_s), pulse):
+            if isinstance(frame, Skipped):
+                continue
             # A frame that starts a rounding error after a step still belongs to it.
             while time_s < min(until_s - 1e-3, end_s):
                 watcher.see(time_s, Picture.of(frame, found), partial(_rgb, frame, read))
@@ -81,11 +83,11 @@ def _read_photo(ocr: Ocr, image: Image) -> list[Cue]:
 
 
 def _open_before(file: BinaryIO, time_s: float) -> Video:
-    video = Video(file)
+    video = Video(file, skim_from_px=0)
     if time_s <= 0 or video.seek(time_s, 0):
         return video
     video.close()
-    return Video(file)
+    return Video(file, skim_from_px=0)
 
 
 def _rgb(frame: VideoFrame, geometry: Geometry) -> Image:
