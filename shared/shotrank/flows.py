@@ -350,7 +350,8 @@ class Index(
     Flow,
     kind="index",
     stages=[
-        Stage(name, "search.indexing") for name in ("plan_index", "fill_index", "retire_index")
+        *(Stage(name, "search.indexing") for name in ("plan_index", "fill_index", "retire_index")),
+        Stage("seal_shards", "search.sharding", "Indexing shots"),
     ],
 ):
     """Make every shot searchable, by embeddings, by the default features or by sound."""
@@ -378,5 +379,12 @@ class WriteExport(
     handles_s: float = 0
 
 
-class Cleanup(Flow, kind="cleanup", stages=[Stage("cleanup", "upkeep.cleanup", "Cleaning up")]):
+class Cleanup(
+    Flow,
+    kind="cleanup",
+    stages=[
+        Stage("cleanup", "upkeep.cleanup", "Cleaning up"),
+        Stage("renew_shards", "search.sharding", "Indexing shots"),
+    ],
+):
     take_over: bool = False

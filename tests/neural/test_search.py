@@ -9,6 +9,7 @@ from PIL import Image
 from shotrank import Query
 from shotrank.errors import NotFoundError, ShotrankError, UnreadableMediaError
 from shotrank.media.writing import write_video
+from shotrank.search import sharding
 from shotrank.store import tables
 from tests.footage import make_clip
 
@@ -192,3 +193,23 @@ def test_a_long_example_stands_for_what_happens_in_it_or_for_a_time(collection, 
     for example in shot_id, camera:
         with pytest.raises(ShotrankError, match=r"nothing at 21 s.* from 0 to 20 s"):
             collection.similar(example, at_s=21)
+
+
+def test_a_search_seals_a_long_tail_and_finds_the_same(
+    embedded, open_collection, save_network, tiny, monkeypatch
+):
+    before = embedded.search("snow", 100)
+    monkeypatch.setattr(sharding, "LONGEST_TAIL", 10)
+    here = open_collection("unlabelled", text_model=embedded.settings.text_model, concurrency=0)
+
+    assert here.search("snow", 100) == embedded.search("snow", 100) == before
+    here.ingest(tiny("new.mp4"))
+    assert len(here.search("snow", 100)) == 28
+    assert count(here, tables.shards) == 1
+
+    network = str(save_network(size=64, seed=1))
+    assert (
+        len(open_collection("unlabelled", text_model=network, concurrency=0).search("snow", 100))
+        == 28
+    )
+    assert count(here, tables.shards) == 1

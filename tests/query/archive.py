@@ -22,9 +22,10 @@ SPACE = Space("neural", ("made-up",))
 def build(store, n_videos=30, most_shots=180, size=8, levels=40):
     """Every fifth video is live, and every third has a copy. Scores take so many `levels`."""
     rng = np.random.default_rng(0)
+    blob = store.blobs.put_arrays({})
     with store.write("exclusive") as db:
         for name in CONCEPTS:
-            empty = {"blob": "", "detectors": [], "vocabularies": {}, "method": {}}
+            empty = {"blob": blob, "detectors": [], "vocabularies": {}, "method": {}}
             model = versions.add_model(db, concepts.ensure(db, name).id, threshold=0.5, **empty)
             versions.nominate(db, model, job_id=1)
             versions.switch(db, model.id, job_id=1, rollback=False)

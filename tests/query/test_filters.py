@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from shotrank import Collection, Query, ShotrankError
+from shotrank.search import sharding
 from shotrank.search.nearest import Index
 from shotrank.search.periods import period
 from tests.query import archive
@@ -144,6 +145,10 @@ def test_filters_only_take_from_browsing_and_words(
 
 @pytest.fixture(scope="module")
 def index(filled):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sharding, "LONGEST_TAIL", 100)
+        patch.setattr(sharding, "FULL_SHARD", 1000)
+        sharding.tend(filled.store, archive.SPACE.id)
     index = Index(filled.store, archive.SPACE)
     assert index.update()
     return index

@@ -11,7 +11,7 @@ from shotrank.features.catalogue import LANGUAGE, LIKENESS, SOUNDS, encoder_of
 from shotrank.features.sketch import sketch
 from shotrank.flows import FillSketches, Index
 from shotrank.jobs.work import Work
-from shotrank.store import batches, jobs, sketches, vocabularies
+from shotrank.store import batches, jobs, shards, sketches, vocabularies
 from shotrank.store.store import Store
 from shotrank.training.judgements import Judgements
 from shotrank.training.vocabularies import (
@@ -24,7 +24,7 @@ Kind = Literal["neural", "default", "sound"]
 
 FEATURES_OF = {"neural": (LANGUAGE,), "default": LIKENESS, "sound": SOUNDS}
 
-_SHOTS_PER_JOB = 64
+_WINDOWS_A_JOB = 64
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,8 @@ def fill_index(work: Work[Index]) -> None:
             jobs.complete(db, job)
         return
     with store.read() as db:
-        shares = _share_out((row.id, len(row.spans)) for row in sketches.lacking(db, space.id))
+        lacking = sketches.lacking(db, space.id, shards.of_space(db, space.id))
+        shares = share_out(((row.id, len(row.spans)) for row in lacking), _WINDOWS_A_JOB)
     with store.write() as db:
         children = [
             FillSketches(space=space.id, keys=space.keys, batch_ids=some) for some in shares
@@ -100,21 +101,21 @@ def retire_index(work: Work[Index]) -> None:
     """Delete the sketches that the new ones replace."""
     with work.store.write() as db:
         sketches.keep_only(db, work.job.payload.kind, work.job.payload.space)
-        jobs.complete(db, work.job)
+        jobs.advance(db, work.job)
 
 
 def _vocabularies(kind: Kind) -> list[str]:
     return sorted({name for own in FEATURES_OF[kind] if (name := encoder_of(own).vocabulary)})
 
 
-def _share_out(sizes: Iterable[tuple[int, int]]) -> list[list[int]]:
-    """Group batches, given with their numbers of shots, into jobs of about the same size."""
+def share_out(sizes: Iterable[tuple[int, int]], enough: int) -> list[list[int]]:
+    """Group batches, given with their numbers of windows, until each share has `enough`."""
     shares: list[list[int]] = []
     room = 0
-    for batch_id, shots in sizes:
+    for batch_id, size in sizes:
         if room <= 0:
             shares.append([])
-            room = _SHOTS_PER_JOB
+            room = enough
         shares[-1].append(batch_id)
-        room -= shots
+        room -= size
     return shares

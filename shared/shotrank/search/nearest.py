@@ -1,21 +1,24 @@
-"""The sketches of one space in memory, kept in step with the collection, and scanned in full."""
+"""The shots whose sketches lie nearest to a query, kept in step with the collection."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from typing import NamedTuple
 
 import numpy as np
 
-from shotrank.arrays import Codes, Floats, Integers
+from shotrank.arrays import Codes, Floats
 from shotrank.evidence.batches import Place, ShotsGoneError, still_there
 from shotrank.evidence.codes import load_codes
 from shotrank.features.sketch import sketch
 from shotrank.learning.model import Model
-from shotrank.learning.scoring import Panel, unit_rows
-from shotrank.learning.svm import Plane, Points
+from shotrank.learning.scoring import Panel
+from shotrank.learning.svm import Plane
+from shotrank.search import sharding
+from shotrank.search.blocks import Block, units
 from shotrank.search.indexing import Space
-from shotrank.store import selection, sketches, windows
-from shotrank.store.database import Row, chunks
+from shotrank.search.scanning import Scope
+from shotrank.store import candidates, shards, sketches
+from shotrank.store.database import Connection, Row, chunks
 from shotrank.store.points import as_stored
 from shotrank.store.selection import Selection
 from shotrank.store.store import Store
@@ -26,12 +29,13 @@ SHORTLIST = 200
 SHORTLISTED_WINDOWS = 3
 """Of each of those shots."""
 
-_STRICT = 16
-"""A filter that passes under one shot in so many is applied before the scan."""
+_SAMPLE = 128
+"""So many windows tell what share a filter passes."""
 
-_BATCHES_PER_BLOCK = 5000
-_MOST_UPDATES = 500
-"""After this many, the index is read afresh, to join its small blocks and drop dead rows."""
+_NARROWINGS = (candidates.in_batches, 1 / 6), (candidates.in_shots, 1 / 32)
+"""Each way to list where a filter may pass, and the share under which that beats trying."""
+
+_MOST_TAIL_BLOCKS = 16
 
 
 class Hit(NamedTuple):
@@ -45,46 +49,25 @@ class Hit(NamedTuple):
         return Place(self.window.batch_id, self.window.position)
 
 
-class _Block(NamedTuple):
-    points: Points
-    batch_ids: Integers
-    positions: Integers
-    live: Integers
-    """The rows whose batches have not been removed. Among sounds, only those with a track."""
-
-
 class Index:
-    """Not safe for several threads at once."""
+    """A space's shards and its tail. Not safe for several threads at once."""
 
     def __init__(self, store: Store, space: Space) -> None:
         self._store, self.space = store, space
-        self._blocks: list[_Block] = []
-        self._state: Row | None = None
-        self._updates = 0
+        self._state: tuple[list[int], sketches.Tail] | None = None
+        self._shards: dict[int, Block] = {}
+        self._tail: list[tuple[Block, set[int]]] = []
+        """Each with the batches that it was read from."""
+        self._scope: Scope | None = None
 
     def update(self) -> bool:
-        """Take in new sketches and forget removed shots. Returns whether every shot has one."""
+        """Notice new sketches and shards. Returns whether no job has more of them to make."""
         with self._store.read() as db:
-            state = sketches.state_of_batches(db)
-            if state == self._state:
-                return True
-            self._updates += 1
-            if self._updates % _MOST_UPDATES == 0:
-                self._blocks = []
-            published = np.array(sketches.published_batches(db), int)
-            self._blocks = [
-                block._replace(live=block.live[np.isin(block.batch_ids[block.live], published)])
-                for block in self._blocks
-            ]
-            known = np.concatenate([published[:0], *(block.batch_ids for block in self._blocks)])
-            new = np.sort(published[~np.isin(published, known)]).tolist()
-            lacking = len(new)
-            for some in chunks(new, _BATCHES_PER_BLOCK):
-                if rows := sketches.of_batches(db, self.space.id, some):
-                    self._blocks.append(_block(rows, all_rows=self.space.kind != "sound"))
-                    lacking -= len(rows)
-        self._state = None if lacking else state
-        return not lacking
+            sealed = shards.of_space(db, self.space.id)
+            tail = sketches.tail(db, self.space.id, sealed)
+        if (state := ([it.id for it in sealed], tail)) != self._state:
+            self._state, self._scope = state, None
+        return not tail.lacking and tail.windows <= sharding.LONGEST_TAIL
 
     def best_by(self, model: Model, chosen: Selection, n: int) -> list[Hit]:
         """The best shots' best windows, with the scores that a ranking by the model would have.
@@ -113,9 +96,11 @@ class Index:
 
     def centre(self) -> Floats:
         """The mean of the unit sketches. There must be some."""
-        sizes = [len(block.batch_ids) for block in self._blocks]
-        centres = [block.points.centre for block in self._blocks]
-        return np.average(centres, axis=0, weights=sizes).astype(np.float32)
+        blocks = self._everywhere().blocks
+        count = sum(np.isfinite(block.inverses).sum() for block in blocks)
+        total = np.sum([block.total for block in blocks], axis=0)
+        centre: Floats = (total / max(count, 1)).astype(np.float32)
+        return centre
 
     def margins(self, plane: Plane, shot_ids: Sequence[str]) -> dict[str, float]:
         """Each shot's greatest, if it has a sketch."""
@@ -125,65 +110,78 @@ class Index:
 
     @property
     def is_empty(self) -> bool:
-        return not self._blocks
+        return not self._everywhere().size
+
+    def _everywhere(self) -> Scope:
+        """Read only when it is searched: a tail that is about to be sealed may be vast."""
+        while self._scope is None:
+            with self._store.read() as db:
+                sealed = shards.of_space(db, self.space.id)
+                tail = sketches.sketched_in_tail(db, self.space.id, sealed)
+            if self._open(sealed):
+                self._read(tail.keys())
+                blocks = *self._shards.values(), *(block for block, _ in self._tail)
+                self._scope = Scope([(block, None) for block in blocks])
+        return self._scope
+
+    def _open(self, sealed: Sequence[Row]) -> bool:
+        """Returns whether none was lost."""
+        if not sealed or self._shards.keys() != {it.id for it in sealed}:
+            shards.prune_cache(self._store)
+        opened = {
+            it.id: self._shards.get(it.id) or sharding.open_shard(self._store, it) for it in sealed
+        }
+        self._shards = {shard_id: block for shard_id, block in opened.items() if block}
+        return len(self._shards) == len(sealed)
+
+    def _read(self, tail: Set[int]) -> None:
+        """A block is read again if it has lost a batch, and the small ones if there are many."""
+        self._tail = [(block, own) for block, own in self._tail if own <= tail]
+        if len(self._tail) >= _MOST_TAIL_BLOCKS:
+            del self._tail[1:]
+        new = sorted(set(tail).difference(*(own for _, own in self._tail)))
+        block, sizes = sharding.block_of(self._store, self.space.id, new)
+        if block:
+            self._tail.append((block, set(sizes)))
 
     def _nearest(self, query: Floats, chosen: Selection, n: int) -> list[list[Hit]]:
         """For the `n` shots with the greatest products, and any that tie, their leading windows.
 
-        Most filters let so many shots through that trying the best ones is enough, and is cheaper
-        than listing all that pass.
+        The database has the last word on each, so a shard may hold shots that have been removed.
         """
-        if not self._blocks or not n:
+        if not n:
             return []
-        if not (chosen.videos or chosen.shot_ids is not None):
-            for shots, is_all in self._deepening(query, self._blocks, n):
-                with self._store.read() as db:
-                    ids = selection.passing(db, chosen, [own[0].window.shot_id for own in shots])
-                passing = [own for own in shots if own[0].window.shot_id in ids]
-                if len(passing) >= n or is_all:
-                    return _first(passing, n)
-                if len(passing) * _STRICT < len(shots) - _STRICT:
-                    break
-        rounds = self._deepening(query, self._narrowed(chosen), n)
-        return next(_first(shots, n) for shots, is_all in rounds if len(shots) >= n or is_all)
-
-    def _deepening(
-        self, query: Floats, blocks: Sequence[_Block], depth: int
-    ) -> Iterator[tuple[list[list[Hit]], bool]]:
-        """Ever more of the best windows, by shot, and whether those are all."""
-        products = np.concatenate(
-            [own.points.margins(Plane(query, 0.0), own.live) for own in blocks]
+        scope, share = self._narrowed(chosen)
+        found: dict[str, list[Hit]] = defaultdict(list)
+        for products in scope.descending(query.astype(np.float32), round(1.25 * n / share)):
+            with self._store.read() as db:
+                for row in candidates.passing(db, chosen, sorted(products)):
+                    found[row.shot_id].append(Hit(row, products[row.place]))
+            if len(found) >= n:
+                break
+        shots = sorted(
+            (sorted(own, key=_order) for own in found.values()), key=lambda it: _order(it[0])
         )
-        products[np.isnan(products)] = -np.inf
-        batch_ids = np.concatenate([own.batch_ids[own.live] for own in blocks])
-        positions = np.concatenate([own.positions[own.live] for own in blocks])
-        while True:  # One long shot may hold many of the best windows.
-            least = np.partition(products, -depth)[-depth] if depth < len(products) else -np.inf
-            best = np.flatnonzero(products >= least)
-            places = map(Place, batch_ids[best].tolist(), positions[best].tolist(), strict=True)
-            shots = self._by_shot(dict(zip(places, products[best].tolist(), strict=True)))
-            yield shots, len(best) == len(products)
-            depth = 4 * len(best)
+        least = shots[n - 1][0].score if len(shots) >= n else -np.inf
+        return [[it for it in own if it.score >= least] for own in shots if own[0].score >= least]
 
-    def _narrowed(self, chosen: Selection) -> list[_Block]:
-        with self._store.read() as db:
-            rows = selection.places(db, chosen)
-        batch_ids, firsts, counts = np.array([*map(tuple, rows)], int).reshape(-1, 3).T
-        wanted = np.repeat(_joined(batch_ids, firsts), counts) + _ordinals(counts)
-        held = (_joined(own.batch_ids, own.positions)[own.live] for own in self._blocks)
-        return [
-            own._replace(live=own.live[np.isin(places, wanted)])
-            for own, places in zip(self._blocks, held, strict=True)
-        ]
+    def _narrowed(self, chosen: Selection) -> tuple[Scope, float]:
+        """Where to look, and the share of the windows there that seem to pass.
 
-    def _by_shot(self, products: Mapping[Place, float]) -> list[list[Hit]]:
+        Most filters pass so many that trying the best is cheaper than listing them all.
+        """
+        scope = self._everywhere()
+        if chosen.is_everything:
+            return scope, 1
         with self._store.read() as db:
-            rows = windows.at_places(db, list(products))
-        hits = (Hit(row, products[Place(row.batch_id, row.position)]) for row in rows)
-        shots = defaultdict(list)
-        for hit in sorted(hits, key=_order):
-            shots[hit.window.shot_id].append(hit)
-        return list(shots.values())
+            if chosen.shot_ids is not None:
+                return scope.within(candidates.in_shots(db, chosen) or []), 1
+            share = _share(db, scope, chosen)
+            for listing, least in _NARROWINGS:
+                if share < least and (ranges := listing(db, chosen)) is not None:
+                    scope = scope.within(ranges)
+                    share = _share(db, scope, chosen)
+        return scope, share
 
     def _compare(self, hits: Sequence[Hit], example: Mapping[str, Codes]) -> list[Hit]:
         """The same windows, with their mean cosine over the whole features."""
@@ -191,7 +189,7 @@ class Index:
         rows, compared = {hit.place: hit.window for hit in hits}, list[Hit]()
         for places in chunks(list(rows), 500):
             places, codes = self._load(places, queries)
-            each = [unit_rows(codes[key]) @ query for key, query in queries.items()]
+            each = [units(codes[key]) @ query for key, query in queries.items()]
             compared += map(
                 Hit, map(rows.__getitem__, places), np.mean(each, axis=0).tolist(), strict=True
             )
@@ -207,17 +205,11 @@ class Index:
             return self._load(still_there(self._store, places), keys)
 
 
-def _first(shots: list[list[Hit]], n: int) -> list[list[Hit]]:
-    return [own for own in shots if own[0].score >= shots[min(n, len(shots)) - 1][0].score]
-
-
-def _joined(batch_ids: Integers, positions: Integers) -> Integers:
-    return batch_ids * windows.POSITIONS + positions
-
-
-def _ordinals(counts: Integers) -> Integers:
-    """From 0 up to each count, one run after another."""
-    return np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+def _share(db: Connection, scope: Scope, chosen: Selection) -> float:
+    if scope.size <= _SAMPLE:
+        return 1
+    sample = scope.sample(_SAMPLE)
+    return max(len(candidates.passing(db, chosen, sample)), 1) / len(sample)
 
 
 def _order(hit: Hit) -> tuple[float, str, int]:
@@ -233,14 +225,6 @@ def _ranked(hits: Iterable[Hit], n: int) -> list[Hit]:
 
 
 def _direction(codes: Codes) -> Floats:
-    total = unit_rows(codes).sum(axis=0)
+    total = units(codes).sum(axis=0)
     direction: Floats = total / np.linalg.norm(total)
     return direction
-
-
-def _block(rows: Sequence[Row], *, all_rows: bool) -> _Block:
-    batch_ids, shots, parts = zip(*rows, strict=True)
-    codes = np.frombuffer(bytearray().join(parts), np.int8).reshape(sum(shots), -1)
-    points = Points(codes)
-    live = np.flatnonzero(points.present | all_rows)
-    return _Block(points, np.repeat(batch_ids, shots), _ordinals(np.array(shots)), live)

@@ -8,8 +8,8 @@ import numpy as np
 from shotrank.arrays import Codes, Floats
 from shotrank.features.describe import quantise
 from shotrank.features.sketch import sketch
-from shotrank.learning.scoring import unit_rows
 from shotrank.learning.svm import Plane
+from shotrank.search.blocks import units
 
 type Example = Mapping[str, Codes]
 """The features of some windows, by key."""
@@ -47,5 +47,5 @@ class Taste(NamedTuple):
 
 def _mean(examples: Sequence[Codes]) -> Floats:
     """Each has the same say, however many windows it has."""
-    mean: Floats = np.mean([unit_rows(rows).mean(axis=0) for rows in examples], axis=0)
+    mean: Floats = np.mean([units(rows).mean(axis=0) for rows in examples], axis=0)
     return mean

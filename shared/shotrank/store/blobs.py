@@ -143,6 +143,11 @@ class FolderBlobs(Blobs):
         with self._guard(""):
             return [str(self._root.resolve()), self._root.stat().st_ino]
 
+    def path(self, name: str) -> Path:
+        """Of a blob that is there."""
+        with self._guard(name):
+            return (self._root / name).resolve(strict=True)
+
     def create(self) -> None:
         self._root.mkdir(parents=True, exist_ok=True)
 

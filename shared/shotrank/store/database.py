@@ -18,7 +18,7 @@ from shotrank.errors import ShotrankError
 if TYPE_CHECKING:
     from sqlalchemy.dialects.postgresql import Insert
 
-REVISION = "0019"
+REVISION = "0020"
 """The newest migration. Knowing it spares most commands the import of Alembic."""
 
 OUTAGES = (sa.exc.OperationalError, sa.exc.InterfaceError)

@@ -27,6 +27,7 @@ class Store(Database):
         uploads = settings.upload_folder or settings.home / "uploads"
         self.upload_folder = uploads.expanduser().absolute()
         self.clip_folder = settings.home / "clip-cache"  # A clip's name starts with its shot's id.
+        self.shard_folder = settings.home / "shard-cache"
         self._read_thresholds()
 
     @cached_property

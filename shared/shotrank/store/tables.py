@@ -204,6 +204,22 @@ sketches = Table(
     Column("codes", LargeBinary, nullable=False),
 )
 
+# The sketches of a range of batches, sealed in a blob. See `store.shards`.
+shards = Table(
+    "shards",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("space", Key),  # Null once it is retired.
+    Column("first_batch", BigInteger, nullable=False),
+    Column("last_batch", BigInteger, nullable=False),
+    Column("skipped", JSON, nullable=False),  # The batches between those that had no sketches yet.
+    Column("n_batches", Integer, nullable=False),
+    Column("n_windows", Integer, nullable=False),
+    Column("blob", Text, nullable=False),
+    Column("contents", JSON, nullable=False),
+    sqlite_autoincrement=True,
+)
+
 cues = Table(
     "cues",
     metadata,

@@ -64,19 +64,6 @@ def at_times(db: sa.Connection, times_s: Mapping[str, float | None]) -> dict[str
     return found
 
 
-def at_places(db: sa.Connection, places: Sequence[tuple[int, int]]) -> list[Row]:
-    """Given each one's batch and position. Those that were removed are left out."""
-    found = []
-    # SQLite would scan the table for a list of pairs. Each batch is tried with each position
-    # instead, so only a few are asked for at once.
-    for some in chunks(sorted(places), 50):
-        batch_ids, positions = map(set, zip(*some, strict=True))
-        near = windows.c.batch_id.in_(batch_ids), windows.c.position.in_(positions)
-        wanted, rows = set(some), db.execute(sa.select(windows).where(*near))
-        found += [row for row in rows if (row.batch_id, row.position) in wanted]
-    return found
-
-
 def middles(db: sa.Connection, shot_ids: Sequence[str]) -> list[str]:
     """The id of each shot's middle window."""
     last = {window.shot_id: window.ordinal for window in of_shots(db, shot_ids)}

@@ -33,7 +33,7 @@ def cleanup(work: Work[Cleanup]) -> None:
     deleted, foreign = _collect_blobs(store, ownership, kept_for.total_seconds())
     log.info("blobs collected", extra={"deleted": deleted, "of_another_database": foreign})
     with store.write() as db:
-        jobs.complete(db, work.job, Cleanup())
+        jobs.advance(db, work.job, Cleanup())
 
 
 def _collect_features(store: Store) -> None:

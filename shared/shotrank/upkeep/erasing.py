@@ -7,7 +7,17 @@ from pathlib import Path
 
 from shotrank.errors import NotFoundError
 from shotrank.sources.names import Source, content_id, stamp
-from shotrank.store import batches, downloads, erasure, exports, naming, orphans, uploads, videos
+from shotrank.store import (
+    batches,
+    downloads,
+    erasure,
+    exports,
+    naming,
+    orphans,
+    shards,
+    uploads,
+    videos,
+)
 from shotrank.store.owners import FIRST, Ownership, tag_of
 from shotrank.store.store import Store
 
@@ -50,7 +60,7 @@ def erase(store: Store, video: Source) -> Removal:
 
     leftovers = []
     spared = exports.erase(store, video_id) if video_id else 0
-    if spared := spared + _delete_blobs(store, video_id):
+    if spared := spared + _delete_shards(store) + _delete_blobs(store, video_id):
         leftovers.append(f"{spared:,} blobs belong to the collection that this one is a copy of.")
     uploads.collect(store)
     downloads.collect(store)
@@ -112,6 +122,15 @@ def _learners(store: Store, video_id: str) -> list[Learner]:
             if erasure.is_labelled(db, video_id):
                 draws = erasure.unknown_draws(db, set().union(*seen.values()))
     return [learner for learner, own in seen.items() if not own.isdisjoint(draws)]
+
+
+def _delete_shards(store: Store) -> int:
+    """Any that holds removed footage may hold this. The next search or clean-up makes it anew."""
+    with store.read() as db:
+        worn = shards.worn(db)
+    with store.write() as db:
+        shards.retire(db, worn)
+    return shards.collect(store)
 
 
 def _delete_blobs(store: Store, video_id: str | None) -> int:
