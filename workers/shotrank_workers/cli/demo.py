@@ -5,8 +5,8 @@ import shlex
 import typer
 
 from shotrank.errors import ShotrankError
-from shotrank_workers.cli.common import open_collection
-from shotrank_workers.cli.output import note
+from shotrank_workers.cli.common import open_collection, wait
+from shotrank_workers.cli.output import note, show
 from shotrank_workers.cli.training import run_everything
 
 app = typer.Typer()
@@ -16,8 +16,8 @@ _SHEET_SHOTS = 6
 
 @app.command()
 def demo() -> None:
-    """Render a small labelled collection, and run the whole loop on it."""
-    from shotrank.demo import CONCEPTS, render_demo
+    """Render a small labelled collection, rank it, and find what happens in a long take."""
+    from shotrank.demo import CONCEPTS, EVENTS_S, TAKE_S, render_demo
 
     collection = open_collection()
     folder = collection.settings.home / "demo"
@@ -28,13 +28,24 @@ def demo() -> None:
             "SHOTRANK_HOME=shotrank-demo shotrank demo"
         )
     note(f"Rendering footage into {folder}")
-    run_everything(collection, [str(folder)], render_demo(folder))
+    render_demo(folder)
+    run_everything(collection, [str(folder / "reels")], folder / "labels.csv")
+
+    take = folder / "hills.mp4"
+    wait(collection, collection.ingest(take, wait=False).job_ids)
+    events = (f"a {name} from {start:g} to {end:g} s" for name, (start, end) in EVENTS_S.items())
+    print(f"\n{take.name} is one take of {TAKE_S} s, with {' and '.join(events)}.")
+    print("It has no labels, and no model has seen it. These moments were found in it:")
+    moments = sorted(collection.moments(video=take), key=lambda moment: moment.start_s)
+    show(moments, columns=["concept", "score", "start_s", "end_s"])
+
     sheet = collection.settings.home / "contact-sheet.jpg"
     collection.export(CONCEPTS, "sheet", sheet, _SHEET_SHOTS)
 
     print(f"\nThe best shots, with their tomographs: {sheet}")
     url = collection.store.engine.url
-    client = f"sqlite3 {shlex.quote(str(url.database))}" if url.host is None else "psql"
+    is_sqlite = url.get_backend_name() == "sqlite"
+    client = f"sqlite3 {shlex.quote(str(url.database))}" if is_sqlite else "psql"
     print(
         f"To browse and label them: SHOTRANK_HOME={shlex.quote(str(folder.parent))} shotrank serve"
     )

@@ -1,26 +1,20 @@
-"""A small edited and labelled collection, rendered from nothing.
+"""What the demo shows.
 
 Three concepts show the same ball and differ only in how it moves, so no single frame tells them
 apart. The other three differ in appearance. Any of them may stand in any landscape.
 """
 
-from collections.abc import Callable, Iterator
-from itertools import accumulate
-from pathlib import Path
+from collections.abc import Callable, Iterator, Sequence
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
 from shotrank.arrays import Floats, Image
-from shotrank.formats.labels import Label, write_labels
-from shotrank.media.writing import write_video
 
 WIDTH_PX, HEIGHT_PX = 320, 180
 FRAME_RATE = 20
 
-_N_VIDEOS, _N_TEST_VIDEOS = 10, 3
-_SHOTS_PER_CONCEPT = 2
 _DISSOLVE_FRAMES = 8
 _SUBPIXEL_BITS = 4
 
@@ -51,35 +45,6 @@ _PAINTS: list[Colour] = [
 ]
 
 
-def render_demo(folder: Path, seed: int = 0) -> Path:
-    """Write the videos and their labels file into `folder`, and return the labels file."""
-    folder.mkdir(parents=True, exist_ok=True)
-    rng = np.random.default_rng(seed)
-    labels = []
-    for number in range(1, _N_VIDEOS + 1):
-        name = f"reel-{number:02}"
-        shown = [str(concept) for concept in rng.permutation(CONCEPTS * _SHOTS_PER_CONCEPT)]
-        lengths = [round(rng.uniform(1.5, 2.0) * FRAME_RATE) for _ in shown]
-        write_video(folder / f"{name}.mp4", _edit(shown, lengths, rng), FRAME_RATE)
-        labels += [
-            Label(
-                f"{name}.mp4",
-                concept,
-                positive=concept == subject,
-                start_s=(end - length) / FRAME_RATE,
-                end_s=end / FRAME_RATE,
-                group=name,
-                split="test" if number > _N_VIDEOS - _N_TEST_VIDEOS else "train",
-            )
-            for subject, length, end in zip(shown, lengths, accumulate(lengths), strict=True)
-            for concept in CONCEPTS
-        ]
-    path = folder / "labels.csv"
-    with path.open("w", encoding="utf-8", newline="") as out:
-        write_labels(labels, out)
-    return path
-
-
 def render_shot(concept: str, seed: int, seconds: float = 1.5) -> Iterator[Image]:
     """Yield one shot of a concept at `FRAME_RATE`. The seed picks the landscape and the subject."""
     rng = np.random.default_rng([seed, CONCEPTS.index(concept)])
@@ -87,8 +52,25 @@ def render_shot(concept: str, seed: int, seconds: float = 1.5) -> Iterator[Image
     return _film(concept, palette, round(seconds * FRAME_RATE), rng)
 
 
-def _edit(concepts: list[str], lengths: list[int], rng: Generator) -> Iterator[Image]:
-    """Join shots with cuts and one dissolve. Neighbours never share a palette."""
+def render_take(
+    concept: str, times_s: tuple[float, float], seconds: float, rng: Generator
+) -> Iterator[Image]:
+    """Yield what a fixed camera sees: a landscape, with the concept in it between two times."""
+    landscape, paint = _landscape(_PALETTES[0], WIDTH_PX, rng), _SUBJECTS[concept](rng)
+    for index in range(round(seconds * FRAME_RATE)):
+        frame = landscape.copy()
+        if times_s[0] <= (time_s := index / FRAME_RATE) < times_s[1]:
+            paint(frame, time_s)
+        yield frame
+
+
+def render_reel(
+    concepts: Sequence[str | None], lengths: Sequence[int], rng: Generator
+) -> Iterator[Image]:
+    """Join shots of so many frames with cuts and one dissolve. None is an empty landscape.
+
+    Neighbours never share a palette.
+    """
     palettes = np.cumsum(rng.integers(1, len(_PALETTES), len(concepts))) % len(_PALETTES)
     dissolving = rng.integers(len(concepts) - 1)
     tail: list[Image] = []
@@ -102,15 +84,16 @@ def _edit(concepts: list[str], lengths: list[int], rng: Generator) -> Iterator[I
         tail = frames[length:]
 
 
-def _film(concept: str, palette: Floats, n_frames: int, rng: Generator) -> Iterator[Image]:
+def _film(concept: str | None, palette: Floats, n_frames: int, rng: Generator) -> Iterator[Image]:
     pan_px = int(rng.choice([-1, 0, 0, 1]))
     landscape = _landscape(palette, WIDTH_PX + n_frames, rng)
-    paint = _SUBJECTS[concept](rng)
+    paint = concept and _SUBJECTS[concept](rng)
     start_s = rng.uniform(0, 10)
     for index in range(n_frames):
         left = pan_px * index + (n_frames if pan_px < 0 else 0)
         frame = landscape[:, left : left + WIDTH_PX].copy()
-        paint(frame, start_s + index / FRAME_RATE)
+        if paint:
+            paint(frame, start_s + index / FRAME_RATE)
         yield frame
 
 
