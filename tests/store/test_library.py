@@ -26,6 +26,15 @@ def initials(collection, **options):
     return "".join(it.source.rpartition("/")[2][0] for it in collection.videos.list(**options))
 
 
+def test_names_sort_by_the_values_of_their_numbers(any_collection):
+    names = ["tape 2 of 9", "Tape 2 of 10", "tape 09", "Tape 10", "tape 100", "tape " + "9" * 20]
+    any_collection.ingest([f"/shelf/{name}.mp4" for name in sorted(names)], wait=False)
+
+    listed = any_collection.videos.list(sort="name")
+
+    assert [it.source for it in listed] == [f"/shelf/{name}.mp4" for name in names]
+
+
 def test_videos_are_searched_sorted_and_paged(stocked, database_url):
     [sent] = stocked.videos.list(search="tapes")
     searches = {

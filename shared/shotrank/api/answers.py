@@ -94,8 +94,8 @@ class Answers:
     def _not_wrong(self, concept_id: int, found: list[Finding]) -> list[Finding]:
         peaks = [verdicts.Stretch(it.shot_id, it.video_id, *it.peak_s) for it in found]
         with self._store.read() as db:
-            said = verdicts.of_stretches(db, concept_id, peaks)
-        return [it for it in found if said.get(it.shot_id, True)]
+            wrong = verdicts.denied(db, concept_id, peaks)
+        return [it for it in found if it.shot_id not in wrong]
 
     def _originals(self) -> Originals:
         from shotrank.search.duplicates import Originals

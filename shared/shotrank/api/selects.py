@@ -1,6 +1,5 @@
 """What an export holds: a bin's picks or the answers to queries, less what was marked wrong."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import PurePath
@@ -12,9 +11,8 @@ from shotrank.errors import NotFoundError, ShotrankError
 from shotrank.formats.excerpts import Entry
 from shotrank.media.shots import Sense
 from shotrank.search.query import Channels, Filters, Query, Some, listed
-from shotrank.sources.names import Source
+from shotrank.sources.names import Source, natural_key
 from shotrank.store import bins, concepts, verdicts
-from shotrank.store.database import chunks
 from shotrank.store.public import Order
 from shotrank.store.store import Store
 
@@ -110,7 +108,7 @@ class Selector:
         if not rows:
             raise ShotrankError("All of it is marked wrong. To export it anyway, keep wrong shots.")
         if source_order:
-            rows.sort(key=lambda row: (_natural(row[1]), row[0].video_id, row[0].peak_start_s))
+            rows.sort(key=lambda row: (natural_key(row[1]), row[0].video_id, row[0].peak_start_s))
         return Selects([entry for entry, _ in rows], handles_s, n_wrong)
 
     def _queries(self, asked: Asked, given: dict[str, Any]) -> list[Query]:
@@ -155,15 +153,11 @@ class Selector:
     def _wrong(self, query: Query, page: Sequence[Match]) -> set[str]:
         if query.concept is None:
             return set()
-        said: dict[str, bool] = {}
         peaks = [
             verdicts.Stretch(it.shot_id, it.video_id, it.peak_start_s, it.peak_end_s) for it in page
         ]
         with self._store.read() as db:
-            concept_id = concepts.find(db, query.concept).id
-            for some in chunks(peaks):
-                said |= verdicts.of_stretches(db, concept_id, some)
-        return {shot_id for shot_id, is_right in said.items() if not is_right}
+            return verdicts.denied(db, concepts.find(db, query.concept).id, peaks)
 
     def _of_bin(self, name: str, n: int | None, keep_wrong: bool) -> tuple[list[_Row], int]:
         with self._store.read() as db:
@@ -202,9 +196,3 @@ def _of_pick(bin: str, pick: Pick) -> _Row:
         wrong=pick.wrong,
     )
     return entry, pick.source
-
-
-def _natural(name: str) -> list[str | int]:
-    """Tape 2 comes before tape 10."""
-    parts = re.split(r"([0-9]{1,18})", name.casefold())
-    return [int(part) if place % 2 else part for place, part in enumerate(parts)]

@@ -16,8 +16,15 @@ from shotrank.suffixes import MEDIA_SUFFIXES
 
 Source = str | os.PathLike[str]
 
+NATURAL_DIGITS = 18
+
 _CHUNK_BYTES = 1 << 20
 _STREAM_SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "srt", "udp", "tcp")
+
+
+def natural_key(name: str) -> str:
+    """Sorts names in any letter case, with tape 2 before tape 10."""
+    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(NATURAL_DIGITS), name.lower())
 
 
 def scheme(location: str) -> str:

@@ -14,6 +14,7 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
 from shotrank.errors import ShotrankError
+from shotrank.sources.names import natural_key
 
 if TYPE_CHECKING:
     from sqlalchemy.dialects.postgresql import Insert
@@ -69,6 +70,8 @@ class Database:
             )
             pragma = f"PRAGMA synchronous = {'NORMAL' if redoable else 'FULL'}"
             sa.event.listen(self.engine, "connect", lambda raw, _: raw.execute(pragma))
+            function = "natural_key", 1, natural_key
+            sa.event.listen(self.engine, "connect", lambda raw, _: raw.create_function(*function))
         elif parsed.get_backend_name() in ("postgresql", "postgres"):
             self.engine = sa.create_engine(
                 parsed.set(drivername="postgresql+psycopg"),

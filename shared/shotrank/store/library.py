@@ -11,7 +11,7 @@ from typing import Any, Literal, get_args
 import sqlalchemy as sa
 
 from shotrank.errors import ShotrankError
-from shotrank.sources.names import public_name
+from shotrank.sources.names import NATURAL_DIGITS, public_name
 from shotrank.store import catalogue
 from shotrank.store.database import chunks
 from shotrank.store.public import VideoStatus, records, video_list
@@ -68,7 +68,7 @@ def page(
         # One IN, without an OR, is a join. PostgreSQL would otherwise search anew for each row.
         identity = sa.func.coalesce(_listed.video_id, _listed.source)
         query = query.where(identity.in_(_fitting(db, word, prefix)))
-    keys = _key(wish.sort), *_listed["source", "video_id"]
+    keys = _key(db, wish.sort), *_listed["source", "video_id"]
     order = (sa.nulls_last(key.desc() if wish.reverse else key.asc()) for key in keys)
     rows = records(db, VideoStatus, query.order_by(*order).limit(limit).offset(offset))
     video_ids = [row.video_id for row in rows if row.video_id]
@@ -88,16 +88,25 @@ def page(
     return list(map(listed, rows))
 
 
-def _key(sort: Sort) -> sa.ColumnElement[Any]:
+def _key(db: sa.Connection, sort: Sort) -> sa.ColumnElement[Any]:
     source = _listed.source
     folder = sa.func.rtrim(source, sa.func.replace(source, "/", ""))
     return {
         "source": source,
-        "name": sa.func.lower(sa.func.substr(source, sa.func.length(folder) + 1)),
+        "name": _natural(db, sa.func.substr(source, sa.func.length(folder) + 1)),
         "ingested": _listed.ingested_at,
         "recorded": _listed.recorded_at,
         "length": _listed.duration_s,
     }[sort]
+
+
+def _natural(db: sa.Connection, name: sa.ColumnElement[str]) -> sa.ColumnElement[str]:
+    """`natural_key`, which only SQLite can call."""
+    if db.dialect.name == "sqlite":
+        return sa.func.natural_key(name)
+    zeros = "0" * NATURAL_DIGITS
+    padded = sa.func.regexp_replace(sa.func.lower(name), "[0-9]+", rf"{zeros}\&", "g")
+    return sa.func.regexp_replace(padded, f"0+(?=[0-9]{{{NATURAL_DIGITS}}})", "", "g")
 
 
 def _fitting(db: sa.Connection, word: str, prefix: str) -> sa.CompoundSelect[str]:

@@ -60,6 +60,12 @@ def of_stretches(
     return {key: any(row["positive"] for row in rows) for key, rows in covered.items() if rows}
 
 
+def denied(db: sa.Connection, concept_id: int, stretches: Sequence[Stretch]) -> set[str]:
+    """The ids of the stretches that are marked wrong."""
+    said = (of_stretches(db, concept_id, some) for some in chunks(stretches))
+    return {key for own in said for key, is_right in own.items() if not is_right}
+
+
 def counts(db: sa.Connection, concept: str | None = None) -> dict[tuple[str, bool], int]:
     """How many shots have each verdict, by concept."""
     key = _shot_labels.c.concept, _shot_labels.c.positive
