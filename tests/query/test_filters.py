@@ -190,6 +190,12 @@ def test_words_to_avoid_take_out_what_a_search_for_them_finds(filled):
     assert [it.shot_id for it in filled.top("goal", 500, avoid=["fog"])] == kept != goals[:500]
 
 
+def test_a_mistyped_key_is_answered_with_those_in_use(filled):
+    assert filled.top("goal", meta={"SERIES": "no such value"}) == []
+    with pytest.raises(ShotrankError, match=r"key 'seires'. The keys in use are: series, \w"):
+        filled.top("goal", meta={"seires": "News"})
+
+
 def test_results_have_keys_and_metadata(filled):
     [shot] = filled.top("goal", 1, video="K-3")
     pairs = query(

@@ -10,7 +10,7 @@ from shotrank.errors import ShotrankError
 from shotrank.media.shots import Sense
 from shotrank.search.periods import When, period
 from shotrank.sources.names import Source
-from shotrank.store import concepts, selection
+from shotrank.store import catalogue, concepts, selection
 from shotrank.store.database import Connection
 from shotrank.store.public import Order
 from shotrank.store.selection import Selection
@@ -103,9 +103,12 @@ class Query:
         before = None if self.until is None else period(self.until)[1]
         if since and before and since >= before:
             raise ShotrankError(f"No time is both since {self.since} and until {self.until}.")
+        meta = {key: listed(values) for key, values in (self.meta or {}).items()}
+        for key, values in meta.items():
+            catalogue.check_key(db, key, values)
         return Selection(
             videos=[selection.videos_named(db, name) for name in listed(self.video)],
-            meta={key: listed(values) for key, values in (self.meta or {}).items()},
+            meta=meta,
             since=since,
             before=before,
             longer_s=self.longer,

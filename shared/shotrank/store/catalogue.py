@@ -5,16 +5,19 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
+from difflib import get_close_matches
 from itertools import islice
 
 import sqlalchemy as sa
 
+from shotrank.errors import NotFoundError
 from shotrank.formats.fields import fold
 from shotrank.store.database import Row, chunks
 from shotrank.store.public import Utc
 from shotrank.store.tables import catalogue_keys, metadata_values, sources, videos
 
 MAX_KEYS_LISTED = 500
+_MAX_KEYS_NAMED = 12
 
 _value = metadata_values.c
 _DATES = sa.select(
@@ -56,6 +59,18 @@ def term(key: str, value: str) -> int:
 def having(key: str, values: Iterable[str]) -> sa.Select[str]:
     """The ids of the videos that have any of the values under a key."""
     return sa.select(_value.video_id).where(_value.term.in_({term(key, it) for it in values}))
+
+
+def check_key(db: sa.Connection, key: str, values: Iterable[str]) -> None:
+    """Refuse a key that no video has. The keys are read only if none of the values is in use."""
+    if db.scalar(sa.select(having(key, values).exists())):
+        return
+    in_use = {fold(it): it for it in sorted(db.scalars(sa.select(_value.key).distinct()))}
+    if fold(key) not in in_use:
+        likeliest = get_close_matches(fold(key), in_use, _MAX_KEYS_NAMED, cutoff=0)
+        names = ", ".join(in_use[it] for it in likeliest) + ", …" * (len(in_use) > len(likeliest))
+        remedy = f"The keys in use are: {names}." if in_use else "None has any metadata yet."
+        raise NotFoundError(f"No video has the metadata key {key[:100]!r}. {remedy}")
 
 
 def of_videos(db: sa.Connection, video_ids: Iterable[str]) -> dict[str, Entry]:
