@@ -9,13 +9,18 @@ from tests.words.films import slideshow, spoken, write
 
 
 @pytest.fixture
-def user(page, without_neural, collection, tmp_path):
+def worded(without_neural, collection, tmp_path):
     collection.ingest(film := slideshow(tmp_path / "news.mp4", n_shots=3))
     said = [spoken(2, "good evening"), spoken(11, "the <b>old</b> lighthouse keeper waves")]
     write(collection, film, "speech", said)
     write(collection, film, "subtitle", [Cue(11, 14, "le vieux gardien", track="fr")])
-    with running(collection) as url:
-        yield User(page, collection, url)
+    return collection
+
+
+@pytest.fixture
+def user(page, worded):
+    with running(worded) as url:
+        yield User(page, worded, url)
         page.close()  # Before its requests fail.
 
 
@@ -44,3 +49,17 @@ def test_a_search_shows_what_matched_and_a_word_plays_from_its_time(user, page):
 
     user.visit("shots?text=lighthouse&in=screen")
     expect(page.get_by_text("No words match")).to_be_visible()
+
+
+@pytest.mark.parametrize("is_refined", [False, True])
+def test_an_export_of_words_says_what_its_search_says_of_unready_footage(
+    worded, connect, is_refined
+):
+    client, [shot] = connect(worded), worded.browse.shots(n=1)
+    asked = {"in": "speech", "like": [shot.shot_id] * is_refined}
+
+    export = client.get("/api/export", params=asked | {"search": "lighthouse"})
+    search = client.get("/api/search", params=asked | {"text": "lighthouse"})
+
+    assert ("not searchable yet" in export.headers["Shotrank-Notes"]) is is_refined
+    assert bool(search.json()["job_id"]) is is_refined

@@ -16,6 +16,7 @@ from shotrank.formats.exports import EXPORTS
 from shotrank.store.public import Order
 from shotrank_workers.web.common import Count, Key, Name, Scratch, Seconds, Serial, Served, Text
 from shotrank_workers.web.filters import Examples, Filtered
+from shotrank_workers.web.searching import prepare_example, prepare_text
 
 router = APIRouter(tags=["exports"])
 
@@ -61,11 +62,9 @@ def _wish(
     where = cast(Any, in_[-1] if in_ and similar else in_)
     job_id = None
     if similar:
-        # Only a stored shot: the collection would take any other string for a path.
-        similar = collection.videos.shot(similar).shot_id
-        job_id = collection.prepare_search(for_text=False, for_sound=where == "sound")
-    elif search and "picture" in collection.searches(where):
-        job_id = collection.prepare_search()
+        job_id = prepare_example(collection, similar, where)
+    elif search:
+        job_id = prepare_text(collection, where, bool(like or unlike))
     notes = ["Footage that is not searchable yet was left out."] if job_id else []
     choices = Choices(
         **filters,

@@ -16,6 +16,7 @@ from shotrank.words.cues import Channel
 from shotrank_workers.web.common import Count, Key, Name, Offset, Seconds, Served, Text
 from shotrank_workers.web.filters import After, Examples, Filtered
 from shotrank_workers.web.playback import PART_S, count_parts
+from shotrank_workers.web.searching import prepare_example, prepare_text
 
 router = APIRouter(tags=["shots"])
 
@@ -53,8 +54,7 @@ def search(
     in_: Annotated[list[Channel] | None, Query(alias="in")] = None,
 ) -> Found:
     """The shots in which a text is best seen, said or shown. Pictures need the `neural` extra."""
-    is_seen = "picture" in collection.searches(in_)
-    job_id = collection.prepare_search(for_text=is_seen) if is_seen or like or unlike else None
+    job_id = prepare_text(collection, in_, bool(like or unlike))
     found = collection.search(
         text, n, in_=in_, like=like, unlike=unlike, after=after, wait=False, **filters
     )
@@ -99,11 +99,9 @@ def find_similar(
     in_: Annotated[Sense, Query(alias="in")] = "picture",
 ) -> Found:
     """With `at_s`, the example is only the shot's window at that time of its video."""
-    # Only a stored shot: the collection would take any other string for a path.
-    stored = collection.videos.shot(shot_id).shot_id
-    job_id = collection.prepare_search(for_text=False, for_sound=in_ == "sound")
+    job_id = prepare_example(collection, shot_id, in_)
     found = collection.similar(
-        stored, n, at_s=at_s, in_=in_, like=like, unlike=unlike, after=after, wait=False, **filters
+        shot_id, n, at_s=at_s, in_=in_, like=like, unlike=unlike, after=after, wait=False, **filters
     )
     return Found(job_id, found)
 
