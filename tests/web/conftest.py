@@ -9,6 +9,7 @@ from shotrank.features import neural
 from shotrank_workers.web.app import create_app
 from tests.footage import make_take
 from tests.serving import chromium
+from tests.web.user import NUMBERS, TOKEN, User, running
 
 PATIENCE_MS = 120_000
 
@@ -38,7 +39,7 @@ def take(tmp_path_factory):
 @pytest.fixture(scope="session")
 def yard_home(trained_home, take, tmp_path_factory):
     home = shutil.copytree(trained_home, tmp_path_factory.mktemp("yard") / "home")
-    with Collection(home) as collection:
+    with Collection(home, concurrency=0) as collection:
         collection.ingest(take)
         timeline = collection.browse.timeline(str(take))
         busy = np.array([end_s - start_s < 5 for start_s, end_s in timeline.windows])
@@ -78,3 +79,31 @@ def page(browser):
     yield page
     page.close()
     assert not faults
+
+
+@pytest.fixture(scope="module")
+def site(trained_home, tmp_path_factory):
+    """A server that does no jobs. A test does them when it wants one to end."""
+    home = shutil.copytree(trained_home, tmp_path_factory.mktemp("site") / "home")
+    allowed = tmp_path_factory.mktemp("allowed")
+    with (
+        Collection(home, token=TOKEN, ingest_folders=[str(allowed)], concurrency=0) as collection,
+        running(collection) as url,
+    ):
+        yield collection, url
+
+
+@pytest.fixture
+def user(page, site, without_neural):
+    collection, url = site
+    page.request.post(f"{url}/api/session", data={"token": TOKEN})
+    yield User(page, collection, url)
+    collection.jobs.cancel()
+    for job in collection.jobs.list("failed"):
+        collection.jobs.dismiss(job.id)
+
+
+@pytest.fixture
+def fresh():
+    """A name that no concept has."""
+    return f"fresh{next(NUMBERS)}"

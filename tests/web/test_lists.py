@@ -22,7 +22,7 @@ def site(trained_home, tmp_path_factory):
     tape = make_tape(folder / "tapes" / "tape.mov", 0, "01:00:00:00")
     noise = np.random.default_rng(0).integers(0, 255, (9, 12, 3), np.uint8)
     PIL.Image.fromarray(noise).resize((1200, 900)).save(photo := tape.with_name("scan.tif"))
-    with Collection(shutil.copytree(trained_home, folder / "home")) as collection:
+    with Collection(shutil.copytree(trained_home, folder / "home"), concurrency=0) as collection:
         collection.ingest(tape, id="T-1", meta={"Place": "<b>Oslo</b>"})
         collection.ingest(photo)
         with running(collection) as url:

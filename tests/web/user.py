@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 from shotrank_workers.web.app import create_app
 from shotrank_workers.web.server import listen
 
+TOKEN = "correct-horse-battery-staple"
 NUMBERS = itertools.count()
 
 

@@ -42,7 +42,8 @@ export class Deck {
     const [time, verb, sound, range] = ["strong.time", "span", "span", "span.range"].map((it) =>
       h(it),
     );
-    this.parts = { time, verb, sound, range, purpose: h("strong.purpose"), said: h("span.row") };
+    this.parts = { time, verb, sound, range, said: h("span.row") };
+    this.parts.purpose = h("strong.purpose.changes");
     [this.parts.score, this.parts.keep] = [h("span.score.muted"), h("span")];
     const controls = h(
       "div.stack.grow",
@@ -50,12 +51,12 @@ export class Deck {
       h(
         "div.actions",
         press("button", () => this.toggle(), verb, key("Space")),
-        press("button", () => this.mark("start_s"), "In", key("I")),
-        press("button", () => this.mark("end_s"), "Out", key("O")),
-        press("button.wide", () => this.keep(), this.parts.keep, key("B")),
-        press("button.yes", () => this.judge(true), "Right", key("Y")),
-        press("button.no", () => this.judge(false), "Wrong", key("N")),
-        press("button", () => this.undo(), "Undo", key("U")),
+        press("button.changes", () => this.mark("start_s"), "In", key("I")),
+        press("button.changes", () => this.mark("end_s"), "Out", key("O")),
+        press("button.wide.changes", () => this.keep(), this.parts.keep, key("B")),
+        press("button.yes.changes", () => this.judge(true), "Right", key("Y")),
+        press("button.no.changes", () => this.judge(false), "Wrong", key("N")),
+        press("button.changes", () => this.undo(), "Undo", key("U")),
         press("button.quiet", () => (video.muted = !video.muted), sound),
         press("button.quiet", () => this.close(), "Close", key("Esc")),
       ),
@@ -235,6 +236,6 @@ function labelHere(label) {
   const remove = () => api.remove(`labels/${label.label_id}`).catch(api.ifMissing()).then(changed);
   return [
     h("span.muted", `${span(label, 1)} is marked ${label.positive ? "right" : "wrong"}.`),
-    button("button.link", "Remove the label", remove),
+    button("button.link.changes", "Remove the label", remove),
   ];
 }

@@ -53,6 +53,10 @@ export const empty = (title, ...children) => h("div.empty", h("h2", title), chil
 export const meter = (share) => h("span.meter", { "--share": share ?? 0, "aria-hidden": "true" });
 export const key = (name) => h("kbd", { "aria-hidden": "true" }, name);
 
+/** What a key does, for a legend. */
+export const keyHint = ([name, text, { changes } = {}]) =>
+  h(changes ? "span.changes" : "span", h("kbd", name), text);
+
 export function table(headings, rows) {
   const head = h(
     "thead",

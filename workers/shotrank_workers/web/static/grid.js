@@ -2,7 +2,7 @@
 
 import * as api from "./api.js";
 import * as bins from "./bins.js";
-import { ask, button, fill, h, isShown, key, onKeys, toast } from "./dom.js";
+import { ask, button, fill, h, isShown, key, keyHint, onKeys, toast } from "./dom.js";
 import { picked, togglePicked, tray } from "./examples.js";
 import { count, decimal, fileName, keyOf, link, seen, span, stretchOf, viewUrl } from "./format.js";
 import * as labels from "./labels.js";
@@ -16,15 +16,15 @@ const PAGE = 96;
 const REREAD_BIN_MS = 15_000;
 const WORDS = { true: "right", false: "wrong" };
 const LEGEND = [
-  ["Y", "Right"],
-  ["N", "Wrong"],
+  ["Y", "Right", { changes: true }],
+  ["N", "Wrong", { changes: true }],
   ["← ↑ ↓ →", "Move"],
-  ["U", "Undo"],
-  ["R", "Retrain"],
+  ["U", "Undo", { changes: true }],
+  ["R", "Retrain", { changes: true }],
   ["Space", "Play"],
   ["M", "More like this"],
-  ["B", "Add to bin"],
-  ["X", "Pick as example"],
+  ["B", "Add to bin", { changes: true }],
+  ["X", "Pick as example", { changes: true }],
   ["V", "Video"],
 ];
 const REFINING = [
@@ -61,13 +61,12 @@ export class Grid {
     this.viewer = new Viewer(this);
     this.subject = h("strong.purpose");
     const end = h("div");
-    const entry = ([name, text]) => h("span", h("kbd", name), text);
     const keys = h(
       "div.keys",
-      LEGEND.flatMap((it) => (refine && it[0] === "M" ? REFINING : [it])).map(entry),
+      LEGEND.flatMap((it) => (refine && it[0] === "M" ? REFINING : [it])).map(keyHint),
     );
-    const undo = button("button.touch", "Undo label", () => this.undo());
-    const state = h("div.aims", this.subject, bins.binBadge(signal));
+    const undo = button("button.touch.changes", "Undo label", () => this.undo());
+    const state = h("div.aims.changes", this.subject, bins.binBadge(signal));
     this.legend = h("footer.legend", tray, state, keys, labeller && undo);
     this.element = h("section.shots", this.list, end, this.legend);
     this.nearEnd = new IntersectionObserver((seen) => seen.at(-1).isIntersecting && this.more(), {
@@ -152,7 +151,7 @@ export class Grid {
       h("button.frame", { onclick: act(() => this.viewer.open()) }, picture),
       shot.rank && h("span.rank", { "aria-hidden": "true" }, shot.rank),
       h(
-        "div.tools",
+        "div.tools.changes",
         tool("keep", "☆", "Add to the bin", () => bins.toggle(shot, this.pickedAs)),
         tool("pick", "+", "Pick as example", () => togglePicked(shot)),
         tool("yes", "✓", "Right", () => this.judge(true, { scroll: false })),
@@ -413,9 +412,9 @@ export async function freeGrid(load, visit, { refine } = {}) {
   }
   const controls = h(
     "div.actions",
-    h("label.inline", "Label as", input),
+    h("label.inline.changes", "Label as", input),
     names,
-    labeller && button("button.primary", ["Retrain now", key("R")], retrain),
+    labeller && button("button.primary.changes", ["Retrain now", key("R")], retrain),
   );
   return [grid, controls];
 }

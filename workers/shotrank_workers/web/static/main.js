@@ -51,7 +51,11 @@ async function show({ afresh = true } = {}) {
     each.ariaCurrent = each.dataset.section === section ? "page" : null;
   // The page that is being left stays in sight for a while, but must take no label.
   main.inert = main.ariaBusy = true;
-  const content = await render({ page, query, signal, linkedTo }).catch(explain);
+  const content = await api
+    .setup()
+    .then(showSession)
+    .then(() => render({ page, query, signal, linkedTo }))
+    .catch(explain);
   if (signal.aborted) return;
   fill(main, content);
   main.inert = main.ariaBusy = false;

@@ -82,8 +82,7 @@ export async function entryPanel(video, signal) {
   };
   await reread();
   watch(reread, { signal, everyMs: 20_000 });
-  const { read_only } = await api.setup();
-  return h("section.panel.entry", facts, !read_only && button("button", "Edit metadata", edit));
+  return h("section.panel.entry", facts, button("button.changes", "Edit metadata", edit));
 }
 
 function entryFacts({ recorded_at, ingested_at, keys, metadata }) {

@@ -45,7 +45,7 @@ export async function modelsTab(labeller, signal) {
 function versions(labeller, models, results, measure) {
   const concept = labeller.name;
   const manage = h(
-    "div.actions",
+    "div.actions.changes",
     button("button", "Rename", () => askRename(labeller)),
     button("button.danger", "Remove", () => askRemove(concept)),
   );
@@ -78,11 +78,11 @@ function versions(labeller, models, results, measure) {
         h("p.muted", `From ${count(positives, "positive")} in ${count(scenes, "scene")}`),
     ],
     ["inactive", "rejected"].includes(state) &&
-      button("button", "Promote", () => promote(concept, version)),
+      button("button.changes", "Promote", () => promote(concept, version)),
   ];
   const back =
     models.length > 1 &&
-    button("button", "Roll back", () => rollBack(concept), {
+    button("button.changes", "Roll back", () => rollBack(concept), {
       title: "Return to the model that the active one replaced",
     });
   return [

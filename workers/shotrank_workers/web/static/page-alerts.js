@@ -23,7 +23,8 @@ export async function alertsPage({ signal }) {
     h(
       "header.page",
       h("div.grow", h("h1", "Alerts"), h("p.muted", about)),
-      alert_hosts.length > 0 && button("button.primary", "New rule", () => askRule(alert_hosts)),
+      alert_hosts.length > 0 &&
+        button("button.primary.changes", "New rule", () => askRule(alert_hosts)),
     ),
     !alert_hosts.length && noHosts(),
     failures,
@@ -33,7 +34,7 @@ export async function alertsPage({ signal }) {
 
 function noHosts() {
   return h(
-    "section.panel.stack",
+    "section.panel.stack.changes",
     h("h2", "No host is allowed yet"),
     h(
       "p.muted",
@@ -103,7 +104,7 @@ function rulesPanel(rules, canAdd) {
         .map(([state, n]) => `${n} ${state}`)
         .join(", ") || null,
       h(
-        "div.actions",
+        "div.actions.changes",
         button("button", "Test", test),
         button("button.quiet.danger", "Remove", () => askRemove(rule)),
       ),
@@ -144,7 +145,7 @@ function failuresPanel(failures) {
       ),
     ],
     h(
-      "div.actions",
+      "div.actions.changes",
       button("button", "Retry", retry(`alerts/failures/${id}`)),
       button("button.quiet", "Dismiss", () => api.remove(`alerts/failures/${id}`).then(changed)),
     ),
@@ -152,7 +153,7 @@ function failuresPanel(failures) {
   const heading = h(
     "div.row",
     h("h2.grow.fault", "Not delivered"),
-    failures.length > 1 && button("button", "Retry all", retry("alerts/failures")),
+    failures.length > 1 && button("button.changes", "Retry all", retry("alerts/failures")),
   );
   return (
     failures.length > 0 &&

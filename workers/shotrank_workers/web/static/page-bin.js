@@ -2,7 +2,7 @@
 
 import * as api from "./api.js";
 import { bin, choose, drop, move, readBin, undo } from "./bins.js";
-import { button, empty, fill, h, key, onKeys } from "./dom.js";
+import { button, empty, fill, h, key, keyHint, onKeys } from "./dom.js";
 import { openExport } from "./exporting.js";
 import { decimal, fileName, isSameName, link, pickUrl, span } from "./format.js";
 import { askDelete, askRename, howToPick, totals } from "./page-bins.js";
@@ -11,10 +11,10 @@ import { redraw, watch } from "./watch.js";
 
 const LEGEND = [
   ["↑ ↓", "Choose"],
-  ["[ ]", "Earlier or later"],
+  ["[ ]", "Earlier or later", { changes: true }],
   ["Space", "Play and trim"],
-  ["Del", "Remove"],
-  ["Z", "Undo"],
+  ["Del", "Remove", { changes: true }],
+  ["Z", "Undo", { changes: true }],
 ];
 
 /** To open a bin is to work on it, so picks go to it from then on. */
@@ -78,7 +78,6 @@ export async function binPage({ query, signal }) {
 
   const renamed = () => location.replace(link("bin", { bin: bin.name }));
   const deleted = () => location.replace(link("bins"));
-  const entry = ([name, text]) => h("span", h("kbd", name), text);
   return [
     h(
       "header.page",
@@ -86,10 +85,10 @@ export async function binPage({ query, signal }) {
       h(
         "div.actions",
         stored &&
-          button("button.quiet.danger", "Delete", () =>
+          button("button.quiet.danger.changes", "Delete", () =>
             askDelete(bin.name, bin.picks.length, deleted),
           ),
-        stored && button("button.quiet", "Rename", () => askRename(bin.name, renamed)),
+        stored && button("button.quiet.changes", "Rename", () => askRename(bin.name, renamed)),
         all,
         exporter,
       ),
@@ -99,8 +98,8 @@ export async function binPage({ query, signal }) {
       place,
       h(
         "footer.legend",
-        h("div.keys", LEGEND.map(entry)),
-        button("button.touch", ["Undo last change", key("Z")], undo),
+        h("div.keys", LEGEND.map(keyHint)),
+        button("button.touch.changes", ["Undo last change", key("Z")], undo),
       ),
     ),
   ];
@@ -158,7 +157,7 @@ function rows(picks, trimmer, mark) {
         ),
       ),
       h(
-        "div.row",
+        "div.row.changes",
         shot_id && end_s > start_s && tool("trim", "Trim", `Trim pick ${place}`, open),
         tool("up", "↑", "Move earlier", () => move(pick, (at) => at - 1), place === 1),
         tool("down", "↓", "Move later", () => move(pick, (at) => at + 1), place === picks.length),

@@ -16,7 +16,7 @@ export async function binsPage({ signal }) {
     h(
       "header.page",
       h("div.grow", h("h1", "Bins"), about),
-      button("button.primary", "New bin", askNew),
+      button("button.primary.changes", "New bin", askNew),
     ),
     place,
   ];
@@ -25,7 +25,10 @@ export async function binsPage({ signal }) {
 export const totals = (picks, duration_s) => `${count(picks, "pick")} · ${clock(duration_s)}`;
 
 export const howToPick = () => [
-  h("p", "Add a shot or a moment to a bin with its ☆ button, in any list or while it plays."),
+  h(
+    "p.changes",
+    "Add a shot or a moment to a bin with its ☆ button, in any list or while it plays.",
+  ),
   h("a.button", { href: link("shots") }, "Browse shots"),
 ];
 
@@ -39,7 +42,7 @@ function list(bins, current) {
         h("p.muted", totals(picks, duration_s)),
       ),
       h(
-        "div.actions",
+        "div.actions.changes",
         name === current
           ? h("span.state.active", "Picks go here")
           : button("button.quiet", "Pick into it", () => choose(name)),

@@ -104,11 +104,11 @@ export async function conceptPage(visit) {
   const actions = h(
     "div.actions",
     exporter,
-    button("button.primary", [verb, tab !== "models" && key("R")], retrain),
+    button("button.primary.changes", [verb, tab !== "models" && key("R")], retrain),
   );
   const tabs = Object.entries(TABS).map(([each, label]) =>
     h(
-      "a",
+      each === "holdout" ? "a.changes" : "a", // A draw of hold-out shots is noted.
       {
         href: link("concept", { concept: concept.name, tab: each }),
         "aria-current": each === tab && "page",
@@ -173,7 +173,7 @@ function listOf(labeller, path, query) {
 
 async function noShots(labeller, tab, refusal, signal) {
   const href = link("shots", { concept: labeller.name });
-  const browse = h("a.button", { href }, "Label shots from the whole collection");
+  const browse = h("a.button.changes", { href }, "Label shots from the whole collection");
   if (tab === "moments") {
     const href = link("concept", { concept: labeller.name, tab: "threshold" });
     const why = "Nothing reaches the threshold, or there is no model yet.";

@@ -54,8 +54,8 @@ export async function conceptsPage({ signal }) {
         "aria-label": "Filter concepts",
         oninput,
       }),
-    button("button", "Retrain all", () => train()),
-    button("button.primary", "New concept", () => newConcept()),
+    button("button.changes", "Retrain all", () => train()),
+    button("button.primary.changes", "New concept", () => newConcept()),
   );
   const summary = `${count(concepts.length, "concept")} over ${count(status.shots, "shot")} of ${count(status.videos, "video")}`;
   return [
@@ -125,7 +125,7 @@ function welcome(shots, videos) {
       "Show shotrank what you are looking for, and it ranks every shot in the collection.",
     ),
     h(
-      "ol.steps",
+      "ol.steps.changes",
       step("Add footage", footage, go("footage", "Add footage", !shots)),
       step(
         "Start a concept",

@@ -143,7 +143,7 @@ function queuePanel(jobs, queues, stages) {
     jobName(job),
     job.state === "queued" && !job.error ? "Waiting for a worker" : describeJob(job, stages),
     job.state !== "queued" && jobProgress(job),
-    button("button.quiet", "Cancel", () => api.post(`jobs/${job.id}/cancel`).then(changed)),
+    button("button.quiet.changes", "Cancel", () => api.post(`jobs/${job.id}/cancel`).then(changed)),
   ];
   const heading = h("div.row", h("h2.grow", "Queue"), h("span.muted", counts.join(" · ")));
   return (
@@ -156,7 +156,7 @@ function failuresPanel(jobs) {
     jobName(job),
     plainly(job.error ?? ""),
     h(
-      "div.actions",
+      "div.actions.changes",
       button("button", "Retry", () => api.post(`jobs/${job.id}/retry`).then(changed)),
       button("button.quiet", "Dismiss", () => api.remove(`jobs/${job.id}`).then(changed)),
     ),
@@ -164,8 +164,9 @@ function failuresPanel(jobs) {
   const heading = h(
     "div.row",
     h("h2.grow.fault", "Failed"),
-    jobs.length > 1 && button("button", "Retry all", () => api.post("jobs/retry").then(changed)),
-    jobs.length > 1 && button("button.quiet", "Dismiss all", askDismissAll),
+    jobs.length > 1 &&
+      button("button.changes", "Retry all", () => api.post("jobs/retry").then(changed)),
+    jobs.length > 1 && button("button.quiet.changes", "Dismiss all", askDismissAll),
   );
   return (
     jobs.length > 0 &&

@@ -74,7 +74,7 @@ async function noShots(text) {
     const hint = "Subtitles are read at ingest, and speech and screen text by transcribing.";
     return empty("No words match", h("p", hint));
   }
-  const add = h("a.button.primary", { href: link("footage") }, "Add footage");
+  const add = h("a.button.primary.changes", { href: link("footage") }, "Add footage");
   return empty("No shots yet", h("p", "Shots appear here as videos are ingested."), add);
 }
 
@@ -110,7 +110,7 @@ function tabs(title, labels, query, name, current) {
 
 function everything(query) {
   const { order = "mixed" } = query;
-  const hint = h("p.muted", "Pick a few examples to start a concept, or name one and label.");
+  const hint = h("p.muted.changes", "Pick a few examples to start a concept, or name one and label.");
   return {
     title: h("div.grow", h("h1", "Shots"), hint),
     tabs: tabs("Order", ORDERS, query, "order", order),
@@ -125,7 +125,7 @@ function searched(query) {
   const heading = h("h1", /^["“].*["”]$/.test(text) ? text : `“${text}”`);
   const keep = button("button.link", "Make this search a concept", () => newConcept(text));
   return {
-    title: h("div.grow", heading, h("p", keep)),
+    title: h("div.grow", heading, h("p.changes", keep)),
     tabs: tabs("Where to search", PLACES, query, "in", place ?? ""),
     path: "search",
     terms: { text, in: place },

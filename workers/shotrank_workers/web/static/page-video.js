@@ -35,7 +35,7 @@ export async function videoPage(visit) {
     h("p.muted", facts.filter(Boolean).join(" · ")),
   );
   controls.prepend(
-    button("button.quiet.danger", "Remove", () => askRemove(video, shots)),
+    button("button.quiet.danger.changes", "Remove", () => askRemove(video, shots)),
     h("a.button", { href: link("shots", { video: video.video_id }) }, "Filter its shots"),
   );
   const plays = shots.at(-1)?.end_s > 0;

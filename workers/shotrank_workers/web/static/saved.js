@@ -42,8 +42,8 @@ export async function openSaved({ page, query }) {
     const line = h(
       "li.row",
       h("a.grow", { href: link(search.page, search.query), onclick }, name),
-      button("button.quiet", "Rename", rename, { "aria-label": `Rename ${name}` }),
-      button("button.quiet.danger", "Delete", remove, { "aria-label": `Delete ${name}` }),
+      button("button.quiet.changes", "Rename", rename, { "aria-label": `Rename ${name}` }),
+      button("button.quiet.danger.changes", "Delete", remove, { "aria-label": `Delete ${name}` }),
     );
     return line;
   }
@@ -68,5 +68,7 @@ export async function openSaved({ page, query }) {
     autofocus: !searches.length,
     oninput: () => fill(question),
   });
-  ask("Saved searches", "Save", save, draw(), fault, field("Save this search", name), question);
+  const naming = field("Save this search", name);
+  ask("Saved searches", "Save", save, draw(), fault, naming, question);
+  for (const it of [naming, name.form.querySelector(".primary")]) it.classList.add("changes");
 }

@@ -23,7 +23,7 @@ export const sessionControls = [readOnly, leave];
 
 export function showSession({ needs_token, read_only }) {
   [readOnly.hidden, leave.hidden] = [!read_only, !needs_token];
-  document.querySelector("[data-section=tokens]").hidden = read_only;
+  document.body.classList.toggle("read-only", read_only);
 }
 
 async function signOut() {

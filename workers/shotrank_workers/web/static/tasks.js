@@ -182,7 +182,7 @@ function made({ concept, version, state }) {
 }
 
 function setAside({ concept, version, reason }) {
-  const anyway = button("button.link", "Use it anyway", () => promote(concept, version));
+  const anyway = button("button.link.changes", "Use it anyway", () => promote(concept, version));
   return h("p", name(concept), `: version ${version} was set aside. ${reason} `, anyway);
 }
 

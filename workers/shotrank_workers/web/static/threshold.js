@@ -64,7 +64,7 @@ export async function thresholdTab(labeller, signal) {
     changed();
     await show();
   };
-  const reset = button("button.quiet", "Back to the default", () => set({}));
+  const reset = button("button.quiet.changes", "Back to the default", () => set({}));
   await show();
   watch(async () => ((concept = await labeller.concept()), describe()), { signal });
 
@@ -75,10 +75,10 @@ export async function thresholdTab(labeller, signal) {
       () => set({ threshold: +number.value }),
       slider,
       number,
-      h("button.primary", "Set threshold"),
+      h("button.primary.changes", "Set threshold"),
     ),
     form(
-      "form.actions",
+      "form.actions.changes",
       () => set({ precision: +precision.value }),
       h("label.inline", "or a precision of", precision),
       h("button", "Set precision"),

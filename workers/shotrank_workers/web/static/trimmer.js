@@ -153,7 +153,7 @@ export class Trimmer {
         press("button", () => this.playPick(), ["Play the pick", key("P")]),
         press("button.quiet", () => (this.player.video.muted ^= true), parts.sound),
       ),
-      h("div.actions", end("start_s", "In", "I"), end("end_s", "Out", "O")),
+      h("div.actions.changes", end("start_s", "In", "I"), end("end_s", "Out", "O")),
     );
     const { pick } = this;
     parts.controls.classList.toggle("idle", !(pick.end_s > pick.start_s));
@@ -169,7 +169,7 @@ export class Trimmer {
       parts.controls,
       h(
         "div.actions.onward",
-        press("button.quiet", undo, ["Undo", key("Z")]),
+        press("button.quiet.changes", undo, ["Undo", key("Z")]),
         pick.shot_id && h("a.button.quiet", { href }, "Video"),
         h(
           "div.keys.grow",

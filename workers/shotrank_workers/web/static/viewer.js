@@ -105,9 +105,9 @@ export class Viewer {
     const title = h("div.grow", h("h2", { title: shot.source }, fileName(shot.source)), times);
     const actions = h(
       "div.actions",
-      press("button.yes", () => grid.judge(true), "Right", key("Y")),
-      press("button.no", () => grid.judge(false), "Wrong", key("N")),
-      press("button.keep", () => this.togglePick(), "", key("B")),
+      press("button.yes.changes", () => grid.judge(true), "Right", key("Y")),
+      press("button.no.changes", () => grid.judge(false), "Wrong", key("N")),
+      press("button.keep.changes", () => this.togglePick(), "", key("B")),
       h("span.grow"),
       press("button.quiet", () => grid.back(), "Previous", key("←")),
       press("button.quiet", () => grid.moveTo(grid.at + 1), "Next", key("→")),
@@ -124,7 +124,7 @@ export class Viewer {
       title,
       press("button.quiet", () => this.close(), "Close", key("Esc")),
     );
-    const controls = h("div.controls", h("strong.purpose"), actions, onward);
+    const controls = h("div.controls", h("strong.purpose.changes"), actions, onward);
     fill(this.content, header, screen, controls, tomographs, facts);
     this.focus();
 
