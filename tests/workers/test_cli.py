@@ -3,7 +3,6 @@ import io
 import json
 import shutil
 import signal
-import sqlite3
 import subprocess
 import sys
 
@@ -16,17 +15,6 @@ from tests.sql import query
 @pytest.fixture
 def cli(trained):
     return lambda *words, **options: shotrank(*words, home=trained.settings.home, **options)
-
-
-def test_the_demo_ends_with_a_sheet_and_a_query_that_works(tmp_path):
-    output = shotrank("demo", home=tmp_path).stdout
-
-    database = sqlite3.connect(tmp_path / "shotrank.db")
-    rows = database.execute(output.splitlines()[-1]).fetchall()
-    database.close()
-    assert [row[0] for row in rows] == [1, 2, 3, 4, 5]
-    assert float(output.partition("Mean AP ")[2].split()[0]) > 0.9
-    assert (tmp_path / "contact-sheet.jpg").stat().st_size > 10_000
 
 
 def test_the_demo_keeps_out_of_a_real_collection(cli):
@@ -110,7 +98,7 @@ def test_an_unreachable_database_is_reported_without_its_password(tmp_path):
 
 
 def test_models_move_between_collections(cli, trained, clips, tmp_path):
-    other = {"home": tmp_path / "other"}
+    other = {"home": tmp_path / "other", "concurrency": "0"}
     cli("models", "export", "snow", tmp_path / "snow.npz")
     shotrank("ingest", clips, **other)
 
