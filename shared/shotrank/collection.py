@@ -395,10 +395,10 @@ class Collection:
 
     def status(self) -> Status:
         with self.store.read() as db:
-            return status.of_collection(db)
+            return status.of_collection(db, self.settings.keep_days)
 
     def cleanup(self, *, wait: bool = True, take_over: bool = False) -> int:
-        """Collect the scores, blobs and jobs that have outlived the retention. Returns the job.
+        """Expire old footage, and collect what has outlived the retention. Returns the job.
 
         Args:
             take_over: This database is the only one that uses the storage, so it may delete what

@@ -379,6 +379,10 @@ class WriteExport(
     handles_s: float = 0
 
 
+class Expire(Flow, kind="expire", stages=[Stage("expire", "upkeep.expiring", "Expiring footage")]):
+    pass
+
+
 class Cleanup(
     Flow,
     kind="cleanup",

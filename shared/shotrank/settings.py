@@ -52,6 +52,8 @@ class Settings(BaseSettings):
     reselect_cron: str = "0 3 * * 0"
     cleanup_cron: str = "30 4 * * *"
     retention_days: NonNegativeFloat = 7
+    keep_days: PositiveFloat | None = None
+    expire_cron: str = "@hourly"
 
     token: str | None = Field(default=None, repr=False)
     ingest_folders: Annotated[tuple[str, ...], NoDecode] = ()

@@ -1,4 +1,4 @@
-"""`shotrank beat`: start retraining, selection and clean-up, each on its cron setting.
+"""`shotrank beat`: start retraining, selection, clean-up and expiry, each on its cron setting.
 
 A run is claimed and queued in one SQL transaction. Two beats therefore start it once, a run
 that was missed starts late rather than never, and Redis plays no part.
@@ -12,17 +12,22 @@ from datetime import UTC, datetime
 from cronsim import CronSim, CronSimError
 
 from shotrank.errors import ShotrankError
-from shotrank.flows import Cleanup, Train
+from shotrank.flows import Cleanup, Expire, Train
 from shotrank.jobs.process import outlasting
 from shotrank.settings import Settings
-from shotrank.store import dispatch, jobs
+from shotrank.store import dispatch, jobs, watches
 from shotrank.store.database import OUTAGES
 from shotrank.store.store import Store
 
 log = logging.getLogger(__name__)
 
 # Selection comes before retraining, since it retrains too and only one runs at a time.
-TASKS = {"reselect": Train(mode="reselect"), "retrain": Train(mode="retrain"), "cleanup": Cleanup()}
+TASKS = {
+    "reselect": Train(mode="reselect"),
+    "retrain": Train(mode="retrain"),
+    "cleanup": Cleanup(),
+    "expire": Expire(),
+}
 
 _NICKNAMES = {  # cronsim reads all the rest of cron, but not these.
     "@hourly": "0 * * * *",
@@ -71,6 +76,8 @@ def start_due(store: Store, schedule: dict[str, str], *, eager: bool = True) -> 
     started = []
     for name, expression in schedule.items():
         with store.write() as db:
+            if name == "expire" and not watches.any_expire(db, store.settings.keep_days):
+                continue
             last = dispatch.last_run(db, name, if_never=0 if eager else None)
             if is_due(expression, *last) and not jobs.requested(db, type(TASKS[name])):
                 dispatch.note_run(db, name)

@@ -1,6 +1,7 @@
 """`shotrank watch`: keep a collection fed from folders, S3 prefixes and live streams."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -16,9 +17,11 @@ from shotrank.jobs.process import outlasting
 from shotrank.sources.arrivals import FolderArrivals, PrefixArrivals
 from shotrank.sources.listing import Listing, check_bucket, summary
 from shotrank.sources.names import check_url, is_stream, locate, public_name, scheme
-from shotrank.store import streams
+from shotrank.store import streams, watches
 from shotrank.store.database import chunks
 from shotrank.store.sources import Request
+from shotrank.store.store import Store
+from shotrank.store.tables import UNWATCHED
 from shotrank_workers.watch_stream import StreamSlot, follow
 from shotrank_workers.worker import Worker
 
@@ -34,27 +37,34 @@ _LONGEST_REST_S = 300
 
 
 def watch(
-    collection: Collection, sources: Sequence[str], stop: threading.Event, meta: Meta | None = None
+    collection: Collection,
+    sources: Sequence[str],
+    stop: threading.Event,
+    meta: Meta | None = None,
+    keep_days: float | None = None,
 ) -> None:
-    """Run until stopped. Each poll has a thread, so that a dead mount holds up no other."""
+    """Run until stopped. Each poll has a thread, so that a dead mount holds up no other.
+
+    Args:
+        keep_days: For all the footage of these sources, earlier too, in place of the setting.
+    """
+    watches.check_days(keep_days)
     store, settings = collection.store, collection.settings
+    locations = list(dict.fromkeys(map(locate, sources)))
+    for location in locations:
+        _check(location)
     polls: list[tuple[Callable[[], None], float]] = []
     slots, fence = [], intake.own_folders(store)
-    for location in dict.fromkeys(map(locate, sources)):
-        if is_stream(location) or scheme(location) in ("http", "https"):
-            check_url(location)
-            slots.append(StreamSlot(store, Request(location, meta=meta)))
-        elif scheme(location) == "s3":
-            _check_bucket(location)
-            polls.append((Feeder(collection, PrefixArrivals(location, fence), meta), PREFIX_POLL_S))
-        elif scheme(location) or Path(location).is_file():
-            raise ShotrankError(
-                f"{public_name(location)} is not a folder, an S3 prefix or a stream. "
-                "For a single file, use `shotrank ingest`."
-            )
+    for location in locations:
+        key = _declare(store, location, keep_days)
+        if scheme(location) == "s3":
+            objects = PrefixArrivals(location, fence)
+            polls.append((Feeder(collection, objects, meta, key), PREFIX_POLL_S))
+        elif scheme(location):
+            slots.append(StreamSlot(store, Request(location, meta=meta, watch=key)))
         else:
-            arrivals = FolderArrivals(location, settings.settle_s, fence=fence)
-            polls.append((Feeder(collection, arrivals, meta), FOLDER_POLL_S))
+            files = FolderArrivals(location, settings.settle_s, fence=fence)
+            polls.append((Feeder(collection, files, meta, key), FOLDER_POLL_S))
 
     log.info("watcher started", extra={"folders": len(polls), "streams": len(slots)})
     keep_polling(partial(streams.expire_recordings, store), EXPIRY_POLL_S, stop)
@@ -81,6 +91,26 @@ def keep_polling(poll: Callable[[], None], every_s: float, stop: threading.Event
     threading.Thread(target=repeat, daemon=True).start()
 
 
+def _check(location: str) -> None:
+    if is_stream(location) or scheme(location) in ("http", "https"):
+        check_url(location)
+    elif scheme(location) == "s3":
+        _check_bucket(location)
+    elif scheme(location) or Path(location).is_file():
+        raise ShotrankError(
+            f"{public_name(location)} is not a folder, an S3 prefix or a stream. "
+            "For a single file, use `shotrank ingest`."
+        )
+
+
+def _declare(store: Store, location: str, keep_days: float | None) -> str:
+    with store.write() as db:
+        key = watches.declare(db, location, keep_days)
+    if (days := keep_days or store.settings.keep_days) and days < math.inf:
+        log.info("footage will expire", extra={"source": public_name(location), "keep_days": days})
+    return key
+
+
 def _check_bucket(url: str) -> None:
     """Say at once if the bucket or the extra is missing, but wait for a server that is away."""
     try:
@@ -97,8 +127,10 @@ class Feeder:
         collection: Collection,
         arrivals: FolderArrivals | PrefixArrivals,
         meta: Meta | None = None,
+        watch: str = UNWATCHED,
     ) -> None:
         self._collection, self._arrivals, self._meta = collection, arrivals, meta
+        self._watch = watch
         self._logged: dict[str, str] = {}
 
     def __call__(self) -> None:
@@ -106,7 +138,8 @@ class Feeder:
         listing = Listing(dict(ready) if isinstance(ready, dict) else dict.fromkeys(ready))
         listing.sift(partial(intake.known, self._collection.store), self._arrivals.present)
         if requests := [
-            Request(at, etag=etag, meta=self._meta) for at, etag in listing.found.items()
+            Request(at, etag=etag, meta=self._meta, watch=self._watch)
+            for at, etag in listing.found.items()
         ]:
             job_ids = self._collection.enqueue(requests, only_new=True)
             log.info("files found", extra={"files": len(requests), "queued": len(job_ids)})

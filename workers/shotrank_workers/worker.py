@@ -43,7 +43,7 @@ class Worker:
     def __init__(self, store: Store, queues: Sequence[str] = jobs.QUEUES) -> None:
         self._store, self._queues = store, queues
         # A collection that has no `beat` must not fill its disk either.
-        self._schedule = read_schedule(store.settings, ["cleanup"])
+        self._schedule = read_schedule(store.settings, ["cleanup", "expire"])
         self._scheduled_at = -math.inf
         self.slots: list[RunnerSlot] = []
         self.healthy_at = time.monotonic()

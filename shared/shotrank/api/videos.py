@@ -9,7 +9,7 @@ from typing import BinaryIO
 from shotrank.errors import NotFoundError, ShotrankError
 from shotrank.ingest import copies
 from shotrank.sources.names import Source, public_name
-from shotrank.store import library, naming, public, sources, uploads
+from shotrank.store import library, naming, public, shedding, sources, uploads
 from shotrank.store import videos as stored
 from shotrank.store.database import Connection
 from shotrank.store.library import ListedVideo, Sort
@@ -140,8 +140,11 @@ class Videos:
         """
         if erase:
             return erasing.erase(self._store, video)
-        with self._store.write("exclusive") as db:
+        with self._store.read() as db:
             named = naming.find(db, video)
+        if named.video_id and not named.source_ids:
+            shedding.pare(self._store, named.video_id)
+        with self._store.write("exclusive") as db:
             if named.key is not None:
                 stored.remove_key(db, named.key, named.source_ids)
             elif named.source_ids:

@@ -63,10 +63,10 @@ def discard(db: sa.Connection, batch_ids: Sequence[int]) -> None:
     remove(db, batches.c.id.in_(batch_ids))
 
 
-def remove_abandoned(db: sa.Connection) -> None:
-    """Remove what jobs had stored before they were cancelled, restarted or discarded."""
+def abandoned(db: sa.Connection) -> Sequence[int]:
+    """Those that were staged for a job that is gone."""
     no_job = ~sa.exists().where(jobs.c.id == batches.c.job_id)
-    remove(db, batches.c.job_id.is_not(None) & no_job)
+    return db.scalars(sa.select(batches.c.id).where(batches.c.job_id.is_not(None), no_job)).all()
 
 
 def remove_packs(

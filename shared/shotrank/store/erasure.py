@@ -70,9 +70,16 @@ def all_models(db: sa.Connection) -> Sequence[Row]:
     return db.execute(joined.order_by(concepts.c.name, models.c.version)).all()
 
 
-def withdraw(db: sa.Connection, video_id: str) -> None:
+def jobs_naming(db: sa.Connection, video_id: str) -> Sequence[int]:
+    """This reads every job, so it is done without a lock."""
+    naming = _PAYLOAD.contains(video_id) | _job.error.contains(video_id)
+    return db.scalars(sa.select(_job.id).where(naming)).all()
+
+
+def withdraw(db: sa.Connection, video_id: str, job_ids: Sequence[int]) -> None:
     """Stop all work on a video and remove it, noting its blobs. Needs the exclusive lock."""
-    cutting = _job.source_id.is_not(None) & _PAYLOAD.contains(video_id)
+    suspects = _job.id.in_([*job_ids, *db.scalars(sa.select(_job.id).filter_by(state="running"))])
+    cutting = suspects & _job.source_id.is_not(None) & _PAYLOAD.contains(video_id)
     for job in db.execute(sa.select(_job.id, _job.source_id).where(cutting)).all():
         unread = sources.c.id == job.source_id, sources.c.video_id.is_(None)
         db.execute(sa.update(sources).where(*unread).values(former_video_id=video_id))
@@ -90,8 +97,6 @@ def withdraw(db: sa.Connection, video_id: str) -> None:
     db.execute(sa.update(sources).where(*following).values(former_video_id=video_id))
     searches.erase(db, video_id, _names_of(db, holders(db, video_id)))  # While it has its keys.
     videos.remove(db, video_id)
-    outbox.erase(db, video_id)
-    batches.remove_abandoned(db)
 
 
 def blobs_of(db: sa.Connection, video_id: str | None) -> set[str]:
@@ -110,22 +115,16 @@ def examples_of_trainings(db: sa.Connection) -> tuple[set[str], set[str]]:
     return over, needed
 
 
-def forget(db: sa.Connection, video_id: str) -> list[str]:
-    """Delete what names a withdrawn video. Returns the vocabularies that learned from it."""
-    labels.erase(db, video_id)
-    metadata.erase(db, video_id)
-    bins.erase(db, video_id)
-    held = db.execute(sa.select(sources).where(sources.c.former_video_id == video_id)).all()
-    searches.erase(db, video_id, _names_of(db, held))
-    db.execute(sa.update(sources).filter_by(former_video_id=video_id).values(former_video_id=None))
+def scrub(db: sa.Connection, video_id: str) -> list[str]:
+    """Take a withdrawn video out of what no index finds it in, or is long. This needs no lock.
+
+    Returns the vocabularies that learned from it.
+    """
+    job_ids = jobs_naming(db, video_id)
+    outbox.erase(db, video_id)
     for table in (former_shots, orphans):
         db.execute(sa.delete(table).where(table.c.video_id == video_id))
     db.execute(sa.delete(recordings).where(recordings.c.video_id.in_([video_id, ""])))
-    db.execute(sa.update(streams).filter_by(video_id=video_id).values(video_id=None))
-    db.execute(sa.update(streams).filter_by(playlist_id=video_id).values(playlist_id=None))
-    forget_sources(db, [source.id for source in held])
-    _move_cutoffs(db, video_id)
-    _scrub_jobs(db, video_id)
     names = set()
     for key, name, sample in db.execute(
         sa.select(vocabularies.c.id, vocabularies.c.name, vocabularies.c.sample)
@@ -133,7 +132,22 @@ def forget(db: sa.Connection, video_id: str) -> list[str]:
         if (rest := _without(sample, video_id)) != sample:
             db.execute(sa.update(vocabularies).filter_by(id=key).values(sample=rest))
             names.add(name)
+    _scrub_jobs(db, video_id, job_ids)
     return sorted(names)
+
+
+def forget(db: sa.Connection, video_id: str) -> None:
+    """Delete the rest of what names a withdrawn video. Needs the exclusive lock."""
+    labels.erase(db, video_id)
+    metadata.erase(db, video_id)
+    bins.erase(db, video_id)
+    held = db.execute(sa.select(sources).where(sources.c.former_video_id == video_id)).all()
+    searches.erase(db, video_id, _names_of(db, held))
+    db.execute(sa.update(sources).filter_by(former_video_id=video_id).values(former_video_id=None))
+    db.execute(sa.update(streams).filter_by(video_id=video_id).values(video_id=None))
+    db.execute(sa.update(streams).filter_by(playlist_id=video_id).values(playlist_id=None))
+    forget_sources(db, [source.id for source in held])
+    _move_cutoffs(db, video_id)
 
 
 def forget_sources(db: sa.Connection, source_ids: Sequence[int]) -> None:
@@ -144,12 +158,16 @@ def forget_sources(db: sa.Connection, source_ids: Sequence[int]) -> None:
         sa.exists().where(tables.videos.c.source_id == sources.c.id),
         sa.exists().where(streams.c.source_id == sources.c.id, streams.c.due_at > Now()),
     )
+    unused = ~sa.exists().where(sources.c.watch == tables.watches.c.key)
     for source in db.execute(sa.select(sources).where(sources.c.id.in_(source_ids), ~in_use)).all():
         staged = sa.select(streams.c.batch_id).where(streams.c.source_id == source.id)
         batches.remove(db, tables.batches.c.id.in_(staged))
         for table in (tables.alerts, tables.catalogue_keys, tables.gaps, streams):
             db.execute(sa.delete(table).where(table.c.source_id == source.id))
         db.execute(sa.delete(sources).where(sources.c.id == source.id))
+        db.execute(
+            sa.delete(tables.watches).filter_by(key=source.watch, name=source.name).where(unused)
+        )
         if source.stamp:
             digest = {"digest": tombstone(source.key, source.stamp)}
             db.execute(upsert(db, tables.tombstones).on_conflict_do_nothing(), digest)
@@ -169,14 +187,16 @@ def _move_cutoffs(db: sa.Connection, video_id: str) -> None:
     db.execute(sa.update(concepts).where(named).values(cutoff_shot_id=last.scalar_subquery()))
 
 
-def _scrub_jobs(db: sa.Connection, video_id: str) -> None:
+def _scrub_jobs(db: sa.Connection, video_id: str, job_ids: Sequence[int]) -> None:
     """A running job is queued again, lest it write back what it had read."""
-    for job in db.execute(sa.select(tables.jobs).where(_PAYLOAD.contains(video_id))).all():
+    own = _job.id.in_(job_ids)
+    naming = sa.select(tables.jobs).where(own, _PAYLOAD.contains(video_id))
+    for job in db.execute(naming.with_for_update()).all():
         state = "queued" if job.state == "running" else job.state
         values = {"payload": _without(job.payload, video_id), "state": state, "sent_at": None}
         db.execute(sa.update(tables.jobs).where(_job.id == job.id), values)
     erased = sa.func.replace(_job.error, video_id, "(erased)")
-    db.execute(sa.update(tables.jobs).where(_job.error.contains(video_id)).values(error=erased))
+    db.execute(sa.update(tables.jobs).where(own).values(error=erased))
 
 
 def _without(value: Any, video_id: str) -> Any:

@@ -9,16 +9,15 @@ from shotrank.errors import NotFoundError, ShotrankError
 from shotrank.sources.names import Source, locate, public_name
 from shotrank.store.database import Row
 from shotrank.store.sources import source_key
-from shotrank.store.tables import catalogue_keys, jobs, shots, sources, streams, videos
+from shotrank.store.tables import catalogue_keys, jobs, sources, streams, videos
 
 _CANDIDATES_SHOWN = 10
 
 _LATEST_LIVE = (
     sa.select(videos.c.id)
     .join(streams, streams.c.source_id == videos.c.source_id)
-    .join(shots, shots.c.video_id == videos.c.id)
     .where(videos.c.source_id == sources.c.id)
-    .order_by(shots.c.batch_id.desc())
+    .order_by(videos.c.ingested_at.desc())
     .limit(1)
     .scalar_subquery()
 )

@@ -13,6 +13,21 @@ def unnamed(db: sa.Connection, names: set[str]) -> set[str]:
     return names.difference(*(db.scalars(sa.select(it.c.blob)) for it in tables.with_blobs()))
 
 
+def unnamed_among(db: sa.Connection, names: Sequence[str]) -> set[str]:
+    """The same for a few blobs of videos, by indexes."""
+    packs = tables.batches, tables.inherited_packs, tables.feature_packs
+    return set(names).difference(
+        *(db.scalars(sa.select(it.c.blob).where(it.c.blob.in_(names))) for it in packs)
+    )
+
+
+def of_videos(db: sa.Connection, retention_s: float) -> Sequence[str]:
+    """Some that videos lost over the retention ago. No job under way is about to name these."""
+    old = orphans.c.video_id.is_not(None), orphans.c.noticed_at <= Now() - retention_s
+    oldest = sa.select(orphans.c.name).where(*old).order_by(orphans.c.noticed_at)
+    return db.scalars(oldest.limit(500)).all()
+
+
 def noticed(db: sa.Connection) -> dict[str, Row]:
     return {row.name: row for row in db.execute(sa.select(orphans))}
 

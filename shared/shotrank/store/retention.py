@@ -6,33 +6,44 @@ from datetime import UTC, datetime, timedelta
 import sqlalchemy as sa
 
 from shotrank.store import batches, jobs, tables, versions, vocabularies
-from shotrank.store.database import Now, Row
+from shotrank.store.database import Database, Now, Row, chunks
 from shotrank.store.tables import feature_packs, models, scores
 
 _batch = tables.batches.c
 
 
-def retire_models(db: sa.Connection, retention: timedelta) -> Sequence[int]:
-    """Let long inactive models lose their scores. Returns the batches that have any scores."""
+def retire_models(db: sa.Connection, retention: timedelta) -> None:
+    """Let long inactive models lose their scores."""
     old = models.c.retired_at < datetime.now(UTC) - retention
     inactive = models.c.id.not_in(versions.models_in_force(db))
     db.execute(sa.update(models).where(old, inactive).values(retired_at=None))
-    return db.scalars(sa.select(scores.c.batch_id).distinct()).all()
+
+
+def with_unwanted_scores(db: sa.Connection) -> Sequence[int]:
+    """The batches for `delete_scores`. This reads all scores, so it is done without a lock."""
+    return db.scalars(sa.select(scores.c.batch_id).where(_is_unwanted(db)).distinct()).all()
 
 
 def delete_scores(db: sa.Connection, batch_ids: Sequence[int]) -> None:
     """Needs the shared lock, lest a model be nominated between the check and the deletion."""
-    wanted = sa.select(models.c.id).where(_has_scores(db))
-    gone = ~sa.exists().where(_batch.id == scores.c.batch_id)
-    unwanted = scores.c.model_id.not_in(wanted) | gone
-    db.execute(sa.delete(scores).where(scores.c.batch_id.in_(batch_ids), unwanted))
+    db.execute(sa.delete(scores).where(scores.c.batch_id.in_(batch_ids), _is_unwanted(db)))
 
 
-def delete_jobs(db: sa.Connection, retention: timedelta) -> None:
-    job = tables.jobs.c
-    ended = job.due_at < Now() - retention.total_seconds()
-    jobs.discard(db, job.parent_id.is_(None) & (job.state == "done") & ended)
-    batches.remove_abandoned(db)
+def finished_jobs(db: sa.Connection, retention: timedelta) -> Sequence[int]:
+    return db.scalars(sa.select(tables.jobs.c.id).where(_ended_before(retention))).all()
+
+
+def delete_jobs(db: sa.Connection, job_ids: Sequence[int], retention: timedelta) -> None:
+    jobs.discard(db, tables.jobs.c.id.in_(job_ids) & _ended_before(retention))
+
+
+def delete_abandoned(database: Database) -> None:
+    """Delete what jobs had stored before they were cancelled, restarted or discarded."""
+    with database.read() as db:
+        batch_ids = batches.abandoned(db)
+    for some in chunks(batch_ids, 200):
+        with database.write() as db:
+            batches.discard(db, some)
 
 
 def vocabularies_in_use(db: sa.Connection) -> set[str]:
@@ -49,6 +60,17 @@ def packs(db: sa.Connection) -> Iterator[Row]:
 
 def delete_packs(db: sa.Connection, pack_ids: Sequence[int]) -> None:
     batches.remove_packs(db, feature_packs.c.id.in_(pack_ids))
+
+
+def _ended_before(retention: timedelta) -> sa.ColumnElement[bool]:
+    job = tables.jobs.c
+    ended = job.due_at < Now() - retention.total_seconds()
+    return job.parent_id.is_(None) & (job.state == "done") & ended
+
+
+def _is_unwanted(db: sa.Connection) -> sa.ColumnElement[bool]:
+    wanted = sa.select(models.c.id).where(_has_scores(db))
+    return scores.c.model_id.not_in(wanted) | ~sa.exists().where(_batch.id == scores.c.batch_id)
 
 
 def _has_scores(db: sa.Connection) -> sa.ColumnElement[bool]:

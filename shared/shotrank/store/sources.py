@@ -13,8 +13,8 @@ from shotrank.flows import Flow, Ingest
 from shotrank.formats.fields import Meta, fold, record_of
 from shotrank.sources.names import public_name, scheme, seal, stamp, stamp_in
 from shotrank.store import jobs, metadata, tables
-from shotrank.store.database import Row, chunks, upsert
-from shotrank.store.tables import catalogue_keys, sources, tombstones, videos
+from shotrank.store.database import Now, Row, chunks, upsert
+from shotrank.store.tables import UNWATCHED, catalogue_keys, sources, tombstones, videos
 from shotrank.words.cues import Kind
 
 MAX_ID_LENGTH = 500
@@ -30,6 +30,7 @@ IS_REMOVED = sa.and_(
 
 _SOURCE = sa.select(sources).where(sources.c.id == sa.bindparam("source"))
 _CHANGE_SOURCE = sa.update(sources).where(sources.c.id == sa.bindparam("source"))
+_START_HOLDING = _CHANGE_SOURCE.values(held_since=Now())
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Request:
         etag: That of an object which was just listed.
         is_subtitled: Subtitle files were listed beside it.
         meta: Metadata for its video, which joins what that has.
+        watch: The key of the watched folder, prefix or stream that it came from.
     """
 
     location: str
@@ -52,6 +54,7 @@ class Request:
     etag: str | None = None
     is_subtitled: bool = False
     meta: Meta | None = None
+    watch: str = UNWATCHED
 
     def __post_init__(self) -> None:
         check_id(self.external_id)
@@ -84,12 +87,14 @@ def register(db: sa.Connection, requests: Sequence[Request]) -> None:
             "name": public_name(request.location),
             "name_key": source_key(public_name(request.location)),
             "follow_redirects": request.follow_redirects,
+            "watch": request.watch,
         }
         for request in requests
     }
     insert = upsert(db, sources)
     # The update locks the row, so that two who queue one source take turns.
-    locked = insert.on_conflict_do_update(index_elements=["key"], set_={"name": sources.c.name})
+    watch = sa.func.coalesce(sa.func.nullif(insert.excluded.watch, UNWATCHED), sources.c.watch)
+    locked = insert.on_conflict_do_update(index_elements=["key"], set_={"watch": watch})
     db.execute(locked, list(rows.values()))
     given = [(source_key(it.location), it.external_id) for it in requests if it.external_id]
     if given:
@@ -227,7 +232,8 @@ def hold(db: sa.Connection, source: Row, video_id: str, sealed: str | None) -> b
         values["stamp"] = stamp_in(sealed)
     if was_overwritten := source.video_id not in (None, video_id):
         values["former_video_id"] = source.video_id
-    db.execute(_CHANGE_SOURCE, values | {"source": source.id})
+    change = _CHANGE_SOURCE if source.video_id == video_id else _START_HOLDING
+    db.execute(change, values | {"source": source.id})
     return was_overwritten
 
 

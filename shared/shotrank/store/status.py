@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 import sqlalchemy as sa
 
 from shotrank.store import jobs as queue
-from shotrank.store import outbox, renewal, workers
+from shotrank.store import outbox, renewal, watches, workers
 from shotrank.store.database import Now
 from shotrank.store.tables import concepts, jobs, models, shots, streams, videos
+from shotrank.store.watches import Keeping
 from shotrank.store.workers import UnfitWorker
 
 
@@ -29,6 +30,7 @@ class Status:
     Attributes:
         outdated_videos: Those that `reindex` would give new evidence or cuts.
         outdated_models: The concepts whose active model is 0.1.0's, which `train` would renew.
+        keeping: The footage that expires, or has expired.
     """
 
     videos: int
@@ -42,6 +44,7 @@ class Status:
     waiting_alerts: int = 0
     failed_alerts: int = 0
     outdated_models: list[str] = field(default_factory=list)
+    keeping: list[Keeping] = field(default_factory=list)
 
 
 def of_nothing() -> Status:
@@ -51,12 +54,12 @@ def of_nothing() -> Status:
     )
 
 
-def of_collection(db: sa.Connection) -> Status:
+def of_collection(db: sa.Connection, keep_days: float | None = None) -> Status:
     is_live = videos.c.source_id.in_(sa.select(streams.c.source_id))
     footage = sa.select(
         sa.func.count(),
         sa.select(sa.func.count()).select_from(shots).scalar_subquery(),
-        sa.func.coalesce(sa.func.sum(videos.c.duration_s), 0.0) / 3600,
+        sa.func.coalesce(sa.func.sum(videos.c.duration_s - videos.c.expired_s), 0.0) / 3600,
         sa.func.count().filter(renewal.is_outdated(), ~is_live),
     )
     trained = sa.select(sa.func.count(), sa.func.count(concepts.c.active_model_id))
@@ -65,7 +68,8 @@ def of_collection(db: sa.Connection) -> Status:
     counts = n_videos, n_shots, hours, outdated, n_concepts, n_trained
     is_older = models.c.id == concepts.c.active_model_id, models.c.background.is_(None)
     older = db.scalars(sa.select(concepts.c.name).where(*is_older).order_by(concepts.c.key)).all()
-    return Status(*counts, queues(db), workers.unfit(db), *outbox.counts(db), list(older))
+    keeping = list(watches.every(db, keep_days).values())
+    return Status(*counts, queues(db), workers.unfit(db), *outbox.counts(db), list(older), keeping)
 
 
 def queues(db: sa.Connection) -> list[QueueStatus]:

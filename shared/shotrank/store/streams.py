@@ -1,5 +1,6 @@
 """Live streams: who follows each, the gaps in it, and its recording."""
 
+import math
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -7,13 +8,13 @@ from typing import Any
 import sqlalchemy as sa
 
 from shotrank.credentials import redact
-from shotrank.store import batches, jobs, sources, tables
+from shotrank.store import batches, jobs, sources, tables, videos
 from shotrank.store.database import Now, Row, has_come, upsert
 from shotrank.store.jobs import LeaseLostError
 from shotrank.store.owners import Ownership
 from shotrank.store.sources import Request, source_key
 from shotrank.store.store import Store
-from shotrank.store.tables import gaps, recordings, streams
+from shotrank.store.tables import gaps, recordings, shots, streams
 
 STOPPED = "The watcher was stopped."
 
@@ -102,19 +103,43 @@ def add_segment(
 
 def segments_of(db: sa.Connection, video_id: str, start_s: float, end_s: float) -> list[str]:
     """The blobs that hold a time range, from a keyframe on; none if its start has expired."""
-    segment, own = recordings.c, recordings.c.video_id == video_id
-    before = sa.select(segment.id).where(own, segment.keyframe_s <= start_s + 1e-6)
-    # The earlier of two, since sound, and pictures that refresh gradually, need a run-up.
-    firsts = db.scalars(before.order_by(segment.id.desc()).limit(2)).all()
-    if not firsts:
+    latest = sa.select(shots.c.end_s).where(shots.c.video_id == video_id, shots.c.start_s < end_s)
+    shown_until_s = db.scalar(latest.order_by(shots.c.start_s.desc()).limit(1))
+    first = _run_up(db, video_id, start_s)
+    if first is None or shown_until_s is None or shown_until_s <= start_s:
         return []
-    wanted = own, segment.id >= firsts[-1], segment.start_s < end_s + _SOUND_LAG_S
-    return list(db.scalars(sa.select(segment.blob).where(*wanted).order_by(segment.id)))
+    segment = recordings.c
+    wanted = segment.id >= first.id, segment.start_s < end_s + _SOUND_LAG_S
+    own = sa.select(segment.blob).where(segment.video_id == video_id, *wanted)
+    return list(db.scalars(own.order_by(segment.id)))
+
+
+def _run_up(db: sa.Connection, video_id: str, time_s: float) -> Row | None:
+    """The segment from which a time is played.
+
+    It is the earlier of two, since sound, and pictures that refresh gradually, need a run-up.
+    """
+    segment, latest_s = recordings.c, time_s + 1e-6
+    before = sa.select(segment.id, segment.start_s).where(
+        segment.video_id == video_id, segment.keyframe_s <= latest_s
+    )
+    firsts = db.execute(before.order_by(segment.start_s.desc(), segment.id.desc()).limit(2)).all()
+    return firsts[-1] if firsts else None
+
+
+def expire_segments(db: sa.Connection, video_id: str, start_s: float, end_s: float) -> None:
+    """Have the segments between two shots deleted, but for those that either is played from."""
+    if first := _run_up(db, video_id, end_s):
+        segment = recordings.c
+        after_s = start_s + _SOUND_LAG_S if start_s else -math.inf
+        between = segment.start_s >= after_s, segment.start_s < first.start_s
+        videos.remove_recordings(db, video_id, *between, segment.recorded_at > 0)
 
 
 def expire_recordings(store: Store) -> None:
     """Delete the segments that are older than the retention."""
-    old = recordings.c.recorded_at < Now() - store.settings.recording_hours * 3600
+    # However long that is, it takes in the segments that `remove_recordings` has dated 1970.
+    old = recordings.c.recorded_at < Now() - min(store.settings.recording_hours * 3600, 1e9)
     oldest = sa.select(recordings.c.id, recordings.c.blob).order_by(recordings.c.recorded_at)
     while True:
         with store.read() as db:

@@ -27,6 +27,9 @@ Moment = DateTime(timezone=True)
 
 _FIRST_KINDS = "keyframes@1 motion@1 tomographs@1"
 
+UNWATCHED = ""
+"""The `watch` of a source that no watcher has seen."""
+
 collection = Table(
     "collection",
     metadata,
@@ -51,7 +54,22 @@ sources = Table(
     Column("moved", Boolean),  # It was gone when its video turned up elsewhere.
     Column("spared", Boolean),  # Removed when that left an upload alone. Only erasing takes it.
     Column("meta", JSON(none_as_null=True)),  # Metadata that waits for the video that it holds.
+    Column("watch", Key, nullable=False, server_default=UNWATCHED),  # The last that saw it.
+    Column("held_since", Double),  # When its video was ingested from it.
+    Index("ix_sources_age", "watch", "held_since", "id"),
     sqlite_autoincrement=True,
+)
+
+# What `watch` has been given. A row without a name counts what has expired of all other footage.
+watches = Table(
+    "watches",
+    metadata,
+    Column("key", Key, primary_key=True),
+    Column("name", Text),
+    Column("keep_days", Double),  # Null leaves it to the setting.
+    Column("expired_videos", BigInteger, nullable=False, server_default="0"),
+    Column("expired_shots", BigInteger, nullable=False, server_default="0"),
+    Column("expired_at", Double),
 )
 
 catalogue_keys = Table(
@@ -61,14 +79,14 @@ catalogue_keys = Table(
     Column("key", Text, primary_key=True, index=True),
 )
 
-# Digests of the place and stamp of erased files, so that a watcher does not bring them back.
+# Digests of the place and stamp of erased and expired files, lest a watcher bring them back.
 tombstones = Table("tombstones", metadata, Column("digest", Key, primary_key=True))
 
 videos = Table(
     "videos",
     metadata,
     Column("id", Key, primary_key=True),
-    Column("source_id", BigInteger, nullable=False, index=True),
+    Column("source_id", BigInteger, nullable=False),
     Column("width", Integer, nullable=False),
     Column("height", Integer, nullable=False),
     Column("duration_s", Double, nullable=False),
@@ -84,6 +102,8 @@ videos = Table(
     Column("tagged_at", Moment),  # When its file says that it was recorded, or its stream began.
     Column("tags_read", Boolean),
     Column("header", JSON(none_as_null=True)),  # Null until its file is read for it.
+    Column("expired_s", Double, nullable=False, server_default="0"),  # Of a live video.
+    Index("ix_videos_arrival", "source_id", "ingested_at"),
 )
 
 metadata_files = Table(
@@ -127,7 +147,7 @@ batches = Table(
     Column("job_id", BigInteger, index=True),  # Set until the batch is published.
     Column("video_id", Key, index=True),  # Set once it is.
     Column("spans", JSON, nullable=False),  # A `Span` for each window, by its position.
-    Column("blob", Text, nullable=False),
+    Column("blob", Text, nullable=False, index=True),
     Column("contents", JSON, nullable=False),
     # The kinds of evidence that have been made for it, each with its version.
     Column("kinds", Text, nullable=False, index=True, server_default=_FIRST_KINDS),
@@ -140,7 +160,7 @@ inherited_packs = Table(
     metadata,
     Column("id", Serial, primary_key=True),
     Column("batch_id", BigInteger, nullable=False, index=True),
-    Column("blob", Text, nullable=False),
+    Column("blob", Text, nullable=False, index=True),
     Column("contents", JSON, nullable=False),
 )
 
@@ -148,7 +168,7 @@ shots = Table(
     "shots",
     metadata,
     Column("id", Key, primary_key=True),
-    Column("video_id", Key, nullable=False, index=True),
+    Column("video_id", Key, nullable=False),
     Column("batch_id", BigInteger, nullable=False, index=True),
     Column("position", Integer, nullable=False),  # That of its first window.
     Column("first_frame", Integer, nullable=False),
@@ -158,6 +178,7 @@ shots = Table(
     Column("started_at", Moment),
     Column("draw", BigInteger, nullable=False, index=True),  # A stable random order, for samples.
     Column("n_windows", Integer, nullable=False, server_default="1"),
+    Index("ix_shots_time", "video_id", "start_s"),
 )
 
 # The spans of published batches. A peak is kept within its shot.
@@ -190,7 +211,7 @@ feature_packs = Table(
     Column("id", Serial, primary_key=True),
     Column("batch_id", BigInteger, nullable=False, index=True),
     Column("positions", JSON, nullable=False),
-    Column("blob", Text, nullable=False),
+    Column("blob", Text, nullable=False, index=True),
     Column("contents", JSON, nullable=False),
 )
 
@@ -277,7 +298,7 @@ gaps = Table(
     "gaps",
     metadata,
     Column("id", Serial, primary_key=True),
-    Column("source_id", BigInteger, nullable=False),
+    Column("source_id", BigInteger, nullable=False, index=True),
     Column("started_at", Moment, nullable=False),
     Column("ended_at", Moment, nullable=False),
     Column("cause", Text, nullable=False),
@@ -302,7 +323,7 @@ orphans = Table(
     "orphans",
     metadata,
     Column("name", Text, primary_key=True),
-    Column("noticed_at", Double, nullable=False),
+    Column("noticed_at", Double, nullable=False, index=True),
     Column("video_id", Key, index=True),  # Whose it was, if that is known.
 )
 
@@ -619,7 +640,7 @@ alerts = Table(
     Column("id", Key, nullable=False, unique=True),  # Random, so that no two collections share one.
     Column("rule_id", BigInteger, nullable=False),
     Column("receiver", Key, nullable=False),
-    Column("source_id", BigInteger, nullable=False),
+    Column("source_id", BigInteger, nullable=False, index=True),
     Column("body", Text, nullable=False),
     Column("attempts", Integer, nullable=False),
     Column("error", Text),

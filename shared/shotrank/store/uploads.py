@@ -27,9 +27,7 @@ from shotrank.store.database import chunks
 from shotrank.store.owners import Ownership
 from shotrank.store.sources import IS_REMOVED, Request, enqueue, holders, seems_whole, source_key
 from shotrank.store.store import Store
-from shotrank.store.tables import sources
-from shotrank.store.tables import videos as stored
-from shotrank.store.windows import video_of
+from shotrank.store.tables import shots, sources
 
 VIDEO_ID = re.compile(r"[0-9a-f]{24}")
 
@@ -126,7 +124,7 @@ def collect(store: Store) -> None:
     for draft in (*uploads.glob(f"{_DRAFT}*"), *clips.glob("*/")):
         _delete_if_abandoned(draft)
     partial_uploads.expire(uploads)
-    _collect_clips(store, clips)
+    collect_clips(store)
     with store.read() as db:
         for upload_id, location in partial_uploads.finished(uploads):
             if not _is_wanted(db, Path(location)):
@@ -162,14 +160,15 @@ def _is_wanted(db: sa.Connection, path: Path) -> bool:
     return db.scalar(sa.select(sources.c.id).where(own, ~IS_REMOVED)) is not None
 
 
-def _collect_clips(store: Store, folder: Path) -> None:
-    clips = {path: video_of(path.name) for path in folder.glob("*.mp4")}
+def collect_clips(store: Store) -> None:
+    """Delete the played clips of the shots that have gone."""
+    clips = {path: path.name.partition("-")[0] for path in store.clip_folder.glob("*.mp4")}
     gone = set(clips.values())
     with store.read() as db:
         for some in chunks(list(gone)):
-            gone.difference_update(db.scalars(sa.select(stored.c.id).where(stored.c.id.in_(some))))
-    for path, video_id in clips.items():
-        if video_id in gone:
+            gone.difference_update(db.scalars(sa.select(shots.c.id).where(shots.c.id.in_(some))))
+    for path, shot_id in clips.items():
+        if shot_id in gone:
             path.unlink(missing_ok=True)
 
 

@@ -18,7 +18,7 @@ from shotrank.store import (
     verdicts,
     words,
 )
-from shotrank.store.database import Row, upsert
+from shotrank.store.database import Row, chunks, upsert
 from shotrank.store.sources import choose_first_source, hold, holders, is_gone, keys_of, take_meta
 from shotrank.store.tables import catalogue_keys, former_shots, shots, sources, videos, windows
 
@@ -28,6 +28,10 @@ _CHANGE = sa.update(videos).where(videos.c.id == sa.bindparam("video")).returnin
 
 def exists(db: sa.Connection, video_id: str) -> bool:
     return db.scalar(_VIDEO, {"video": video_id}) is not None
+
+
+def length_s(db: sa.Connection, video_id: str) -> float:
+    return db.scalar(sa.select(videos.c.duration_s).filter_by(id=video_id)) or 0.0
 
 
 def add(db: sa.Connection, row: Mapping[str, Any]) -> bool:
@@ -153,20 +157,37 @@ def remove(db: sa.Connection, video_id: str) -> None:
     _detach(db, sources.c.video_id == video_id)
 
 
-def remove_recordings(db: sa.Connection, video_id: str) -> None:
+def remove_recordings(db: sa.Connection, video_id: str, *which: sa.ColumnElement[bool]) -> None:
     """The watcher deletes expired segments with their blobs, without waiting for a clean-up."""
-    segments = sa.update(tables.recordings).where(tables.recordings.c.video_id == video_id)
+    segments = sa.update(tables.recordings).where(tables.recordings.c.video_id == video_id, *which)
     db.execute(segments.values(recorded_at=0, keyframe_s=None))  # No playback starts in them.
 
 
 def remove_shots(db: sa.Connection, video_id: str) -> None:
-    removal = sa.delete(shots).where(shots.c.video_id == video_id).returning(shots.c.id)
-    if shot_ids := db.scalars(removal).all():
-        rows = [{"video_id": video_id, "draw": draw(shot_id)} for shot_id in shot_ids]
-        db.execute(upsert(db, former_shots).on_conflict_do_nothing(), rows)
-    batches.remove(db, tables.batches.c.video_id == video_id)
+    own = sa.select(tables.batches.c.id).where(tables.batches.c.video_id == video_id)
+    remove_batches(db, video_id, db.scalars(own).all(), remember=True)
+
+
+def remove_batches(
+    db: sa.Connection, video_id: str, batch_ids: Sequence[int], *, remember: bool
+) -> int:
+    """Remove some of a video's batches, and return how many shots they had.
+
+    Args:
+        remember: Note the shots, so that erasing can tell which models learned from them.
+    """
+    shot_ids: list[str] = []
+    for some in chunks(batch_ids):
+        chosen = shots.c.batch_id.in_(some)
+        if remember:
+            noted = sa.select(shots.c.video_id, shots.c.draw).where(chosen)
+            insert = upsert(db, former_shots).from_select(["video_id", "draw"], noted)
+            db.execute(insert.on_conflict_do_nothing())
+        shot_ids += db.scalars(sa.delete(shots).where(chosen).returning(shots.c.id))
+        batches.discard(db, some)
     rankings.withdraw(db, shot_ids)
-    verdicts.refresh(db, [video_id])
+    verdicts.withdraw(db, video_id, shot_ids)
+    return len(shot_ids)
 
 
 def _detach(db: sa.Connection, chosen: sa.ColumnElement[bool]) -> None:
@@ -176,6 +197,7 @@ def _detach(db: sa.Connection, chosen: sa.ColumnElement[bool]) -> None:
         sa.update(sources)
         .where(chosen, sources.c.video_id.is_not(None))
         .values(former_video_id=sources.c.video_id, video_id=None, seal=None, moved=None)
+        .values(held_since=None)
     )
 
 

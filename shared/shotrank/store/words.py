@@ -80,6 +80,14 @@ def remove(db: sa.Connection, video_id: str) -> None:
     _remove_passages(db, _passage.video_id == video_id)
 
 
+def remove_between(db: sa.Connection, video_id: str, start_s: float, end_s: float) -> None:
+    """Remove the cues that lie wholly in a time range. It has no shots, so no score changes."""
+    for kind in get_args(Kind):
+        within = *_starting(video_id, kind, start_s, end_s), cues.c.end_s <= end_s
+        if starts_s := db.scalars(sa.delete(cues).where(*within).returning(cues.c.start_s)).all():
+            _index(db, video_id, kind, minute_of(min(starts_s)) - 1, minute_of(max(starts_s)))
+
+
 def _in_order(db: sa.Connection, *chosen: sa.ColumnElement[bool]) -> list[Cue]:
     own = sa.select(cues).where(*chosen).order_by(cues.c.start_s, cues.c.id)
     return list(map(Cue.of, db.execute(own)))

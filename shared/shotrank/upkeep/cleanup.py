@@ -10,6 +10,7 @@ from shotrank.store import exports, jobs, orphans, retention, streams, uploads
 from shotrank.store.database import chunks
 from shotrank.store.owners import Ownership
 from shotrank.store.store import Store
+from shotrank.upkeep.expiring import expire_footage
 
 log = logging.getLogger(__name__)
 
@@ -18,13 +19,19 @@ def cleanup(work: Work[Cleanup]) -> None:
     """A model that loses its scores keeps its weights, so it can still be promoted."""
     store = work.store
     kept_for = timedelta(days=store.settings.retention_days)
+    expire_footage(store)
     with store.write("exclusive") as db:
-        batch_ids = retention.retire_models(db, kept_for)
+        retention.retire_models(db, kept_for)
+    with store.read() as db:
+        batch_ids = retention.with_unwanted_scores(db)
+        job_ids = retention.finished_jobs(db, kept_for)
     for some in chunks(batch_ids, 200):
         with store.write("shared") as db:
             retention.delete_scores(db, some)
-    with store.write() as db:
-        retention.delete_jobs(db, kept_for)
+    for some in chunks(job_ids):
+        with store.write() as db:
+            retention.delete_jobs(db, some, kept_for)
+    retention.delete_abandoned(store)
     ownership = Ownership(store, take_over=work.job.payload.take_over)
     uploads.collect(store)
     exports.expire(store)

@@ -8,13 +8,14 @@ from pathlib import Path
 from shotrank.errors import NotFoundError
 from shotrank.sources.names import Source, content_id, stamp
 from shotrank.store import (
-    batches,
     downloads,
     erasure,
     exports,
     naming,
     orphans,
+    retention,
     shards,
+    shedding,
     uploads,
     videos,
 )
@@ -51,12 +52,16 @@ def erase(store: Store, video: Source) -> Removal:
     named = _find(store, video)
     video_id = named.video_id
     learners = _learners(store, video_id) if video_id else []
+    if video_id:
+        shedding.pare(store, video_id)
+    with store.read() as db:
+        job_ids = erasure.jobs_naming(db, video_id) if video_id else []
     with store.write("exclusive") as db:
         if video_id:
-            erasure.withdraw(db, video_id)
+            erasure.withdraw(db, video_id, job_ids)
         else:
             videos.remove_sources(db, named.source_ids)
-            batches.remove_abandoned(db)
+    retention.delete_abandoned(store)
 
     leftovers = []
     spared = exports.erase(store, video_id) if video_id else 0
@@ -67,8 +72,11 @@ def erase(store: Store, video: Source) -> Removal:
     if video_id and not uploads.erase(store, video_id):
         leftovers.append("Its upload belongs to the collection that this one is a copy of.")
 
+    with store.write() as db:
+        vocabularies = erasure.scrub(db, video_id) if video_id else []
     with store.write("exclusive") as db:
-        vocabularies = erasure.forget(db, video_id) if video_id else []
+        if video_id:
+            erasure.forget(db, video_id)
         erasure.forget_sources(db, named.source_ids)
     if not store.compact():
         leftovers.append("Its rows stay in SQLite's log until another program ends its long read.")

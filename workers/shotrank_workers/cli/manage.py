@@ -10,6 +10,7 @@ from shotrank_workers.cli.output import Format, FormatOption, note, show, show_j
 
 if TYPE_CHECKING:
     from shotrank import Collection
+    from shotrank.store.watches import Keeping
 
 app = typer.Typer()
 concepts = typer.Typer(help="List, add, set, rename and remove concepts.", no_args_is_help=True)
@@ -50,6 +51,8 @@ def status(form: FormatOption = Format.TABLE) -> None:
     if now.waiting_alerts or now.failed_alerts:
         counts = f"Alerts: {now.waiting_alerts:,} waiting, {now.failed_alerts:,} failed"
         note(f"{counts}. See `shotrank alerts failures`.")
+    for kept in now.keeping:
+        note(_keeping(kept))
     if now.outdated_videos:
         note(f"{now.outdated_videos:,} videos have outdated evidence. Run `shotrank reindex`.")
     if now.outdated_models:
@@ -59,6 +62,17 @@ def status(form: FormatOption = Format.TABLE) -> None:
         )
 
 
+def _keeping(kept: Keeping) -> str:
+    what = f"Footage of {kept.source}" if kept.source else "Footage that no watcher brought"
+    term = f"expires after {kept.keep_days:g} days" if kept.keep_days else "no longer expires"
+    if not kept.expired_at:
+        return f"{what} {term}. None has yet."
+    return (
+        f"{what} {term}. Gone so far: {kept.expired_videos:,} videos and {kept.expired_shots:,} "
+        f"shots, the last at {kept.expired_at:%Y-%m-%d %H:%M} UTC."
+    )
+
+
 @app.command()
 def cleanup(
     take_over: Annotated[
@@ -66,7 +80,7 @@ def cleanup(
         typer.Option("--take-over", help="The database that this was restored from is gone."),
     ] = False,
 ) -> None:
-    """Collect superseded scores, blobs and jobs now, as `beat` does on schedule."""
+    """Expire old footage, and collect superseded scores, blobs and jobs, without the schedule."""
     open_collection().cleanup(take_over=take_over)
 
 

@@ -26,13 +26,20 @@ def watch(
         int | None, typer.Option(min=1, help="Without a broker, the processes for each queue.")
     ] = None,
     pairs: MetaOption = None,
+    keep_days: Annotated[
+        float | None,
+        typer.Option(
+            help="Expire these sources' footage so many days after it came, unless it is labelled "
+            "or in a bin. inf keeps it, whatever SHOTRANK_KEEP_DAYS says."
+        ),
+    ] = None,
 ) -> None:
     """Ingest new files and follow live streams until stopped."""
     from shotrank_workers import watch as service
 
     meta = read_pairs(pairs or ())
     collection, stop = start_service(concurrency=concurrency)
-    service.watch(collection, sources, stop, meta)
+    service.watch(collection, sources, stop, meta, keep_days)
 
 
 def follow_streams(collection: Collection, urls: Sequence[str], id: str | None, meta: Meta) -> bool:
