@@ -32,6 +32,7 @@ BENCHMARKS = [
     "catalogue",
     "exports",
     "library",
+    "storage",
     "scale",
     "query sqlite",
     "query postgresql",

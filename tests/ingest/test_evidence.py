@@ -55,7 +55,7 @@ def test_renewed_sound_needs_no_picture_and_changes_no_score(trained, kinds, tmp
     trained.ingest([earlier := with_sound(tmp_path / "earlier.mp4", 901), photo])
     heard = [each.stored for each in evidence(trained, earlier, "sound")]
     before, stored = results(trained), blobs(trained)
-    packs = sorted(query(trained, "SELECT blob FROM feature_packs"))
+    packs = sorted(query(trained, "SELECT blob, codes FROM feature_packs"))
     keyframes = [each.jpegs for each in evidence(trained, earlier, "keyframe")]
     kinds[-1] = replace(kinds[-1], version=2)
     assert trained.status().outdated_videos == 28  # All but the photo.
@@ -67,7 +67,7 @@ def test_renewed_sound_needs_no_picture_and_changes_no_score(trained, kinds, tmp
 
     assert results(trained) == before
     assert stored < blobs(trained)
-    assert sorted(query(trained, "SELECT blob FROM feature_packs")) == packs
+    assert sorted(query(trained, "SELECT blob, codes FROM feature_packs")) == packs
     assert [each.jpegs for each in evidence(trained, earlier, "keyframe", "sound")] == keyframes
     # What has no sound is up to date too: empty is not absent.
     assert dict(*evidence(trained, photo, "sound")) == {}

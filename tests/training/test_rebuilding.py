@@ -5,6 +5,7 @@ import pytest
 from shotrank import ShotrankError
 from shotrank.flows import Train
 from shotrank.store import jobs
+from shotrank.store.tables import feature_packs
 from tests.footage import CONCEPTS, make_clip
 from tests.sql import query, results
 
@@ -14,6 +15,11 @@ def lose(trained, open_collection):
     """Deletes the blobs of some tables, or cuts them short. Returns the collection, reopened."""
 
     def lose(*tables, keep_bytes=None, where="1 = 1"):
+        if "feature_packs" in tables:  # Those of these short clips are kept in their rows.
+            for key, codes in query(trained, "SELECT id, codes FROM feature_packs"):
+                row = {"blob": trained.store.blobs.put(codes), "codes": None}
+                with trained.store.write() as db:
+                    db.execute(feature_packs.update().filter_by(id=key), row)
         for table in tables:
             for (blob,) in query(trained, f"SELECT blob FROM {table} WHERE {where}"):
                 [path] = trained.settings.home.glob(f"blobs/*/{blob}")

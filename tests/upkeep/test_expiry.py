@@ -256,7 +256,8 @@ def test_a_term_is_positive(open_collection, days):
         watches.check_days(days)
 
 
-def test_a_spared_shot_of_a_real_stream_still_plays(open_collection):
+def test_a_spared_shot_of_a_real_stream_still_plays(open_collection, monkeypatch):
+    monkeypatch.setattr("shotrank.evidence.merging.BATCH_WINDOWS", 1)  # A batch is spared whole.
     collection, programme = open_collection(keep_days=1), Programme([3.3, 1.9, 2.8])
     with WebServer() as web:
         follower(collection, url := web.add_playlist(programme)).to_the_end()

@@ -90,9 +90,9 @@ def test_erasing_leaves_nothing_and_names_the_learners(trained, clips, removed_b
     path, home = clips / "snow-0.mp4", trained.settings.home
     trained.ingest(path, id="SECRET-KEY")
     video_id = trained.videos.get(path).video_id
-    own = "SELECT blob FROM batches WHERE video_id = :id UNION SELECT pack.blob FROM batches "
-    own += "JOIN feature_packs pack ON batch_id = batches.id WHERE video_id = :id"
-    its_blobs = {name for (name,) in query(trained, own, id=video_id)}
+    own = "SELECT batches.blob, codes FROM batches "
+    own += "JOIN feature_packs ON batch_id = batches.id WHERE video_id = :id"
+    its_blobs, its_codes = map(set, zip(*query(trained, own, id=video_id), strict=True))
     if removed_before:
         trained.videos.remove(video_id)
     others = {
@@ -104,9 +104,9 @@ def test_erasing_leaves_nothing_and_names_the_learners(trained, clips, removed_b
 
     assert [(each.concept, each.version) for each in removal.models] == [(it, 1) for it in CONCEPTS]
     assert removal.vocabularies
-    assert len(its_blobs) > 1
     assert its_blobs.isdisjoint(blobs(trained))
     traces = [video_id.encode(), video_id.encode("utf-32-le"), b"snow-0.mp4", b"SECRET-KEY"]
+    traces += [codes[:200] for codes in its_codes]
     for file in filter(lambda it: it.is_file(), home.rglob("*")):
         # Closing a descriptor of the database would drop this process's locks on it.
         content = (

@@ -17,7 +17,7 @@ from shotrank.evidence.losses import read_vocabulary
 from shotrank.features import packing
 from shotrank.features.catalogue import encoder_of
 from shotrank.features.describe import encode
-from shotrank.store import features, retention
+from shotrank.store import batches, features, retention
 from shotrank.store.database import Row, chunks
 from shotrank.store.store import Store
 
@@ -110,9 +110,7 @@ def _read(
         [start + (stop - start) // len(targets) * at for at in (first, end)]
         for start, stop in map(pack.contents.get, keys)
     ]
-    parts = store.blobs.get_parts(pack.blob, ranges)
-    if [len(part) for part in parts] != [stop - start for start, stop in ranges]:
-        raise NotFoundError(f"Blob {pack.blob} is cut short.")
+    parts = features.read_parts(store.blobs, pack, ranges)
     own = np.array(targets[first:end])
     for key, part in zip(keys, parts, strict=True):
         packing.unpack(part, own, codes[key])
@@ -131,9 +129,7 @@ def store_codes(store: Store, places: Sequence[Place], codes: Mapping[str, Codes
     packs = []
     for batch_id, rows in by_batch(places).items():
         parts = {key: packing.pack(values[list(rows.values())]) for key, values in codes.items()}
-        blob, contents = store.blobs.put_pack(parts)
-        packs.append(
-            {"batch_id": batch_id, "positions": list(rows), "blob": blob, "contents": contents}
-        )
-    with store.write() as db:
-        features.add_packs(db, packs)
+        packs.append(features.new_pack(store.blobs, list(rows), parts) | {"batch_id": batch_id})
+    with store.write("shared") as db:  # Nothing is to be left of a video that was erased meanwhile.
+        kept = {it.id for it in batches.spans(db, [pack["batch_id"] for pack in packs])}
+        features.add_packs(db, [pack for pack in packs if pack["batch_id"] in kept])

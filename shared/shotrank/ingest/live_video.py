@@ -22,6 +22,7 @@ from shotrank.credentials import without_user
 from shotrank.errors import ShotrankError, SourceUnavailableError, UnreadableMediaError
 from shotrank.evidence.batches import compressed, places_in, store_batch
 from shotrank.evidence.codes import compute_codes, store_codes
+from shotrank.evidence.merging import Tail
 from shotrank.evidence.scoring import load_scorer
 from shotrank.ingest.files import video_row
 from shotrank.ingest.lookout import Lookout
@@ -47,6 +48,7 @@ from shotrank.store import (
     transcriptions,
     versions,
     videos,
+    windows,
 )
 from shotrank.store.database import OUTAGES, Row
 from shotrank.store.store import Store
@@ -75,7 +77,8 @@ class LiveVideo:
         self._id: str = (connection.is_finished and stream.playlist_id) or digest[:24]
         self._frames = 0
         self._started_at = self._told_until_s = 0.0
-        self._batch_ids = deque[int](maxlen=2)
+        self._shot_ids = deque[str](maxlen=2)
+        self._tail = Tail(self._store)
         self._keyframes = deque(stream.keyframes or [], maxlen=_KEYFRAMES_REMEMBERED)
         self._recorder = None
         if self._store.settings.recording_hours:
@@ -105,6 +108,7 @@ class LiveVideo:
                     "shot added", extra={"video": self._id, "end_s": self.duration_s} | timings
                 )
                 own = []
+        self._persist(self._tail.merge, is_over=True)
 
     def finish(self) -> None:
         """Note that a finished playlist has been read, and whether all of it was there."""
@@ -158,7 +162,8 @@ class LiveVideo:
             described = places_in([batch])[: len(next(iter(codes.values())))]
             self._persist(store_codes, self._store, described, codes)
         show = partial(self._show, shot, batch)
-        self._batch_ids.append(batch.id)
+        [shown] = videos.shot_rows(self._id, batch.id, batch.spans, self._frames)
+        self._shot_ids.append(shown["id"])
         announce = partial(self._announce, shot)
         while not self._persist(publish, self._store, [batch], "shared", show, announce):
             pass
@@ -166,6 +171,8 @@ class LiveVideo:
         for hole in _take(self._connection.clock.holes, shot.end_s):
             start, end = (_moment(self._connection.clock.origin_at + at) for at in hole)
             self._write(streams.add_gap, start, end, "Frames are missing from the stream.")
+        self._tail.add(batch)
+        self._persist(self._tail.merge)
 
     def _show(self, shot: Span, batch: Row, db: database.Connection) -> bool:
         stream = streams.update(db, self._lease)
@@ -190,9 +197,10 @@ class LiveVideo:
         return True
 
     def _announce(self, shot: Span, db: database.Connection) -> None:
-        """A moment that reaches back into the batch before has been told of already."""
+        """A moment that reaches back into the shot before has been told of already."""
         since_s = max(shot.start_s, self._told_until_s)
-        alerts.announce(db, self._lease.source_id, list(self._batch_ids), since_s=since_s)
+        batch_ids = [batch_id for _, batch_id, _ in windows.places(db, self._shot_ids)]
+        alerts.announce(db, self._lease.source_id, batch_ids, since_s=since_s)
 
     def _forget_earlier_reading(self) -> None:
         with self._store.write("exclusive") as db:

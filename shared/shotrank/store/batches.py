@@ -74,7 +74,8 @@ def remove_packs(
 ) -> None:
     batch = batches.alias()
     owned = sa.select(table.c.blob, sa.func.max(batch.c.video_id)).group_by(table.c.blob)
-    _orphan(db, owned.outerjoin(batch, batch.c.id == table.c.batch_id).where(condition))
+    in_blobs = owned.where(condition, table.c.blob != "")
+    _orphan(db, in_blobs.outerjoin(batch, batch.c.id == table.c.batch_id))
     db.execute(sa.delete(table).where(condition))
 
 

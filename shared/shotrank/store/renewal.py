@@ -93,7 +93,7 @@ def inherit(
     ):
         for pack in db.execute(sa.select(key.table).where(key == old_id)).mappings().all():
             if kept := {part: at for part, at in pack["contents"].items() if not is_out(part)}:
-                row = {name: pack[name] for name in ("blob", "positions") if name in pack}
+                row = {name: pack[name] for name in ("blob", "positions", "codes") if name in pack}
                 db.execute(sa.insert(into), row | {"batch_id": new_id, "contents": kept})
 
 

@@ -125,8 +125,9 @@ def listed(
         key, keys = -1 - shots.c.draw, [shots.c.draw.asc()]
         rest = [] if below is None else [shots.c.draw > -1 - below]
     else:
-        key = shots.c.batch_id * POSITIONS - shots.c.position
-        keys = [shots.c.batch_id.desc(), shots.c.position.asc()]
+        # A file's shots came together, and a stream's one after another.
+        age = sa.case((shots.c.started_at.is_(None), shots.c.position), else_=-shots.c.position)
+        key, keys = shots.c.batch_id * POSITIONS - age, [shots.c.batch_id.desc(), age.asc()]
         rest = [] if below is None else [shots.c.batch_id <= below // POSITIONS + 1, key < below]
     without_jit(db)
     own = sa.select(*shots.c["id", "start_s", "end_s"], key.label("key"))

@@ -211,8 +211,9 @@ feature_packs = Table(
     Column("id", Serial, primary_key=True),
     Column("batch_id", BigInteger, nullable=False, index=True),
     Column("positions", JSON, nullable=False),
-    Column("blob", Text, nullable=False, index=True),
+    Column("blob", Text, nullable=False, index=True),  # Empty if `codes` holds the pack.
     Column("contents", JSON, nullable=False),
+    Column("codes", LargeBinary),
 )
 
 # What `search` and `similar` scan: a short vector for each window of a batch.
