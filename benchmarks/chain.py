@@ -1,10 +1,12 @@
 """The whole ingest chain with 100 concepts, beside its peers, in CPU time on one core.
 
 The concepts are random models of ten detectors over real vocabularies, so that between them
-they need every feature of the default set. The peers are PySceneDetect finding the cuts alone,
-and decoding with one SigLIP-base embedding a second in torch.
+they need every feature of the default set. The peers are 0.1.0, by its own edition of this
+benchmark; PySceneDetect finding the cuts alone; and, with `--siglip`, decoding with one SigLIP-base
+embedding a second in torch.
 """
 
+import argparse
 import tempfile
 import time
 from collections.abc import Iterator
@@ -17,7 +19,7 @@ import av
 import cv2
 from threadpoolctl import threadpool_limits
 
-from benchmarks import footage, generated, scenedetect_peer
+from benchmarks import footage, generated, released, scenedetect_peer
 from benchmarks.measure import cpu_seconds, print_table
 from benchmarks.segment import bare_decode
 from benchmarks.torch_peer import embed_each_second
@@ -34,16 +36,30 @@ from tests.footage import make_labelled_clips
 CLIPS = {
     "240p H.264": {"height": 240},
     "480p H.264": {"height": 480},
-    "480p MPEG-2": {"height": 480, "codec": "mpeg2"},
+    "DV": {"height": 576, "codec": "dv"},
     "720p H.264": {"height": 720},
     "720p H.264, 60 fps": {"height": 720, "rate": 60},
     "720p VP9, 30 fps": {"height": 720, "codec": "vp9", "rate": 30},
     "720p H.264, 1 s shots": {"height": 720, "shot_s": 1, "n_shots": 24},
-    "720p H.264, 12 s shots": {"height": 720, "shot_s": 12, "n_shots": 2},
+    "720p H.264, one long take": {"height": 720, "shot_s": 24, "n_shots": 1},
     "1080p H.264": {"height": 1080},
     "1080p HEVC, 24 fps": {"height": 1080, "codec": "hevc", "rate": 24},
+    "XDCAM HD422": {"height": 1080, "codec": "xdcam"},
+    "1080p ProRes 422": {"height": 1080, "codec": "prores"},
+    "1080p DNxHR SQ": {"height": 1080, "codec": "dnxhr"},
     "4K H.264": {"height": 2160, "n_shots": 3},
 }
+
+_IN_THE_RELEASE = """
+import pathlib, sys, cv2, threadpoolctl
+from benchmarks.chain import Collection, chain_seconds, prepare
+threadpoolctl.threadpool_limits(1)
+cv2.setNumThreads(1)
+folder, warm_up, path = map(pathlib.Path, sys.argv[1:])
+with Collection(folder / "home") if folder.exists() else prepare(folder) as collection:
+    chain_seconds(collection, [warm_up], repeats=1)
+    print(chain_seconds(collection, [path], repeats=1)[0][0])
+"""
 
 
 def prepare(folder, n_concepts=100, **settings):
@@ -101,7 +117,7 @@ def timing_the_arithmetic():
     with ExitStack() as stack:
         for owner, name in [
             (Segmenter, "__init__"),
-            (Segmenter, "shots"),
+            (Segmenter, "windows"),
             (images, "encode_view"),
             (codes, "compute_codes"),
             (Scorer, "score"),
@@ -110,19 +126,25 @@ def timing_the_arithmetic():
         yield spent_s
 
 
-def _beside_peers(collection, title, path):
-    times, n_shots = chain_seconds(collection, [path])
-    ours_s = min(times)
+def _beside_peers(collection, title, path, siglip):
+    ours_s = min(chain_seconds(collection, [path])[0])
     cuts_s = min(scenedetect_peer.detect([path], backend)[0][1] for backend in ("opencv", "pyav"))
-    embedding_s = cpu_seconds(lambda: embed_each_second(path), repeats=1)
+    folder, warm_up = collection.settings.home.parent / "released", _clip(240)
+    released_s = released.printed_by(_IN_THE_RELEASE, folder, warm_up, path)
+    siglip_s = cpu_seconds(lambda: embed_each_second(path), repeats=1) if siglip else None
     with av.open(path) as container:
         real_time = round(container.duration / 1e6 / ours_s)
     over_decode = ours_s / cpu_seconds(lambda: bare_decode(path), repeats=1)
-    return title, n_shots, real_time, over_decode, cuts_s / ours_s, embedding_s / ours_s
+    ratios = ours_s / cuts_s, released_s / ours_s, siglip_s / ours_s if siglip_s else "not run"
+    return title, real_time, over_decode, *ratios
+
+
+def _clip(height, take=0):
+    return footage.edited(height, shot_s=5, n_shots=1, take=take)
 
 
 def _overhead(collection, height):
-    paths = [footage.edited(height, shot_s=5, n_shots=1, take=take) for take in range(3)]
+    paths = [_clip(height, take) for take in range(3)]
     chain_seconds(collection, paths, repeats=1)
     with timing_the_arithmetic() as arithmetic_s:
         times, _ = chain_seconds(collection, paths, repeats=4)
@@ -130,7 +152,7 @@ def _overhead(collection, height):
     return f"{height}p", total_ms, rest_ms, f"{rest_ms / total_ms:.0%}"
 
 
-def main():
+def main(siglip):
     threadpool_limits(1)
     cv2.setNumThreads(1)
     with tempfile.TemporaryDirectory() as scratch, prepare(Path(scratch)) as collection:
@@ -139,16 +161,19 @@ def main():
             (_overhead(collection, height) for height in (240, 480, 720, 1080)),
         )
         if scenedetect_peer.is_installed():
-            embed_each_second(footage.edited(240, shot_s=5, n_shots=1))
-            header = ["Clip", "Shots", "Times real time", "Cost over bare decode"]
+            if siglip:
+                embed_each_second(_clip(240))
+            header = ["Clip", "Times real time", "Cost over bare decode"]
             print_table(
-                [*header, "Speed over PySceneDetect", "Speed over SigLIP"],
+                [*header, "Share of PySceneDetect's time", "Speed over 0.1.0", "Over SigLIP"],
                 (
-                    _beside_peers(collection, name, footage.edited(**how))
+                    _beside_peers(collection, name, footage.edited(**how), siglip)
                     for name, how in CLIPS.items()
                 ),
             )
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--siglip", action="store_true")
+    main(**vars(parser.parse_args()))

@@ -2,7 +2,6 @@
 
 import argparse
 import math
-import subprocess
 from functools import partial
 from itertools import accumulate
 from pathlib import Path
@@ -69,17 +68,12 @@ def skimming_from(side_px: float):
     return patch("shotrank.media.segment.SKIM_FROM_PX", side_px)
 
 
-def _released_seconds(path: Path) -> float:
-    command = [released.python(), "-P", "-c", _IN_THE_RELEASE, _WARM_UP, path]
-    return float(subprocess.check_output(command))
-
-
 def measure(path: Path, with_peer: bool) -> list[object]:
     with skimming_from(math.inf):
         exact = boundaries(path)
     same = "yes" if boundaries(path) == exact else "NO"
     work = [partial(cpu_seconds, partial(task, path), repeats=1) for task in (segment, bare_decode)]
-    work.append(partial(_released_seconds, path))
+    work.append(partial(released.printed_by, _IN_THE_RELEASE, _WARM_UP, path))
     for backend in ("opencv", "pyav") if with_peer else ():
         work.append(lambda backend=backend: scenedetect_peer.detect([path], backend)[0][1])
     # Taking turns spreads the machine's moods evenly over the contenders.

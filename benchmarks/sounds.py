@@ -167,7 +167,7 @@ def _dubbed(source, path, codec, layout):
 
 def cost(folder):
     """The chain at 720p, with concepts that between them need every default feature."""
-    bare = footage.edited(720)
+    bare = footage.repeated(footage.edited(720), 1)  # Without its sound.
     paths = {"None": bare}
     for codec, layout in ("aac", "stereo"), ("libopus", "stereo"), ("ac3", "5.1(side)"):
         paths[f"{codec}, {layout}"] = _dubbed(bare, folder / f"{codec}.mp4", codec, layout)

@@ -13,17 +13,18 @@ from shotrank.media.cutting import WHOLE
 from shotrank.media.references import References
 from shotrank.media.skimming import Skipped
 from shotrank.media.video import Video
-from tests.media.footage import blend, encode, plain, scene
+from tests.media.footage import blend, encode, plain, scene, segment
 from tests.media.test_parts import assert_same, parts_of, windows_of
 
 X264 = {"preset": "veryfast", "x264-params": "scenecut=0:b-adapt=0:keyint=70"}
 X265 = {"preset": "ultrafast", "x265-params": "log-level=none:pools=none:keyint=70"}
+PRORES = "yuv422p10le"
 WAYS = {
     "H.264": ("mp4", "libx264", X264, "yuv420p"),
     "open H.264": ("mpegts", "libx264", {"x264-params": "open-gop=1:ref=3"}, "yuv420p"),
     "HEVC": ("matroska", "libx265", X265, "yuv420p"),
     "MPEG-2": ("mxf", "mpeg2video", {"bf": "2", "g": "12", "b": "2M"}, "yuv422p"),
-    "ProRes": ("mov", "prores", {}, "yuv422p10le"),
+    "ProRes": ("mov", "prores", {}, PRORES),
 }
 
 
@@ -167,6 +168,53 @@ def test_joined_and_headless_recordings_keep_their_frames(skim):
     skim()
 
     assert [window.span for window in windows_of(joined)] == exact
+
+
+def test_uneven_frames_and_a_stray_last_one_are_kept(skim):
+    stamps = np.cumsum(np.random.default_rng(0).choice([1, 1, 1, 7], 61)).tolist()
+    stamps[-4:] = range(301, 305)
+    images = scene(1, 60) + scene(2, 1)
+    data = encode(images, "mov", "prores", stamps=stamps, set_up=lambda it: set_pixels(it, PRORES))
+    skim()
+
+    assert [shot.frames for shot in segment(data)[1]] == [60, 1]
+
+
+def test_no_frame_is_made_up_where_the_decoder_gives_none(monkeypatch):
+    decoded = decode.decoded
+
+    def stopping(*arguments):
+        return ([it for it in batch if it.time < 2] for batch in decoded(*arguments))
+
+    monkeypatch.setattr(decode, "decoded", stopping)
+
+    with frames_of(encoded("H.264"), 0) as frames:
+        assert 2 - 0.13 < frames[-1].start_s < 2 + 0.13
+
+
+def test_frames_are_recalled_after_the_codec_changes_its_settings():
+    file, shift = io.BytesIO(), 0
+    with av.open(file, "w", format="mov") as joined:
+        for profile in ("high", "main"):
+            half = encode(scene(1, 150), options=X264 | {"profile": profile})
+            with av.open(io.BytesIO(half)) as source:
+                own = source.streams.video[0]
+                stream = joined.streams[0] if shift else joined.add_stream_from_template(own)
+                packets = list(source.demux(own))[:-1]
+                if shift:
+                    settings = av.packet.packet_sidedata_type_from_literal("new_extradata")
+                    told = av.packet.PacketSideData(settings, own.codec_context.extradata_size)
+                    told.update(own.codec_context.extradata)
+                    packets[0].set_sidedata(told)
+                for it in packets:
+                    it.pts, it.dts, it.stream = it.pts + shift, it.dts + shift, stream
+                    joined.mux(it)
+                shift += own.duration
+
+    with frames_of(file.getvalue(), math.inf) as exact, frames_of(file.getvalue(), 0) as skimmed:
+        last = max(at for at, it in enumerate(skimmed[:280]) if isinstance(it.frame, Skipped))
+        assert (len(exact), last > 220) == (300, True)
+        assert np.array_equal(skimmed[last].frame.put_aside(pixels_of)(), pixels_of(exact[last][0]))
 
 
 def test_packets_are_kept_only_so_far_from_a_keyframe(monkeypatch):

@@ -140,7 +140,7 @@ def _mark_boundaries(glimpses: Iterable[Glimpse], frame_rate: float) -> Iterator
     frames, doubts = (it.frame for it in judged), (it.is_doubtful for it in doubted)
     verdicts = zip(find_boundaries(frames, frame_rate, doubts), undecided, strict=True)
     for index, (is_boundary, it) in enumerate(verdicts):
-        frame = Frame(it.picture, it.start_s, it.end_s, it.recall is not None)
+        frame = Frame(it.picture, it.start_s, it.end_s, it.is_stand_in)
         yield Marked(frame, is_boundary or not index, is_boundary or not index)
 
 

@@ -7,6 +7,7 @@ are put to that sequence with some slack, and what they would look at is recalle
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import tee
 
 from shotrank.media import boundaries
 from shotrank.media.pictures import Picture
@@ -30,7 +31,7 @@ LONGER_STEPS = 2
 
 @dataclass
 class Glimpse:
-    """A frame's picture. While it has `recall`, that is a stand-in."""
+    """A frame's picture, or a stand-in and what would `recall` its own."""
 
     picture: Picture
     frame: Frame
@@ -38,34 +39,27 @@ class Glimpse:
     end_s: float
     recall: Callable[[], Picture | None] | None = None
     is_doubtful: bool = True
-    is_wanted: bool = False
+    is_stand_in: bool = False
 
 
 def settle(glimpses: Iterable[Glimpse], frame_rate: float) -> Iterator[Glimpse]:
     """Recall the frames on which a boundary may depend, and say where none can lie."""
-    unjudged: deque[Glimpse] = deque()
-
-    def frames() -> Iterator[Frame]:
-        for glimpse in glimpses:
-            unjudged.append(glimpse)
-            yield glimpse.frame
-
+    ahead, unjudged = tee(glimpses)
+    steps = steps_of((it.frame for it in ahead), frame_rate)
     reach, gap = frames_in(REACH_S, frame_rate), frames_in(MOST_APART_S, frame_rate)
     judged: deque[Glimpse] = deque()
-    wanted_on = 0
-    for before, step, after in in_context(steps_of(frames(), frame_rate), reach):
-        here = unjudged.popleft()
-        here.is_wanted, wanted_on = wanted_on > 0, wanted_on - 1
-        if here.recall:
-            pass
-        elif not any(it.recall for it in (*judged, *unjudged)):
-            here.is_wanted = True  # With nothing to recall, the rules may as well decide.
-        elif (margin := _doubt(before, step, after, frame_rate)) is not None:
-            here.is_wanted, wanted_on = True, max(wanted_on, margin)
+    doubts_to_come = 0
+    for (before, step, after), here in zip(in_context(steps, reach), unjudged, strict=True):
+        here.is_doubtful, doubts_to_come = doubts_to_come > 0, doubts_to_come - 1
+        margin = None if here.recall else _doubt(before, step, after, frame_rate)
+        if here.recall and not after:  # No frame follows that would give a cut away.
+            margin = 0
+        if margin is not None:
+            here.is_doubtful, doubts_to_come = True, max(doubts_to_come, margin)
             for age, earlier in enumerate(reversed(judged)):
                 if age >= margin and not earlier.recall:
                     break
-                earlier.is_wanted = True
+                earlier.is_doubtful = True
         judged.append(here)
         if len(judged) > reach + gap:
             yield _recalled(judged.popleft())
@@ -73,9 +67,11 @@ def settle(glimpses: Iterable[Glimpse], frame_rate: float) -> Iterator[Glimpse]:
 
 
 def _recalled(glimpse: Glimpse) -> Glimpse:
-    glimpse.is_doubtful = glimpse.is_wanted
-    if glimpse.is_wanted and glimpse.recall and (picture := glimpse.recall()):
-        glimpse.picture, glimpse.frame, glimpse.recall = picture, Frame(picture), None
+    recall, glimpse.recall = glimpse.recall, None  # That lets its packets go.
+    if glimpse.is_doubtful and recall and (picture := recall()):
+        glimpse.picture, glimpse.frame = picture, Frame(picture)
+    else:
+        glimpse.is_stand_in = recall is not None
     return glimpse
 
 

@@ -5,9 +5,10 @@ it. That is dear, so the first one decodes a frame anyway where a cut is likely.
 changes only the cost: whoever reads the frames cannot tell.
 """
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -26,8 +27,14 @@ MOST_APART_S = 0.13
 MOST_GROUP_BYTES = 64 << 20
 """Further from a keyframe, packets are no longer kept, so none is left out."""
 
+MOST_BYTES_A_SECOND = 128 << 20
+"""Packets are held for three seconds, which at a higher rate would take too much memory."""
+
 SETTLING_PACKETS = 16
 """None is left out for so long after damage, or a jump of the clock."""
+
+MOST_UNPLACED = 100
+"""More than any decoder holds back. One that has stopped at damage would let them pile up."""
 
 SHORT_GROUP_PACKETS = 16
 """This near to a keyframe, recalling is cheaper than guessing."""
@@ -59,7 +66,7 @@ class _Group:
     """
 
     first_pts: int
-    packets: list[tuple[Packet, bool]] = field(default_factory=list)
+    packets: list[tuple[Packet, bool]]
     size_bytes: int = 0
     references: int = 0
     paid_for: int = 0
@@ -107,7 +114,9 @@ class Skimmer:
         self._is_intra = _is_intra(self._decoder)
         self._second = float(1 / stream.time_base) if stream.time_base else 0.0
         self._step = self._second / float(decode.frame_rate(stream))
+        self._apart = MOST_APART_S * self._second
         self._is_in_fields = self._decoder.name == "h264"
+        self._settings: list[tuple[Packet, bool]] = []
         self._groups: deque[_Group] = deque(maxlen=2)
         self._decoded_pts: deque[int] = deque(maxlen=SETTLING_PACKETS)
         self._unplaced: dict[int, Skipped] = {}
@@ -131,11 +140,10 @@ class Skimmer:
                 self._unplaced[frame.pts]._guessed = frame
                 continue
             restarts = frame.pts is None or frame.pts < (last_pts or 0)
-            earlier = self._place(None if restarts else frame.pts)
-            yield from earlier if last_pts is not None else ()
+            yield from self._place(last_pts, None if restarts else frame.pts)
             yield frame
-            last_pts = frame.pts or 0
-        yield from self._place(None)
+            last_pts = frame.pts
+        yield from self._place(last_pts, None)
 
     def _leaves_out(self, packet: Packet) -> bool:
         pts, self._unsettled = packet.pts, max(self._unsettled - 1, 0)
@@ -148,14 +156,16 @@ class Skimmer:
         if pts > latest:
             self._surges, self._anchor_bytes = packet.size > SURGE * self._anchor_bytes, packet.size
         if packet.is_keyframe:
-            self._groups.append(_Group(pts))
+            self._groups.append(_Group(pts, self._settings.copy()))
+        if packet.has_sidedata("new_extradata"):  # The second decoder will have to be told too.
+            self._settings = [(packet, False)]
         is_spare = self._is_spare(packet, pts) and not (self._unsettled or packet.is_discard)
         # The frames that lead an open group are predicted from the one before, too.
         group = next((it for it in reversed(self._groups) if it.first_pts <= pts), None)
         for each in self._groups:
             if each is self._groups[-1] or pts <= self._groups[-1].first_pts:
                 each.add(packet, is_spare)
-        if is_spare and group and not group.is_full:
+        if is_spare and group and not group.is_full and len(self._unplaced) < MOST_UNPLACED:
             return self._keep_place(packet, pts, group)
         self._decoded_pts.append(pts)
         return False
@@ -185,18 +195,22 @@ class Skimmer:
         self._saved = min(max(self._saved + frames, -MOST_SAVED), MOST_SAVED)
 
     def _is_spare(self, packet: Packet, pts: int) -> bool:
-        apart = MOST_APART_S * self._second
-        if self._is_intra:  # By the clock, so that it does not matter where decoding began.
-            return bool(self._decoded_pts and round(pts / self._step) % max(apart // self._step, 1))
-        if self._references.include(packet) or self._is_in_fields:
-            return False
         earlier = [it for it in self._decoded_pts if it < pts]
-        is_between = 0 < len(earlier) < len(self._decoded_pts)
-        return is_between and pts + self._step - max(earlier) <= apart
+        if self._is_intra:  # By the clock, so that it does not matter where decoding began.
+            is_needed = round(pts / self._step) % max(self._apart // self._step, 1) == 0
+        else:
+            is_last = len(earlier) == len(self._decoded_pts)
+            is_needed = self._references.include(packet) or is_last or self._is_in_fields
+        if is_needed or packet.size * self._second / self._step > MOST_BYTES_A_SECOND:
+            return False
+        end = pts + max(packet.duration or 0, self._step)
+        return end - max(earlier, default=-math.inf) <= self._apart
 
-    def _place(self, before_pts: int | None) -> list[Skipped]:
+    def _place(self, after_pts: int | None, before_pts: int | None) -> list[Skipped]:
+        """Those that come next. One that follows no decoded frame could not be decoded either."""
         due = sorted(pts for pts in self._unplaced if before_pts is None or pts < before_pts)
-        return [self._unplaced.pop(pts) for pts in due]
+        placed = [self._unplaced.pop(pts) for pts in due]
+        return [it for it in placed if after_pts is not None and it.pts <= after_pts + self._apart]
 
 
 class _Follower:
