@@ -4,7 +4,7 @@ Every change that a worker makes to its job is fenced by its lease, and shares a
 with the stage's results. A stage may therefore run twice, but only one run counts.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,6 +14,7 @@ from shotrank.credentials import redact
 from shotrank.flows import FLOWS, Flow
 from shotrank.store.alerts import announce_failures
 from shotrank.store.database import Now, Row, chunks, has_come
+from shotrank.store.many import insert_all
 from shotrank.store.tables import batches, concepts, jobs
 
 QUEUES = ("ingest", "training", "words")
@@ -69,18 +70,26 @@ _COLUMNS = [jobs.c[name] for name in Job.__dataclass_fields__]
 _OUTCOME = jobs.c["id", "queue", "source_id", "error"]
 _IS_DUE = has_come(jobs.c.due_at, jobs.c.wait_s)
 
-INSERT = sa.insert(jobs).values(created_at=Now(), due_at=Now())
-
-
-def new(flow: Flow, queue: str, priority: int = NEW) -> dict[str, Any]:
-    """The values with which `INSERT` makes a job."""
-    own = {"kind": flow.job_kind, "stage": flow.stages[0], "payload": flow.as_json()}
-    return {**FRESH, **own, "queue": queue, "priority": priority}
-
 
 def enqueue(db: sa.Connection, flow: Flow, queue: str = "training", priority: int = NEW) -> int:
-    job_id: int = db.execute(INSERT.returning(jobs.c.id), new(flow, queue, priority)).scalar_one()
-    return job_id
+    return _add(db, [_begun(flow)], queue=queue, priority=priority)[0]
+
+
+def enqueue_each(
+    db: sa.Connection, flow: Flow, source_ids: Iterable[int], queue: str, priority: int
+) -> list[int]:
+    """The same job for each of some sources."""
+    rows = [{"source_id": source_id} for source_id in source_ids]
+    return _add(db, rows, queue=queue, priority=priority, **_begun(flow))
+
+
+def _begun(flow: Flow) -> dict[str, Any]:
+    return {"kind": flow.job_kind, "stage": flow.stages[0], "payload": flow.as_json()}
+
+
+def _add(db: sa.Connection, rows: Sequence[Mapping[str, Any]], **shared: Any) -> list[int]:
+    shared |= dict(FRESH, created_at=Now(), due_at=Now())
+    return sorted(insert_all(db, sa.insert(jobs).returning(jobs.c.id), rows, **shared).scalars())
 
 
 def get[G: Flow](db: sa.Connection, kind: type[G], job_id: int | None) -> G | None:
@@ -203,9 +212,7 @@ def advance[G: Flow](
     values = {**FRESH, "stage": stages[stages.index(job.stage) + 1], **_as_values(payload)}
     if children:
         values["state"] = "waiting"
-        db.execute(
-            INSERT, [new(it, job.queue, UNDER_WAY) | {"parent_id": job.id} for it in children]
-        )
+        _add(db, list(map(_begun, children)), queue=job.queue, priority=UNDER_WAY, parent_id=job.id)
     _update(db, job, _UPDATE_CHAINED, **values)
 
 

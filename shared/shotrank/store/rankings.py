@@ -16,6 +16,7 @@ import sqlalchemy as sa
 from shotrank.store import best_first
 from shotrank.store.best_first import Cutoff
 from shotrank.store.database import chunks, upsert
+from shotrank.store.many import insert_all
 from shotrank.store.points import DIGITS, POINTS, SHOT_PEAK, SHOT_POINTS, as_stored, within
 from shotrank.store.tables import concepts, rankings, scores, shots
 
@@ -152,12 +153,8 @@ def _extend(db: sa.Connection, concept_id: int, cutoff: Cutoff | None, n: int) -
     """Enter the next `n` shots, and lower the cutoff to the last of them."""
     active = sa.select(concepts.c.active_model_id).where(concepts.c.id == concept_id)
     if found := best_first.entries(db, db.execute(active).scalar_one(), n, cutoff):
-        rows = [
-            {"concept_id": concept_id, "points": points, "shot_id": shot_id, "peak": peak}
-            for points, shot_id, peak, _ in found
-        ]
-        # With RETURNING, they go in a few statements rather than one each.
-        db.execute(sa.insert(rankings).returning(rankings.c.peak), rows)
+        rows = [{"points": it.points, "shot_id": it.shot_id, "peak": it.peak} for it in found]
+        insert_all(db, sa.insert(rankings), rows, concept_id=concept_id)
     _set_cutoff(db, concept_id, found[-1][:2] if len(found) == n else None)
 
 

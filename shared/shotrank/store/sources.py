@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import sqlalchemy as sa
 
@@ -14,6 +15,7 @@ from shotrank.formats.fields import Meta, fold, record_of
 from shotrank.sources.names import public_name, scheme, seal, stamp, stamp_in
 from shotrank.store import jobs, metadata, tables
 from shotrank.store.database import Now, Row, chunks, upsert
+from shotrank.store.many import among, insert_all
 from shotrank.store.tables import UNWATCHED, catalogue_keys, sources, tombstones, videos
 from shotrank.words.cues import Kind
 
@@ -78,8 +80,10 @@ def tombstone(key: str, mark: str | None) -> str:
     return source_key(f"{key} {mark}")
 
 
-def register(db: sa.Connection, requests: Sequence[Request]) -> None:
-    """Make sure that each source has a row, and its catalogue key."""
+def register(
+    db: sa.Connection, requests: Sequence[Request], stamps: Mapping[str, str | None] | None = None
+) -> None:
+    """Make sure that each source has a row, and its catalogue key. A new one gets its stamp."""
     rows = {
         request.location: {
             "key": source_key(request.location),
@@ -88,6 +92,7 @@ def register(db: sa.Connection, requests: Sequence[Request]) -> None:
             "name_key": source_key(public_name(request.location)),
             "follow_redirects": request.follow_redirects,
             "watch": request.watch,
+            "stamp": (stamps or {}).get(request.location),
         }
         for request in requests
     }
@@ -95,7 +100,7 @@ def register(db: sa.Connection, requests: Sequence[Request]) -> None:
     # The update locks the row, so that two who queue one source take turns.
     watch = sa.func.coalesce(sa.func.nullif(insert.excluded.watch, UNWATCHED), sources.c.watch)
     locked = insert.on_conflict_do_update(index_elements=["key"], set_={"watch": watch})
-    db.execute(locked, list(rows.values()))
+    insert_all(db, locked, list(rows.values()))
     given = [(source_key(it.location), it.external_id) for it in requests if it.external_id]
     if given:
         named = sources.c.key.in_([key for key, _ in given])
@@ -149,11 +154,11 @@ def enqueue(
         .add_columns(videos.c.source_id.label("shown_id"), tables.jobs.c.queue)
         .outerjoin(tables.jobs, tables.jobs.c.source_id == sources.c.id)
         .outerjoin(videos, videos.c.id == sources.c.video_id)
-        .where(sources.c.key.in_(by_key))
+        .where(among(db, sources.c.key, by_key))
         .order_by(sources.c.id)
     )
-    known = set(db.scalars(sa.select(sources.c.key).where(sources.c.key.in_(by_key))))
-    register(db, requests)
+    known = set(db.scalars(sa.select(sources.c.key).where(among(db, sources.c.key, by_key))))
+    register(db, requests, {by_key[key].location: stamp_in(seals[key]) for key in by_key})
     job_ids, due, marks = [], {}, []
     for source in db.execute(query).all():
         request, now = by_key[source.key], seals[source.key]
@@ -213,12 +218,9 @@ def start_jobs(
     """Give each source, by id, a new job in place of any that it had."""
     if not payloads:
         return []
-    jobs.discard(db, tables.jobs.c.source_id.in_(payloads))
-    rows = [
-        jobs.new(payload, queue, priority) | {"source_id": source_id}
-        for source_id, payload in payloads.items()
-    ]
-    return sorted(db.scalars(jobs.INSERT.returning(tables.jobs.c.id), rows))
+    jobs.discard(db, among(db, tables.jobs.c.source_id, payloads))
+    runs = groupby(payloads, payloads.__getitem__)
+    return [it for flow, own in runs for it in jobs.enqueue_each(db, flow, own, queue, priority)]
 
 
 def get(db: sa.Connection, source_id: int | None) -> Row:

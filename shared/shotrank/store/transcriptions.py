@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from shotrank.flows import WORD_FLOWS
 from shotrank.store import jobs, tables, words_scores
 from shotrank.store.database import Now, Row, chunks, upsert
+from shotrank.store.many import among
 from shotrank.store.tables import cues, recordings, sources, streams, transcriptions, videos
 from shotrank.words.cues import Cue, Kind
 
@@ -51,7 +52,7 @@ def videos_at(db: sa.Connection, keys: Sequence[str]) -> Sequence[Row]:
     marked = sa.exists().where(_own.video_id == sources.c.video_id, _own.mark != "")
     unsettled = sa.exists().where(_job.source_id == sources.c.id, _job.state != "done")
     query = sa.select(sources.c.location, sources.c.video_id, marked.label("had_sidecars"))
-    query = query.where(sources.c.key.in_(keys))
+    query = query.where(among(db, sources.c.key, keys))
     return db.execute(query.where(sources.c.video_id.is_not(None), ~unsettled)).all()
 
 
@@ -132,7 +133,9 @@ def of_streams(db: sa.Connection, keys: Sequence[str]) -> list[int]:
         .join(videos, videos.c.id == _own.video_id)
         .join(sources, sources.c.id == videos.c.source_id)
     )
-    return sorted(db.scalars(query.where(sources.c.key.in_(keys), _job.state.in_(jobs.OPEN))))
+    return sorted(
+        db.scalars(query.where(among(db, sources.c.key, keys), _job.state.in_(jobs.OPEN)))
+    )
 
 
 def recorded_from_s(db: sa.Connection, video_id: str) -> float | None:
