@@ -2,6 +2,7 @@
 
 from datetime import UTC, date, datetime, timedelta
 from itertools import count
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from shotrank import Collection, Query, ShotrankError
 from shotrank.search import sharding
 from shotrank.search.nearest import Index
 from shotrank.search.periods import period
+from shotrank.store import narrowing
 from tests.query import archive
 from tests.query.archive import CONCEPTS, EPOCH, FOLDERS, METADATA
 from tests.sql import query
@@ -51,7 +53,7 @@ mixes = st.fixed_dictionaries(
         "shorter": st.integers(3, 9),
         "meta": st.fixed_dictionaries({}, optional={k: some(v) for k, v in METADATA.items()}),
         "with_": some(CONCEPTS[:2]),
-        "without": some(CONCEPTS[1:]),
+        "without": some(CONCEPTS[::-1]),
     },
 )
 
@@ -109,14 +111,15 @@ def first_of_each_video(shot_ids):
 
 
 @settings(max_examples=25)
-@given(filters=mixes, one_per_video=st.booleans(), pages=st.integers(1, 4))
-def test_a_filtered_ranking_equals_plain_sql(filled, filters, one_per_video, pages):
+@given(filters=mixes, one_per_video=st.booleans(), pages=st.integers(1, 4), few=st.booleans())
+def test_a_filtered_ranking_equals_plain_sql(filled, filters, one_per_video, pages, few):
     scores = dict(query(filled, "SELECT shot_id, score FROM shot_scores WHERE concept = 'goal'"))
     expected = sorted(passing(filled, filters), key=lambda it: (-scores[it], it))
     expected = first_of_each_video(expected) if one_per_video else expected
 
     asked = Query(concept="goal", one_per_video=one_per_video, **filters)
-    found = in_pages(filled, asked, len(expected) // pages + 1)
+    with patch.object(narrowing, "FEW", narrowing.FEW if few else 2):
+        found = in_pages(filled, asked, len(expected) // pages + 1)
 
     assert [(it.shot_id, it.score) for it in found] == [(it, scores[it]) for it in expected]
 

@@ -31,6 +31,7 @@ CONTRACT = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:.*expression-based index")  # PostgreSQL's are compared.
 def test_migrated_schema_equals_declared_schema(any_collection):
     with any_collection.store.read() as db:
         declared = {"include_name": lambda name, *_: not str(name).startswith(words_index.NAME)}

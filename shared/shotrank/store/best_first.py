@@ -6,12 +6,12 @@ the next one could hold nothing that beats the last of the shots found.
 
 import heapq
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from shotrank.store.database import without_jit
+from shotrank.store.database import by_indexes
 from shotrank.store.points import SHOT_PEAK, SHOT_POINTS, unpacked, within
 from shotrank.store.tables import batches, scores, shots
 
@@ -65,7 +65,7 @@ def entries(
     Args:
         of_batch: What must hold for a row of `batches` to have any such shot.
     """
-    without_jit(db)
+    by_indexes(db)
     scored = _BATCHES.where(scores.c.model_id == model_id, *of_batch)
     chosen = _SHOTS.where(scores.c.model_id == model_id, *of_shot)
     chosen = chosen.order_by(sa.desc("points"), shots.c.id).limit(n)
@@ -77,23 +77,20 @@ def entries(
         prospects = _in_order(db, scored, n)
 
     found: list[Entry] = []
+    hopeful = takewhile(lambda it: len(found) < n or it.order < found[-1].order, prospects)
     size = _FIRST_OPENED
-    while some := list(islice(prospects, size)):
-        wanted = chosen
-        if len(found) == n:
-            if not (some := [it for it in some if it.order < found[-1].order]):
-                break
-            wanted = chosen.where(found[-1].points <= SHOT_POINTS)
+    while some := list(islice(hopeful, size)):
+        wanted = chosen.where(found[-1].points <= SHOT_POINTS) if len(found) == n else chosen
         rows = db.execute(wanted, {"batch_ids": [it.batch_id for it in some]})
         found = sorted([*found, *map(Entry._make, rows)], key=lambda entry: entry.order)[:n]
-        size = min(2 * size, _MOST_OPENED)
+        size = min(size + size // 2, _MOST_OPENED)
     return found
 
 
 def _in_order(db: sa.Connection, scored: sa.Select[Any, Any, Any], n: int) -> Iterator[_Prospect]:
     """With a LIMIT, PostgreSQL can weigh reading the index of `best` against filtering first."""
     ordered = scored.order_by(scores.c.best.desc(), batches.c.video_id)
-    depth, seen = n + _MOST_OPENED, set[int]()
+    depth, seen = n + _MOST_OPENED // 2, set[int]()
     while True:
         rows = db.execute(ordered.limit(depth)).all()
         for best, video_id, batch_id in rows:

@@ -19,7 +19,7 @@ from shotrank.sources.names import natural_key
 if TYPE_CHECKING:
     from sqlalchemy.dialects.postgresql import Insert
 
-REVISION = "0022"
+REVISION = "0023"
 """The newest migration. Knowing it spares most commands the import of Alembic."""
 
 OUTAGES = (sa.exc.OperationalError, sa.exc.InterfaceError)
@@ -209,6 +209,19 @@ def without_jit(db: sa.Connection) -> None:
     """PostgreSQL would take longer to compile a query with many subqueries than to run it."""
     if db.dialect.name == "postgresql":
         db.exec_driver_sql("SET LOCAL jit = off")
+
+
+def by_indexes(db: sa.Connection) -> None:
+    """Plan this transaction's statements as thousands of look-ups that take milliseconds in all.
+
+    By default PostgreSQL prices each as a disk's seek, and would sooner start processes to scan.
+    """
+    if db.dialect.name == "postgresql":
+        db.exec_driver_sql(
+            "SELECT set_config('jit', 'off', true), set_config('random_page_cost', '1.1', true), "
+            "set_config('max_parallel_workers_per_gather', '0', true), "
+            "set_config('plan_cache_mode', 'force_custom_plan', true)"
+        )
 
 
 def upsert(db: sa.Connection, table: sa.Table) -> Insert:

@@ -17,10 +17,8 @@ POINTS: int = 10**DIGITS
 """What a score of 1 would be stored as."""
 
 
-def points_at(
-    position: sa.ColumnElement[int], digits: sa.ColumnElement[str] = scores.c.digits
-) -> sa.ColumnElement[int]:
-    return sa.cast(sa.func.substr(digits, position * DIGITS + 1, DIGITS), sa.Integer)
+def points_at(position: sa.ColumnElement[int]) -> sa.ColumnElement[int]:
+    return sa.cast(sa.func.substr(scores.c.digits, position * DIGITS + 1, DIGITS), sa.Integer)
 
 
 WINDOW_POINTS = points_at(windows.c.position)

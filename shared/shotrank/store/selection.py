@@ -1,5 +1,6 @@
 """A query's filters as SQL, and the shots that pass them."""
 
+import operator
 import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,10 +12,19 @@ from shotrank.errors import NotFoundError
 from shotrank.sources.names import locate, public_name
 from shotrank.store import catalogue
 from shotrank.store.database import Row, chunks, without_jit
-from shotrank.store.points import POINTS, points_at
+from shotrank.store.points import POINTS, SHOT_POINTS
 from shotrank.store.public import Order
 from shotrank.store.sources import source_key
-from shotrank.store.tables import catalogue_keys, concepts, models, scores, shots, sources, windows
+from shotrank.store.tables import (
+    SHOT_LENGTH_S,
+    VIDEO_DATE,
+    catalogue_keys,
+    concepts,
+    models,
+    scores,
+    shots,
+    sources,
+)
 from shotrank.store.tables import videos as stored
 from shotrank.store.windows import POSITIONS, video_of
 
@@ -64,17 +74,17 @@ class Selection:
         if self.shot_ids is not None:
             conditions.append(shots.c.id.in_(self.shot_ids))
         if self.since or self.before:
-            date = sa.func.coalesce(stored.c.recorded_at, stored.c.ingested_at)
-            dated = shots.c.video_id.in_(sa.select(stored.c.id).where(self._holds(date)))
+            dated = sa.exists().where(stored.c.id == shots.c.video_id, self.of_date(VIDEO_DATE))
             is_live = shots.c.started_at.is_not(None)
-            conditions.append(self._holds(shots.c.started_at) | (~is_live & dated))
-        if self.longer_s is not None:
-            conditions.append(shots.c.end_s - shots.c.start_s > self.longer_s)
-        if self.shorter_s is not None:
-            conditions.append(shots.c.end_s - shots.c.start_s < self.shorter_s)
+            conditions.append(self.of_date(shots.c.started_at) | (~is_live & dated))
+        conditions += self.of_length()
         return [*conditions, *map(_shows, self.present), *(~_shows(it) for it in self.absent)]
 
-    def _holds(self, date: sa.ColumnElement[datetime]) -> Condition:
+    def of_length(self) -> list[Condition]:
+        bounds = (operator.gt, self.longer_s), (operator.lt, self.shorter_s)
+        return [holds(SHOT_LENGTH_S, bound) for holds, bound in bounds if bound is not None]
+
+    def of_date(self, date: sa.ColumnElement[datetime]) -> Condition:
         since = date >= self.since if self.since else sa.true()
         return since & (date < self.before if self.before else sa.true())
 
@@ -88,12 +98,12 @@ def videos_named(db: sa.Connection, name: str) -> VideoIds:
     text, shown = public_name(name).replace("\0", ""), public_name(location).replace("\0", "")
     folder, part = shown.rstrip("/") + "/", f"/{text.strip('/')}/"
     keyed = sa.select(catalogue_keys.c.source_id).filter_by(key=text)
+    located = sa.select(sources.c.id).filter_by(key=source_key(location)).correlate(None)
     readings = [
         sa.select(stored.c.id).where(stored.c.id == text),
-        _held_by((sources.c.key == source_key(location)) | sources.c.id.in_(keyed)),
+        _held_by(sources.c.id.in_(sa.union_all(located, keyed))),
         _held_by(sources.c.name_key == source_key(location)),
-        # LIKE would ignore letter case on SQLite.
-        _held_by(sa.func.substr(sources.c.name, 1, len(folder)) == folder),
+        _held_by(_is_in(db, folder)),
     ]
     if not os.path.isabs(text):  # noqa: PTH117
         readings.append(_held_by(sa.func.replace(sources.c.name, part, "") != sources.c.name))
@@ -134,6 +144,13 @@ def listed(
     return db.execute(own.where(*selection.of_shot(), *rest).order_by(*keys).limit(n)).all()
 
 
+def _is_in(db: sa.Connection, folder: str) -> Condition:
+    """In terms that the index of names can answer. A folder ends in "/", which "0" follows."""
+    if db.dialect.name == "sqlite":
+        return (sources.c.name >= folder) & (sources.c.name < f"{folder[:-1]}0")
+    return sources.c.name.bool_op("^@")(folder)
+
+
 def _held_by(chosen: Condition) -> VideoIds:
     """As in the view `video_sources`."""
     files = sa.select(sources.c.video_id).where(chosen, sources.c.video_id.is_not(None))
@@ -146,17 +163,12 @@ def _shows(concept_id: int) -> Condition:
 
     Given an EXISTS, PostgreSQL would first judge every window of the collection.
     """
-    concept, model, score, window = (it.alias() for it in (concepts, models, scores, windows))
-    points = points_at(window.c.position, score.c.digits)
+    concept, model = concepts.alias(), models.alias()
     active = sa.select(model.c.id).where(
         concept.c.id == concept_id, model.c.id == concept.c.active_model_id
     )
-    best = sa.select(sa.func.max(points)).where(
-        score.c.batch_id == shots.c.batch_id,
-        score.c.model_id == active.scalar_subquery(),
-        window.c.batch_id == score.c.batch_id,
-        window.c.position >= shots.c.position,
-        window.c.position < shots.c.position + shots.c.n_windows,
+    points = sa.select(SHOT_POINTS).where(
+        scores.c.batch_id == shots.c.batch_id, scores.c.model_id == active.scalar_subquery()
     )
     threshold = active.with_only_columns(model.c.threshold).scalar_subquery()
-    return sa.cast(best.correlate(shots).scalar_subquery(), sa.Double) / POINTS >= threshold
+    return sa.cast(points.correlate(shots).scalar_subquery(), sa.Double) / POINTS >= threshold

@@ -15,6 +15,7 @@ from sqlalchemy import (
     Text,
     UniqueConstraint,
     false,
+    func,
     text,
 )
 
@@ -57,6 +58,7 @@ sources = Table(
     Column("watch", Key, nullable=False, server_default=UNWATCHED),  # The last that saw it.
     Column("held_since", Double),  # When its video was ingested from it.
     Index("ix_sources_age", "watch", "held_since", "id"),
+    Index("ix_sources_name", "name", postgresql_using="spgist"),  # Which takes any length.
     sqlite_autoincrement=True,
 )
 
@@ -105,6 +107,8 @@ videos = Table(
     Column("expired_s", Double, nullable=False, server_default="0"),  # Of a live video.
     Index("ix_videos_arrival", "source_id", "ingested_at"),
 )
+VIDEO_DATE = func.coalesce(videos.c.recorded_at, videos.c.ingested_at)
+Index("ix_videos_date", VIDEO_DATE)
 
 metadata_files = Table(
     "metadata_files",
@@ -180,6 +184,10 @@ shots = Table(
     Column("n_windows", Integer, nullable=False, server_default="1"),
     Index("ix_shots_time", "video_id", "start_s"),
 )
+SHOT_LENGTH_S = shots.c.end_s - shots.c.start_s
+Index("ix_shots_length", SHOT_LENGTH_S)
+_IS_LIVE = shots.c.started_at.is_not(None)
+Index("ix_shots_started_at", shots.c.started_at, sqlite_where=_IS_LIVE, postgresql_where=_IS_LIVE)
 
 # The spans of published batches. A peak is kept within its shot.
 windows = Table(
