@@ -57,8 +57,10 @@ class _Segmenter:
 
 
 def random_codes(n_shots, name, rng):
-    size = encoder_of(name).size
-    return np.frombuffer(rng.bytes(n_shots * size), np.int8).reshape(n_shots, size)
+    """Coarse ones, for a feature that is stored so."""
+    encoder = encoder_of(name)
+    codes = np.frombuffer(rng.bytes(n_shots * encoder.size), np.int8).reshape(n_shots, -1)
+    return (codes & 6) - 3 if name.partition("@")[0].endswith("-fisher") else codes.copy()
 
 
 def stand_in():

@@ -1,7 +1,13 @@
-"""The papers' full scale: 400,000 shots in videos of 20, and 346 concepts of ten detectors.
+"""Rankings, moments and promotion among 4 million shots and 50 concepts, and a tenth as many.
 
-The collection is filled in bulk with generated features and scores. All that is timed then goes
-through the product's own code. Usage: python -m benchmarks.scale [sqlite|postgresql SHOTS]
+    python -m benchmarks.scale [sqlite|postgresql SHOTS]
+
+The collection is generated in bulk (see `bulk`), and all that is timed goes through the product's
+own code, in wall time. Each query is asked of five concepts in turn, from the rarest to the
+commonest. PostgreSQL has the `shared_buffers` of docker-compose.yml.
+
+Batches share 1,000 blobs of features. So rescoring reads them from the operating system's cache,
+as it would read distinct ones that fit in memory, and no disk is measured.
 """
 
 import multiprocessing
@@ -9,105 +15,153 @@ import resource
 import statistics
 import sys
 import tempfile
+import threading
 import time
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import ExitStack
+from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
 import httpx
 import numpy as np
-import sqlalchemy as sa
 from threadpoolctl import threadpool_limits
 
-from benchmarks import generated
+from benchmarks import bulk, generated
 from benchmarks.measure import print_table
 from shotrank import Collection
-from shotrank.features.catalogue import encoder_of
 from shotrank.formats.labels import Label, LabelFile
-from shotrank.media.shots import CUTS_VERSION, WINDOWS_VERSION
-from shotrank.store import rankings, sources, tables, videos
-from shotrank.store.database import chunks
-from tests.services import Postgres, Service, eventually, free_port, shotrank
+from shotrank.store import rankings
+from tests.services import Service, eventually, free_port, shotrank
 from tests.sql import query, run_until
 
-CONCEPTS, SHOTS_A_VIDEO = 346, 20
-RUNS = (("sqlite", 4_000), ("sqlite", 40_000), ("postgresql", 40_000), ("postgresql", 400_000))
-CURRENT = {"views_version": CUTS_VERSION, "windows_version": WINDOWS_VERSION}
-SPANS = [(100, 4.0 * at, 4.0 * at + 4) for at in range(SHOTS_A_VIDEO)]
-POSITIVE_ONE_IN = 50
+CONCEPTS = 50
+RUNS = (("sqlite", 40_000), ("postgresql", 400_000), ("postgresql", 4_000_000))
+MOST_RESCORED = 400_000
+"""Rescoring and retraining are timed up to this size."""
+
+_MIDDLE = bulk.EPOCH + timedelta(bulk.DAYS // 2)
+# The concepts that filter are others than the five that are ranked.
+FILTERS = {
+    "None": {},
+    "`meta`, 33% of the videos": {"meta": {"series": "1"}},
+    "`meta`, 2%": {"meta": {"reel": "1"}},
+    "`meta`, 0.1%": {"meta": {"tape": "1"}},
+    "`video`, one": {"video": bulk.source(7)},
+    "`video`, a folder of 1%": {"video": "/generated/7"},
+    "One day of 1,000": {"since": _MIDDLE, "until": _MIDDLE + timedelta(1)},
+    "30 days": {"since": _MIDDLE, "until": _MIDDLE + timedelta(30)},
+    "`longer` than 8 s": {"longer": 8},
+    "`longer` than 20 s": {"longer": 20},
+    "`with` a concept of 0.1%": {"with_": "concept 10"},
+    "`with` one of 1%": {"with_": "concept 12"},
+    "`with` two, of 3% and 10%": {"with_": ["concept 13", "concept 14"]},
+    "`without` one of 10%": {"without": "concept 14"},
+    "`meta` of 2%, `longer` and `without`": {
+        "meta": {"reel": "1"},
+        "longer": 4,
+        "without": "concept 14",
+    },
+    "Four filters that each pass many": {
+        "meta": {"series": "1"},
+        "longer": 4,
+        "since": _MIDDLE,
+        "with_": "concept 14",
+    },
+    "`one_per_video`": {"one_per_video": True},
+}
 
 
-def median_ms(work, repeats=15):
-    """Wall time, since part of the work is the database server's."""
+def times_ms(work, repeats=5):
+    """Wall times, since part of the work is the database server's."""
     times = []
     for number in range(repeats):
         start = time.perf_counter()
         work(number)
-        times.append(time.perf_counter() - start)
-    return 1000 * statistics.median(times)
+        times.append(1000 * (time.perf_counter() - start))
+    return times
 
 
-def fill(store, n_shots):
-    """Every 50th shot has a faint pattern in its features, for retraining to find."""
-    rng = np.random.default_rng(0)
-    patterns = {
-        name: rng.integers(-2, 3, encoder_of(name).size, np.int8) for name in generated.KEYS
-    }
-    for numbers in chunks(range(1, n_shots // SHOTS_A_VIDEO + 1), 500):
-        rows = {name: [] for name in ("videos", "batches", "shots", "windows", "feature_packs")}
-        requests = [sources.Request(f"/generated/{number}.mp4") for number in numbers]
-        for number in numbers:
-            video_id, parts = rng.bytes(12).hex(), {}
-            marked = (number * SHOTS_A_VIDEO + np.arange(SHOTS_A_VIDEO)) % POSITIVE_ONE_IN == 0
-            for name, key in generated.KEYS.items():
-                values = generated.random_codes(SHOTS_A_VIDEO, name, rng) >> 1
-                values[marked] += patterns[name]
-                parts[key] = values.tobytes()
-            blob, contents = store.blobs.put_pack(parts)
-            video = {"id": video_id, "source_id": number, "duration_s": SPANS[-1][2]}
-            rows["videos"].append(dict(video, width=1, height=1, **CURRENT))
-            rows["batches"].append(
-                {"video_id": video_id, "spans": SPANS, "blob": blob, "contents": {}}
-            )
-            rows["shots"] += (own := videos.shot_rows(video_id, number, SPANS, 0))
-            rows["windows"] += videos.window_rows(own, SPANS)
-            pack = {"batch_id": number, "blob": blob, "contents": contents}
-            rows["feature_packs"].append(pack | {"positions": list(range(SHOTS_A_VIDEO))})
-        with store.write() as db:
-            sources.register(db, requests)
-            for name, values in rows.items():
-                db.execute(sa.insert(tables.metadata.tables[name]), values)
-    _fill_scores(store, rng)
+def median_ms(work, repeats=5):
+    return statistics.median(times_ms(work, repeats))
 
 
-def _fill_scores(store, rng):
-    """Each row of scores is a window on one long string of random digits."""
-    digits = "".join(map(str, rng.integers(0, 10, 1_000_000)))
-    with store.write() as db:
-        db.exec_driver_sql(
-            "UPDATE sources SET video_id = videos.id FROM videos WHERE source_id = sources.id"
-        )
-        start = (tables.batches.c.id * 7919 + tables.models.c.id * 104_729) % 999_000 + 1
-        text = sa.literal(digits.encode(), sa.LargeBinary)  # Bytes are found without a scan.
-        window = sa.func.substr(text, sa.cast(start, sa.Integer), 9 * SHOTS_A_VIDEO)
-        on_sqlite = db.dialect.name == "sqlite"
-        window = sa.cast(window, sa.Text) if on_sqlite else sa.func.encode(window, "escape")
-        every = sa.select(tables.batches.c.id, tables.models.c.id, window).join_from(
-            tables.batches, tables.models, sa.true()
-        )
-        names = ["batch_id", "model_id", "digits"]
-        db.execute(sa.insert(tables.scores).from_select(names, every.order_by(tables.batches.c.id)))
-        if not on_sqlite:  # As its autovacuum would have.
-            db.exec_driver_sql("ANALYZE")
-    for concept_id in range(1, CONCEPTS + 1):
+def first_and_again(work):
+    first, again = times_ms(work), times_ms(work)
+    return [round(it, 1) for it in (statistics.median(first), statistics.median(again), max(again))]
+
+
+def held_up(store, work):
+    """The seconds that some work takes, and the longest that a publisher waits meanwhile."""
+    done, waits_s = threading.Event(), [0.0]
+
+    def publish():
+        while not done.wait(0.02):
+            start = time.perf_counter()
+            with store.write("shared"):
+                waits_s.append(time.perf_counter() - start)
+
+    with ThreadPoolExecutor(1) as thread:
+        publisher = thread.submit(publish)
+        try:
+            [work_ms] = times_ms(lambda _: work(), 1)
+        finally:
+            done.set()
+        publisher.result()
+    return work_ms / 1000, max(waits_s)
+
+
+def queries(collection):
+    found = query(collection, "SELECT id, video_id FROM shots ORDER BY draw LIMIT 5")
+    for title, sql in {
+        "Top 100": "ranked_shots WHERE concept = :concept ORDER BY rank LIMIT 100",
+        "One shot's scores": "shot_scores WHERE shot_id = :shot",
+        "One video's moments": "moments WHERE video_id = :video",
+        "One source's moments": "moments WHERE source = :source",
+    }.items():
+
+        def ask(n, sql=sql):
+            named = {"concept": f"concept {n}", "source": bulk.source(n + 1)}
+            query(collection, f"SELECT * FROM {sql}", shot=found[n][0], video=found[n][1], **named)
+
+        yield f"{title}, by SQL", *first_and_again(ask)
+    for title, filters in [*FILTERS.items(), ("`without` the concept itself", None)]:
+
+        def top(n, filters=filters):
+            name = f"concept {n}"
+            collection.top(name, 100, **{"without": name} if filters is None else filters)
+
+        yield f"`top`: {title}", *first_and_again(top)
+
+
+def changes(collection, n_shots, scored_version):
+    store, models = collection.store, collection.models
+
+    def refill():
+        """As a removal does that takes the reserve of a ranking, and a shot more."""
+        count = rankings.KEPT - rankings.DEPTH + 1
         with store.write("exclusive") as db:
-            rankings.rebuild(db, concept_id)
+            rankings.withdraw(db, best[:count])
 
-
-def ingest_ms(collection, folder):
-    """One video of 20 shots, less its decoding and description."""
-    paths = [generated.write_video(folder, SHOTS_A_VIDEO) for _ in range(21)]
-    return median_ms(lambda number: collection.ingest(paths[number]), len(paths))
+    works = {
+        "Promoting a version that has its scores": lambda: models.promote(
+            "concept 2", scored_version
+        ),
+        "Rolling back": lambda: models.rollback("concept 2"),
+        "Setting a threshold": lambda: collection.concepts.set("concept 2", threshold=0.6),
+        "Removing a video": lambda: collection.videos.remove(bulk.source(n_shots // bulk.SHOTS)),
+        "Refilling a ranking": refill,
+    }
+    best = [shot.shot_id for shot in collection.top("concept 5", rankings.DEPTH)]
+    yield from ((title, *held_up(store, work)) for title, work in works.items())
+    if n_shots > MOST_RESCORED:
+        return
+    for processes in 0, 2:
+        version = generated.add_model(store, "concept 0", np.random.default_rng(1)).version
+        settings = {"database_url": store.settings.database_url, "concurrency": processes}
+        with Collection(store.settings.home, **settings) as own:
+            times_s = held_up(store, partial(own.models.promote, "concept 0", version))
+        yield f"Rescoring a concept and switching; processes: {processes or 1}", *times_s
 
 
 def retrain(settings, n_labels):
@@ -115,18 +169,10 @@ def retrain(settings, n_labels):
     threadpool_limits(1)
     collection = Collection(**settings)
     labels = [
-        Label(
-            f"/generated/{number}.mp4",
-            "planted",
-            at % POSITIVE_ONE_IN == 0,
-            start_s,
-            end_s,
-            None,
-            "train",
-        )
-        for at in range(SHOTS_A_VIDEO, SHOTS_A_VIDEO + n_labels)
-        for number, position in [divmod(at, SHOTS_A_VIDEO)]
-        for _, start_s, end_s in [SPANS[position]]
+        Label(shot.source, "planted", is_marked, shot.start_s, shot.end_s, None, "train")
+        for number in range(1, n_labels // bulk.SHOTS + 1)
+        for at, shot in enumerate(collection.videos.shots(bulk.source(number)))
+        for is_marked in [(number * bulk.SHOTS + at) % bulk.POSITIVE_ONE_IN == 0]
     ]
     collection.labels.import_labels(LabelFile(labels, exhaustive=False))
     job_id, start = collection.train("planted", wait=False).job_id, time.process_time()
@@ -138,71 +184,53 @@ def retrain(settings, n_labels):
     return f"{seconds:.0f} s, {peak_gb:.1f} GB ({n_labels:,} labels, AP {model.validation_ap:.2f})"
 
 
-def measure(folder, database_url, n_shots):
-    settings = {"home": folder, "database_url": database_url, "concurrency": 0}
-    collection = Collection(**settings)
-    generated.add_vocabularies(collection.store)
-    generated.add_concepts(collection.store, CONCEPTS)
-    fill(collection.store, n_shots)
-    shot_ids = [key for (key,) in query(collection, "SELECT id FROM shots ORDER BY draw LIMIT 15")]
-
-    def by_sql(sql):
-        return median_ms(lambda n: query(collection, sql, name=f"concept {n}", shot=shot_ids[n]))
-
-    best = "SELECT * FROM ranked_shots WHERE concept = :name ORDER BY rank LIMIT 100"
-    for title, sql in [
-        ("Top 100", best),
-        ("One shot's scores", "SELECT * FROM shot_scores WHERE shot_id = :shot"),
-        ("One video's moments", "SELECT * FROM moments WHERE video_id = substr(:shot, 1, 24)"),
-    ]:
-        yield f"{title} by SQL, first and second time, ms", f"{by_sql(sql):.1f}, {by_sql(sql):.1f}"
-    yield "Top 100 in Python, ms", median_ms(lambda n: collection.top(f"concept {n}", 100))
-
-    port = free_port()
+def the_rest(collection, settings, n_shots):
+    folder, port = settings["home"], free_port()
+    shot_ids = [key for (key,) in query(collection, "SELECT id FROM shots ORDER BY draw LIMIT 5")]
     with (
         Service(folder / "log", "serve", "--port", port, **settings | {"concurrency": 1}),
         httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60) as client,
     ):
         eventually(lambda: client.get("/health").is_success, ignoring=httpx.TransportError)
-        time.sleep(5)  # Until its workers have started.
-        yield (
-            "Top 100 over HTTP, ms",
-            median_ms(
-                lambda n: client.get(
-                    "/api/ranking", params={"concept": f"concept {n}", "n": 100}
-                ).raise_for_status()
-            ),
-        )
-        yield (
-            "One shot's scores over HTTP, ms",
-            median_ms(lambda n: client.get(f"/api/shots/{shot_ids[n]}").raise_for_status()),
-        )
-
+        time.sleep(3)  # Until its workers have started.
+        for title, path in {
+            "Top 100": lambda n: f"/api/ranking?concept=concept {n}&n=100",
+            "One shot's scores": lambda n: f"/api/shots/{shot_ids[n]}",
+        }.items():
+            ms = median_ms(lambda n, path=path: client.get(path(n)).raise_for_status())
+            yield f"{title} over HTTP, ms", ms
     for words in (["--help"], ["top", "concept 1"], ["status"]):
-        yield (
-            f"`shotrank {words[0]}`, ms",
-            median_ms(lambda _, words=words: shotrank(*words, **settings), 5),
-        )
+        ms = median_ms(lambda _, words=words: shotrank(*words, **settings), 3)
+        yield f"`shotrank {words[0]}`, ms", round(ms)
 
-    yield "Ingesting a video of 20 shots, ms", ingest_ms(collection, folder)
-    version = generated.add_model(collection.store, "concept 0", np.random.default_rng(1)).version
-    rescoring_ms = median_ms(lambda _: collection.models.promote("concept 0", version), 1)
-    yield "Rescoring a concept and switching, in one process, s", rescoring_ms / 1000
-    yield "Rolling back, s", median_ms(lambda _: collection.models.rollback("concept 0"), 1) / 1000
-    yield (
-        "Removing a video, ms",
-        median_ms(
-            lambda n: collection.videos.remove(f"/generated/{n_shots // SHOTS_A_VIDEO - n}.mp4"), 5
-        ),
-    )
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as apart:
-        yield "Retraining a concept", apart.submit(retrain, settings, n_shots // 20).result()
-
-    size = "SELECT pg_database_size(current_database())"
-    n_bytes = (
-        query(collection, size)[0][0] if database_url else (folder / "shotrank.db").stat().st_size
-    )
+    paths = [generated.write_video(folder, bulk.SHOTS) for _ in range(21)]
+    ms = median_ms(lambda number: collection.ingest(paths[number]), len(paths))
+    yield "Ingesting a video of 20 shots, less decoding and describing, ms", ms
+    if n_shots <= MOST_RESCORED:
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as apart:
+            yield "Retraining a concept", apart.submit(retrain, settings, n_shots // 20).result()
+    if settings["database_url"]:
+        [(n_bytes,)] = query(collection, "SELECT pg_database_size(current_database())")
+    else:
+        n_bytes = (folder / "shotrank.db").stat().st_size
     yield "Database, KB a shot", n_bytes / n_shots / 1000
+
+
+def measure(name, settings, n_shots):
+    with Collection(**settings) as collection:
+        store = collection.store
+        generated.add_vocabularies(store)
+        generated.add_concepts(store, CONCEPTS)
+        spare = generated.add_model(store, "concept 2", np.random.default_rng(1))
+        bulk.fill(store, n_shots)
+        print_table(
+            [f"{name}; ms", "First, median", "Again, median", "Again, worst"], queries(collection)
+        )
+        print_table(
+            [f"{name}; s", "In all", "Holding up ingest"],
+            changes(collection, n_shots, spare.version),
+        )
+        print_table([name, ""], the_rest(collection, settings, n_shots))
 
 
 def main(runs=RUNS):
@@ -210,9 +238,11 @@ def main(runs=RUNS):
     generated.stand_in()
     for database, n_shots in runs:
         with ExitStack() as stack:
-            folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-            url = stack.enter_context(Postgres()).url() if database == "postgresql" else None
-            print_table([f"{database}, {n_shots:,} shots", ""], measure(folder, url, n_shots))
+            folder, url = Path(stack.enter_context(tempfile.TemporaryDirectory())), None
+            if database == "postgresql":
+                url = stack.enter_context(bulk.RoomyPostgres()).url()
+            settings = {"home": folder, "database_url": url, "concurrency": 0}
+            measure(f"{database}, {n_shots:,} shots", settings, n_shots)
 
 
 if __name__ == "__main__":
