@@ -21,7 +21,7 @@ from benchmarks.measure import DATA, print_table
 from shotrank import Collection
 from shotrank.evidence.batches import StoredViews, places_in, store_batch
 from shotrank.evidence.codes import store_codes
-from shotrank.evidence.merging import Tail
+from shotrank.evidence.merging import Merger
 from shotrank.features.catalogue import encoder_of
 from shotrank.features.describe import coarsen, quantise
 from shotrank.ingest.files import video_row
@@ -87,7 +87,7 @@ def made_up_codes(n_shots, is_photo, rng):
 
 def add_video(store, number, sizes, kind, rng):
     """Store, score and publish a video whose shots arrive in batches of some `sizes`."""
-    is_photo, video_id, tail = kind == "Photos", rng.bytes(12).hex(), Tail(store)
+    is_photo, video_id, merger = kind == "Photos", rng.bytes(12).hex(), Merger(store)
     names = ["keyframe"] if is_photo else forms()
     info = VideoInfo(1280, 720, None if is_photo else Fraction(25), None, None)
     with store.write() as db:
@@ -113,8 +113,8 @@ def add_video(store, number, sizes, kind, rng):
             return True
 
         publish(store, staged, "shared", show)
-        tail.add(staged[0])
-        tail.merge()
+        merger.add(staged[0])
+        merger.merge()
         first += size
 
 

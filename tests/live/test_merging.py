@@ -21,7 +21,7 @@ def watching(trained, any_collection, tmp_path, monkeypatch):
 @pytest.fixture
 def unmerged(watching, programme, web, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(merging.Tail, "merge", lambda *_, **__: None)
+        patch.setattr(merging.Merger, "merge", lambda *_, **__: None)
         follower(watching, web.add_playlist(programme)).to_the_end()
     assert sizes(watching) == [1, 1, 1, 1]
     return watching
@@ -52,7 +52,7 @@ def seen(collection):
 _PLACES = "SELECT batch_id, position FROM windows ORDER BY start_s"
 
 
-def test_a_stream_merges_each_full_run_and_then_the_rest(watching, programme, web):
+def test_a_stream_merges_its_batches_as_they_fill_one(watching, programme, web):
     follower(watching, web.add_playlist(programme)).to_the_end()
     assert sizes(watching) == [3, 1]
 
@@ -69,8 +69,8 @@ def test_merging_changes_nothing_and_computes_nothing(unmerged, monkeypatch):
     before, (first, second, third, fourth) = seen(unmerged), batch_ids(unmerged)
     monkeypatch.delattr(codes, "compute_codes")
 
-    for run in ([first, second, third], [first, second, third], [fourth, fourth + 1]):
-        assert merging.merge(unmerged.store, run)
+    for small in ([first, second, third], [first, second, third], [fourth, fourth + 1]):
+        assert merging.merge(unmerged.store, small)
     unmerged.cleanup()
 
     assert sizes(unmerged) == [4]
@@ -78,13 +78,13 @@ def test_merging_changes_nothing_and_computes_nothing(unmerged, monkeypatch):
 
 
 def test_shots_that_are_being_rescored_are_merged_afterwards(unmerged, tmp_path):
-    before, run = seen(unmerged), batch_ids(unmerged)
+    before, small = seen(unmerged), batch_ids(unmerged)
     job_id = unmerged.models.import_file(tmp_path / "snow.npz", wait=False)
     run_until(unmerged, "backfill_scores")
 
-    assert not merging.merge(unmerged.store, run)
+    assert not merging.merge(unmerged.store, small)
     run_until(unmerged, "promote")
-    assert merging.merge(unmerged.store, run)
+    assert merging.merge(unmerged.store, small)
     assert unmerged.jobs.wait([job_id]) == []
 
     assert unmerged.models.show("snow").version == 2
@@ -94,7 +94,7 @@ def test_shots_that_are_being_rescored_are_merged_afterwards(unmerged, tmp_path)
 
 
 def test_a_video_that_is_removed_while_it_is_merged_stays_removed(unmerged, monkeypatch):
-    gather, run = merging._gather, batch_ids(unmerged)
+    gather, small = merging._gather, batch_ids(unmerged)
 
     def remove_first(*arguments):
         unmerged.videos.remove(unmerged.videos.list()[0].video_id)
@@ -102,6 +102,6 @@ def test_a_video_that_is_removed_while_it_is_merged_stays_removed(unmerged, monk
 
     monkeypatch.setattr(merging, "_gather", remove_first)
 
-    assert not merging.merge(unmerged.store, run)
-    assert merging.merge(unmerged.store, run)
+    assert not merging.merge(unmerged.store, small)
+    assert merging.merge(unmerged.store, small)
     assert batch_ids(unmerged) == []

@@ -106,13 +106,14 @@ def _read(
     targets = [rows.get(at, -1) for at in pack.positions]
     inside = [index for index, row in enumerate(targets) if row >= 0]
     first, end = inside[0], inside[-1] + 1  # A search wants one shot of the batch.
-    ranges = [
-        [start + (stop - start) // len(targets) * at for at in (first, end)]
-        for start, stop in map(pack.contents.get, keys)
-    ]
-    parts = features.read_parts(store.blobs, pack, ranges)
+    ranges = {}
+    for key in keys:
+        start, stop = pack.contents[key]
+        if width := (stop - start) // len(targets):  # Or else they are all zeros.
+            ranges[key] = start + first * width, start + end * width
+    parts = features.read_parts(store.blobs, pack, list(ranges.values()))
     own = np.array(targets[first:end])
-    for key, part in zip(keys, parts, strict=True):
+    for key, part in zip(ranges, parts, strict=True):
         packing.unpack(part, own, codes[key])
 
 

@@ -15,7 +15,7 @@ from shotrank.store.merging import Offsets
 from shotrank.store.store import Store
 
 
-class Tail:
+class Merger:
     """The batches that a stream has published, and that are still to be merged."""
 
     def __init__(self, store: Store) -> None:
@@ -26,31 +26,31 @@ class Tail:
         self._sizes[batch.id] = len(batch.spans)
 
     def merge(self, *, is_over: bool = False) -> None:
-        """Merge each run that fills a batch, or is the last. One that is being rescored waits."""
+        """Merge each time that they fill a batch, and at the end. Those being rescored wait."""
         while self._sizes and (is_over or sum(self._sizes.values()) >= BATCH_WINDOWS):
             starts = zip(self._sizes, accumulate(self._sizes.values(), initial=0), strict=False)
-            run = [batch_id for batch_id, start in starts if start < BATCH_WINDOWS]
-            if not merge(self._store, run):
+            small = [batch_id for batch_id, start in starts if start < BATCH_WINDOWS]
+            if not merge(self._store, small):
                 return
-            for batch_id in run:
+            for batch_id in small:
                 del self._sizes[batch_id]
 
 
 def merge(store: Store, batch_ids: Sequence[int]) -> bool:
     """Make one of a video's consecutive batches. False if that has to be tried again later."""
     with store.read() as db:
-        if len(run := merging.run_of(db, batch_ids)) < 2:
+        if len(small := merging.rows_of(db, batch_ids)) < 2:
             return True
-        starts = accumulate((len(it.spans) for it in run), initial=0)
-        offsets = {it.id: start for it, start in zip(run, starts, strict=False)}
+        starts = accumulate((len(it.spans) for it in small), initial=0)
+        offsets = {it.id: start for it, start in zip(small, starts, strict=False)}
         if not merging.are_scored(db, list(offsets)):
             return False
         in_rows = [pack for pack in features.packs_of(db, list(offsets)) if not pack.blob]
     gathered = list(_gather(store, in_rows, offsets))
     with store.write("exclusive") as db:
-        if merging.run_of(db, batch_ids) != run or not merging.are_scored(db, list(offsets)):
+        if merging.rows_of(db, batch_ids) != small or not merging.are_scored(db, list(offsets)):
             return False
-        merging.merge(db, run, offsets, gathered)
+        merging.merge(db, small, offsets, gathered)
     return True
 
 

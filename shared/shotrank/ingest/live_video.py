@@ -22,7 +22,7 @@ from shotrank.credentials import without_user
 from shotrank.errors import ShotrankError, SourceUnavailableError, UnreadableMediaError
 from shotrank.evidence.batches import compressed, places_in, store_batch
 from shotrank.evidence.codes import compute_codes, store_codes
-from shotrank.evidence.merging import Tail
+from shotrank.evidence.merging import Merger
 from shotrank.evidence.scoring import load_scorer
 from shotrank.ingest.files import video_row
 from shotrank.ingest.lookout import Lookout
@@ -78,7 +78,7 @@ class LiveVideo:
         self._frames = 0
         self._started_at = self._told_until_s = 0.0
         self._shot_ids = deque[str](maxlen=2)
-        self._tail = Tail(self._store)
+        self._merger = Merger(self._store)
         self._keyframes = deque(stream.keyframes or [], maxlen=_KEYFRAMES_REMEMBERED)
         self._recorder = None
         if self._store.settings.recording_hours:
@@ -108,7 +108,7 @@ class LiveVideo:
                     "shot added", extra={"video": self._id, "end_s": self.duration_s} | timings
                 )
                 own = []
-        self._persist(self._tail.merge, is_over=True)
+        self._persist(self._merger.merge, is_over=True)
 
     def finish(self) -> None:
         """Note that a finished playlist has been read, and whether all of it was there."""
@@ -171,8 +171,8 @@ class LiveVideo:
         for hole in _take(self._connection.clock.holes, shot.end_s):
             start, end = (_moment(self._connection.clock.origin_at + at) for at in hole)
             self._write(streams.add_gap, start, end, "Frames are missing from the stream.")
-        self._tail.add(batch)
-        self._persist(self._tail.merge)
+        self._merger.add(batch)
+        self._persist(self._merger.merge)
 
     def _show(self, shot: Span, batch: Row, db: database.Connection) -> bool:
         stream = streams.update(db, self._lease)

@@ -54,11 +54,8 @@ class Blobs(ABC):
         return self.put(data), contents
 
     def get_parts(self, name: str, ranges: Sequence[Range]) -> list[bytes]:
-        """Empty ranges are not asked for, since S3 would take one for the whole object."""
-        wanted = [(start, stop) for start, stop in ranges if start < stop]
         with self._guard(name):
-            parts = iter(self._read_ranges(name, wanted) if wanted else ())
-        return [next(parts) if start < stop else b"" for start, stop in ranges]
+            return self._read_ranges(name, ranges) if ranges else []
 
     def put_arrays(self, arrays: Arrays) -> str:
         buffer = io.BytesIO()

@@ -1,4 +1,4 @@
-"""How a run of a video's small batches becomes one. As in a renewal, that has a new id."""
+"""How consecutive small batches of a video become one. As in a renewal, that has a new id."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -14,7 +14,7 @@ type Offsets = Mapping[int, int]
 """The position at which each batch's windows are to start, by its id, in order of time."""
 
 
-def run_of(db: sa.Connection, batch_ids: Sequence[int]) -> list[Row]:
+def rows_of(db: sa.Connection, batch_ids: Sequence[int]) -> list[Row]:
     """The rows of those of a video's batches that are still there, in order of time."""
     table = tables.batches
     rows = db.execute(sa.select(table).where(table.c.id.in_(batch_ids)))
@@ -29,16 +29,16 @@ def are_scored(db: sa.Connection, batch_ids: Sequence[int]) -> bool:
 
 
 def merge(
-    db: sa.Connection, run: Sequence[Row], offsets: Offsets, gathered: Sequence[dict[str, Any]]
+    db: sa.Connection, small: Sequence[Row], offsets: Offsets, gathered: Sequence[dict[str, Any]]
 ) -> None:
     """Needs the exclusive lock.
 
     Args:
         gathered: Packs of features that take the place of those that are kept in rows.
     """
-    first = run[0]
+    first = small[0]
     row = {"blob": first.blob, "contents": first.contents, "kinds": first.kinds}
-    [new] = batches.stage(db, [row | {"spans": [span for it in run for span in it.spans]}], None)
+    [new] = batches.stage(db, [row | {"spans": [span for it in small for span in it.spans]}], None)
     batches.publish(db, first.video_id, [new])
 
     evidence = [
