@@ -172,7 +172,8 @@ def test_erasing_leaves_no_alert_of_a_video(trained, receiver, edit, tmp_path):
     assert not any(trace.encode() in stored for trace in (video_id, "private.mp4", "never.mp4"))
 
 
-def test_a_live_moment_fires_once_however_it_grows(trained, receiver):
+def test_a_live_moment_fires_once_however_it_grows(trained, receiver, monkeypatch):
+    monkeypatch.setattr("shotrank.evidence.merging.BATCH_WINDOWS", 2)  # Also across a merging.
     judge_everything_present(trained)
     programme = Programme([12.0, 1.5])
     with TcpServer(lambda: programme.pieces) as tcp:
