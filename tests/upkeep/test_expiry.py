@@ -274,6 +274,20 @@ def test_a_spared_shot_of_a_real_stream_still_plays(open_collection, monkeypatch
         collection.videos.shot(first.shot_id)
 
 
+def test_merged_shots_expire_together_with_every_blob(open_collection):
+    collection = open_collection(keep_days=1, retention_days=0)
+    with WebServer() as web:
+        follower(collection, web.add_playlist(Programme([2.3, 1.9]))).to_the_end()
+    assert query(collection, "SELECT count(*) FROM batches") == [(1,)]
+    expire_footage(collection.store)
+    assert collection.videos.view(collection.videos.list()[0].shot_id)
+
+    pass_days(collection, 2)
+    expire_footage(collection.store)
+
+    assert (names(collection), blobs(collection)) == ([], set())
+
+
 @pytest.mark.parametrize("erase", [False, True])
 def test_a_long_live_video_is_removed_in_steps(collection, erase):
     (camera := Camera(collection)).film(20)
@@ -286,6 +300,24 @@ def test_a_long_live_video_is_removed_in_steps(collection, erase):
     assert len(locks) > 3
     assert not any(left[name] for name in ("shots", "cues", "scores", "sketches", "videos"))
     assert left["former_shots"] == (0 if erase else 20)
+
+
+def test_rankings_are_deepened_before_the_removal_that_would_leave_them_short(
+    any_collection, monkeypatch
+):
+    monkeypatch.setattr(rankings, "DEPTH", 3)
+    monkeypatch.setattr(rankings, "KEPT", 4)
+    (camera := Camera(any_collection)).film(8)
+    camera.reconnect()
+    camera.film(8)
+    assert len(query(any_collection, "SELECT * FROM ranked_shots")) == 4
+
+    shedding.prepare_removal(any_collection.store, camera.video_id)
+
+    ranked = query(any_collection, "SELECT shot_id FROM ranked_shots ORDER BY rank")
+    best = query(any_collection, "SELECT shot_id FROM shot_scores ORDER BY score DESC")
+    assert ranked == best[: len(ranked)]
+    assert sum(camera.video_id not in shot_id for (shot_id,) in ranked) >= 3
 
 
 def test_watch_alone_expires_and_says_so(collection, tiny, tmp_path):

@@ -142,8 +142,8 @@ class Videos:
             return erasing.erase(self._store, video)
         with self._store.read() as db:
             named = naming.find(db, video)
-        if named.video_id and not named.source_ids:
-            shedding.pare(self._store, named.video_id)
+        if named.video_id:
+            shedding.prepare_removal(self._store, named.video_id)
         with self._store.write("exclusive") as db:
             if named.key is not None:
                 stored.remove_key(db, named.key, named.source_ids)

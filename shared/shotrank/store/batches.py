@@ -55,7 +55,8 @@ def remove(db: sa.Connection, condition: sa.ColumnElement[bool]) -> None:
         remove_packs(db, table.c.batch_id.in_(chosen), table)
     for table in (tables.scores, tables.sketches, tables.windows):
         db.execute(sa.delete(table).where(table.c.batch_id.in_(chosen)))
-    _orphan(db, sa.select(batches.c.blob, batches.c.video_id).where(condition))
+    owned = sa.select(batches.c.blob, sa.func.max(batches.c.video_id)).group_by(batches.c.blob)
+    _orphan(db, owned.where(condition))
     db.execute(sa.delete(batches).where(condition))
 
 

@@ -12,6 +12,7 @@ from shotrank.store.database import Now, Row, chunks, upsert
 from shotrank.store.orphans import unnamed
 from shotrank.store.sources import HAS_NO_JOB, IS_REMOVED, holders, tombstone
 from shotrank.store.tables import (
+    UNWATCHED,
     concepts,
     former_shots,
     models,
@@ -158,19 +159,24 @@ def forget_sources(db: sa.Connection, source_ids: Sequence[int]) -> None:
         sa.exists().where(tables.videos.c.source_id == sources.c.id),
         sa.exists().where(streams.c.source_id == sources.c.id, streams.c.due_at > Now()),
     )
-    unused = ~sa.exists().where(sources.c.watch == tables.watches.c.key)
-    for source in db.execute(sa.select(sources).where(sources.c.id.in_(source_ids), ~in_use)).all():
-        staged = sa.select(streams.c.batch_id).where(streams.c.source_id == source.id)
-        batches.remove(db, tables.batches.c.id.in_(staged))
-        for table in (tables.alerts, tables.catalogue_keys, tables.gaps, streams):
-            db.execute(sa.delete(table).where(table.c.source_id == source.id))
-        db.execute(sa.delete(sources).where(sources.c.id == source.id))
+    removal = sa.delete(sources).where(sources.c.id.in_(source_ids), ~in_use)
+    gone = db.execute(removal.returning(sources)).all()
+    ids, watch = [source.id for source in gone], tables.watches.c
+    if staged := db.scalars(
+        sa.select(streams.c.batch_id).where(streams.c.source_id.in_(ids))
+    ).all():
+        batches.discard(db, staged)
+        # A stream's watch has its URL for a name.
+        unused = ~sa.exists().where(sources.c.watch == watch.key)
         db.execute(
-            sa.delete(tables.watches).filter_by(key=source.watch, name=source.name).where(unused)
+            sa.delete(tables.watches).where(
+                watch.key.in_({it.watch for it in gone} - {UNWATCHED}), unused
+            )
         )
-        if source.stamp:
-            digest = {"digest": tombstone(source.key, source.stamp)}
-            db.execute(upsert(db, tables.tombstones).on_conflict_do_nothing(), digest)
+    for table in (tables.alerts, tables.catalogue_keys, tables.gaps, streams):
+        db.execute(sa.delete(table).where(table.c.source_id.in_(ids)))
+    if digests := [{"digest": tombstone(it.key, it.stamp)} for it in gone if it.stamp]:
+        db.execute(upsert(db, tables.tombstones).on_conflict_do_nothing(), digests)
 
 
 def _names_of(db: sa.Connection, held: Sequence[Row]) -> set[str]:

@@ -7,22 +7,26 @@ each old video from its start. What is labelled or in a bin is passed over again
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import accumulate
 
 import sqlalchemy as sa
 
-from shotrank.store import metadata, shedding, tables, videos, watches
+from shotrank.store import metadata, rankings, shedding, tables, videos, watches
 from shotrank.store.database import Now, Row
 from shotrank.store.jobs import OPEN
 from shotrank.store.public import Utc
 from shotrank.store.shedding import Run
+from shotrank.store.store import Store
 from shotrank.store.tables import alerts, gaps, jobs, labels, picks, shots, sources, streams
 
 EXPIRED = "It has expired, as keep_days asks."
 """The cause of the gap that stands for a stream's past."""
 
-SOURCES_AT_ONCE = 20
+SOURCES_AT_ONCE = 100
 
 _video = tables.videos.c
+_OWN_SHOTS = sa.select(sa.func.count()).where(shots.c.video_id == sources.c.video_id)
+_N_SHOTS = _OWN_SHOTS.scalar_subquery().label("n_shots")
 _IS_FREE = (
     ~sa.exists().where(labels.c.video_id == sources.c.video_id),
     ~sa.exists().where(picks.c.video_id == sources.c.video_id),
@@ -49,29 +53,33 @@ def terms(db: sa.Connection, keep_days: float | None) -> list[Term]:
     return [Term(key, max(now - it.keep_days * 86_400, 0)) for key, it in kept if it.keep_days]
 
 
-def old_files(db: sa.Connection, term: Term, after: Row | None) -> Sequence[Row]:
-    """The next few sources, each as its `held_since` and `id`."""
+def old_files(db: sa.Connection, term: Term, after: Row | None) -> list[Row]:
+    """As many of the next sources as one transaction should take."""
     order = sources.c.held_since, sources.c.id
-    query = sa.select(*order).where(*_is_old(term)).order_by(*order).limit(SOURCES_AT_ONCE)
-    return db.execute(query.where(sa.tuple_(*order) > tuple(after)) if after else query).all()
+    query = sa.select(*order, sources.c.video_id, _N_SHOTS).where(*_is_old(term))
+    query = query.where(sa.tuple_(*order) > after[:2]) if after else query
+    rows = db.execute(query.order_by(*order).limit(SOURCES_AT_ONCE)).all()
+    totals = accumulate(row.n_shots for row in rows)
+    return list(rows[: max(sum(it <= shedding.SHOTS_AT_ONCE for it in totals), 1)])
 
 
-def expire_file(db: sa.Connection, term: Term, source_id: int) -> tuple[Row, int] | None:
-    """Remove a source, and its video if it has no other. Needs the exclusive lock.
+def expire_files(db: sa.Connection, term: Term, source_ids: Sequence[int]) -> Sequence[Row]:
+    """Remove sources, and the videos that have no other. Needs the exclusive lock.
 
-    Returns the source and how many shots have gone, unless it has been spared meanwhile.
+    Returns those that have not been spared meanwhile.
     """
-    own = sa.select(sources).where(sources.c.id == source_id, *_is_old(term))
-    if (source := db.execute(own).first()) is None:
-        return None
-    its_shots = sa.select(sa.func.count()).where(shots.c.video_id == source.video_id)
-    n_shots = db.execute(its_shots).scalar_one()
-    videos.remove_sources(db, [source_id])
-    if videos.exists(db, source.video_id):
-        return source, 0
-    _forget(db, source.video_id)
-    watches.tally(db, term.watch, 1, n_shots)
-    return source, n_shots
+    own = sa.select(sources, _N_SHOTS).where(sources.c.id.in_(source_ids), *_is_old(term))
+    old = db.execute(own).all()
+    videos.remove_sources(db, [source.id for source in old])
+    sizes = {source.video_id: source.n_shots for source in old}
+    if gone := sizes.keys() - set(db.scalars(sa.select(_video.id).where(_video.id.in_(sizes)))):
+        _forget(db, *gone)
+        watches.tally(db, term.watch, len(gone), sum(sizes[it] for it in gone))
+    return old
+
+
+def deepen_for(store: Store, files: Sequence[Row]) -> None:
+    rankings.deepen(store, shots.c.video_id.in_([source.video_id for source in files]))
 
 
 def streams_of(db: sa.Connection, term: Term) -> Sequence[Row]:
@@ -155,8 +163,8 @@ def _is_old(term: Term) -> tuple[sa.ColumnElement[bool], ...]:
     return sources.c.watch == term.watch, *held, *_IS_FREE
 
 
-def _forget(db: sa.Connection, video_id: str) -> None:
+def _forget(db: sa.Connection, *video_ids: str) -> None:
     """Removal keeps these in case the video comes back, but here they would pile up."""
-    metadata.erase(db, video_id)
+    metadata.erase(db, *video_ids)
     for table in (tables.former_shots, tables.draws):
-        db.execute(sa.delete(table).where(table.c.video_id == video_id))
+        db.execute(sa.delete(table).where(table.c.video_id.in_(video_ids)))

@@ -71,9 +71,9 @@ def apply(db: sa.Connection, video_id: str) -> None:
         _settle(db, [video_id])
 
 
-def erase(db: sa.Connection, video_id: str) -> None:
+def erase(db: sa.Connection, *video_ids: str) -> None:
     for table in (metadata_records, metadata_values):
-        db.execute(sa.delete(table).where(table.c.video_id == video_id))
+        db.execute(sa.delete(table).where(table.c.video_id.in_(video_ids)))
     _forget_empty_files(db)
 
 

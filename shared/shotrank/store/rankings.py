@@ -15,7 +15,7 @@ import sqlalchemy as sa
 
 from shotrank.store import best_first
 from shotrank.store.best_first import Cutoff
-from shotrank.store.database import chunks, upsert
+from shotrank.store.database import Database, chunks, upsert
 from shotrank.store.many import insert_all
 from shotrank.store.points import DIGITS, POINTS, SHOT_PEAK, SHOT_POINTS, as_stored, within
 from shotrank.store.tables import concepts, rankings, scores, shots
@@ -28,6 +28,7 @@ KEPT = 2100
 """A trimmed ranking's length. The reserve lets most removals go without a refill."""
 
 _MERGES_PER_TRIM = 200
+_DEEPENINGS = 4  # What one adds may be leaving too.
 
 
 def _reaches_cutoff(points: Any, shot_id: Any) -> Any:
@@ -36,6 +37,10 @@ def _reaches_cutoff(points: Any, shot_id: Any) -> Any:
 
 
 ABOVE_CUTOFF = _reaches_cutoff(rankings.c.points, rankings.c.shot_id)
+_ABOVE = sa.select(sa.func.count()).where(rankings.c.concept_id == concepts.c.id, ABOVE_CUTOFF)
+_LENGTH = sa.select(*concepts.c["cutoff_points", "cutoff_shot_id"], _ABOVE.scalar_subquery()).where(
+    concepts.c.id == sa.bindparam("concept"), concepts.c.cutoff_points.is_not(None)
+)
 _ENTERING = sa.select(concepts.c.id, SHOT_POINTS, shots.c.id, SHOT_PEAK).where(
     shots.c.batch_id == sa.bindparam("batch"),
     scores.c.batch_id == shots.c.batch_id,
@@ -118,6 +123,25 @@ def withdraw(db: sa.Connection, shot_ids: Sequence[str]) -> None:
     _refill(db, _take_out(db, shot_ids))
 
 
+def deepen(database: Database, leaving: sa.ColumnElement[bool]) -> None:
+    """Lengthen the rankings that would be short without some rows of `shots`.
+
+    Each takes a transaction of its own, and the one that removes the shots has none to refill.
+    """
+    losses = sa.select(rankings.c.concept_id, sa.func.count()).group_by(rankings.c.concept_id)
+    losses = losses.where(rankings.c.shot_id == shots.c.id, leaving)
+    for _ in range(_DEEPENINGS):
+        with database.read() as db:
+            short = [key for key, lost in db.execute(losses).all() if _lack(db, key, lost)]
+        if not short:
+            return
+        for concept_id in short:
+            with database.write("exclusive") as db:
+                own = losses.where(rankings.c.concept_id == concept_id)
+                if (lost := db.execute(own).first()) and (lack := _lack(db, *lost)):
+                    _lengthen(db, concept_id, *lack)
+
+
 def revise(db: sa.Connection, batch_ids: Sequence[int]) -> None:
     """Rank shots anew whose scores have risen or fallen. Needs the exclusive lock."""
     left = _take_out(
@@ -138,15 +162,20 @@ def _take_out(db: sa.Connection, shot_ids: Sequence[str]) -> set[int]:
 
 
 def _refill(db: sa.Connection, left: set[int]) -> None:
-    trimmed = sa.select(concepts.c.id, concepts.c.cutoff_points, concepts.c.cutoff_shot_id).where(
-        concepts.c.id.in_(left), concepts.c.cutoff_points.is_not(None)
-    )
-    for concept_id, points, shot_id in db.execute(trimmed).all():
-        cutoff = points, shot_id
-        own = _entries(concept_id, *cutoff).with_only_columns(sa.func.count())
-        if (length := db.execute(own).scalar_one()) < DEPTH:
-            _delete_below(db, concept_id, cutoff)
-            _extend(db, concept_id, cutoff, KEPT - length)
+    for concept_id in sorted(left):
+        if lack := _lack(db, concept_id):
+            _lengthen(db, concept_id, *lack)
+
+
+def _lack(db: sa.Connection, concept_id: int, lost: int = 0) -> tuple[Cutoff, int] | None:
+    """A ranking's cutoff and how many entries it needs, if it is short once some are lost."""
+    row = db.execute(_LENGTH, {"concept": concept_id}).first()
+    return ((row[0], row[1]), KEPT + lost - row[2]) if row and row[2] - lost < DEPTH else None
+
+
+def _lengthen(db: sa.Connection, concept_id: int, cutoff: Cutoff, n: int) -> None:
+    _delete_below(db, concept_id, cutoff)
+    _extend(db, concept_id, cutoff, n)
 
 
 def _extend(db: sa.Connection, concept_id: int, cutoff: Cutoff | None, n: int) -> None:

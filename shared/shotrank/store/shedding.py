@@ -1,4 +1,4 @@
-"""Take shots out of a live video a few at a time, since it may have millions."""
+"""Take shots away a few at a time, since a live video may have millions."""
 
 import math
 from collections.abc import Sequence
@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from shotrank.store import streams, videos, words
+from shotrank.store import rankings, streams, videos, words
 from shotrank.store.public import Utc
 from shotrank.store.store import Store
-from shotrank.store.tables import draws, shots
+from shotrank.store.tables import coverage, draws, shots
 
 SHOTS_AT_ONCE = 500
 """About as many as one transaction takes away, so that nobody waits long for the lock."""
@@ -50,7 +50,7 @@ def shed(db: sa.Connection, video_id: str, runs: Sequence[Run], *, remember: boo
 
     Needs the exclusive lock. Returns how many shots have gone.
     """
-    n_shots = videos.remove_batches(db, video_id, [run.batch_id for run in runs], remember=remember)
+    n_shots = videos.remove_batches(db, [run.batch_id for run in runs], remember=remember)
     after_s = -math.inf
     for run in runs:
         if run.start_s >= after_s:
@@ -62,15 +62,24 @@ def shed(db: sa.Connection, video_id: str, runs: Sequence[Run], *, remember: boo
     return n_shots
 
 
-def pare(store: Store, video_id: str) -> None:
-    """Leave so little of a live video that one transaction can remove it. Its oldest goes first."""
+def prepare_removal(store: Store, video_id: str) -> None:
+    """Leave little to do for the transaction that removes a video. A live one loses its oldest."""
+    own = shots.c.video_id == video_id
     while True:
         with store.read() as db:
-            own = sa.select(shots.c.started_at).where(shots.c.video_id == video_id)
-            if not db.scalar(own.offset(2 * SHOTS_AT_ONCE).limit(1)):
-                return
+            beyond = sa.select(shots.c.started_at).where(own).offset(2 * SHOTS_AT_ONCE).limit(1)
+            runs = runs_after(db, video_id, -math.inf) if db.scalar(beyond) else []
+        rankings.deepen(store, of_runs(runs) if runs else own)
+        if not runs:
+            return
         with store.write("exclusive") as db:
-            shed(db, video_id, runs_after(db, video_id, -math.inf), remember=True)
+            said = coverage.c.shot_id.in_(sa.select(shots.c.id).where(of_runs(runs)))
+            db.execute(sa.delete(coverage).where(coverage.c.video_id == video_id, said))
+            shed(db, video_id, runs, remember=True)
+
+
+def of_runs(runs: Sequence[Run]) -> sa.ColumnElement[bool]:
+    return shots.c.batch_id.in_([run.batch_id for run in runs])
 
 
 def _gap_around(db: sa.Connection, video_id: str, time_s: float) -> tuple[float, float]:

@@ -133,7 +133,9 @@ def expire_segments(db: sa.Connection, video_id: str, start_s: float, end_s: flo
         segment = recordings.c
         after_s = start_s + _SOUND_LAG_S if start_s else -math.inf
         between = segment.start_s >= after_s, segment.start_s < first.start_s
-        videos.remove_recordings(db, video_id, *between, segment.recorded_at > 0)
+        videos.remove_recordings(
+            db, segment.video_id == video_id, *between, segment.recorded_at > 0
+        )
 
 
 def expire_recordings(store: Store) -> None:

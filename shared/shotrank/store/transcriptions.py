@@ -159,9 +159,9 @@ def prolong(db: sa.Connection, cue_id: int, end_s: float) -> None:
     words_scores.follow(db, before.video_id, *sorted([before.end_s, end_s]))
 
 
-def remove(db: sa.Connection, video_id: str) -> None:
-    """Forget a video, and stop its jobs."""
-    gone = sa.delete(transcriptions).filter_by(video_id=video_id).returning(_own.job_id)
+def remove(db: sa.Connection, *video_ids: str) -> None:
+    """Forget videos, and stop their jobs."""
+    gone = sa.delete(transcriptions).where(_own.video_id.in_(video_ids)).returning(_own.job_id)
     if job_ids := db.scalars(gone).all():
         jobs.discard(db, _job.id.in_(job_ids))
 

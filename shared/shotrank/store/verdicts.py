@@ -118,14 +118,6 @@ def refresh(db: sa.Connection, video_ids: Iterable[str], concept_id: int | None 
                 db.execute(sa.insert(coverage), part)
 
 
-def withdraw(db: sa.Connection, video_id: str, shot_ids: Sequence[str]) -> None:
-    """Forget what is said of some of a video's shots, which have gone."""
-    own = coverage.c.video_id == video_id
-    if db.scalar(sa.select(sa.exists().where(own))):
-        for some in chunks(shot_ids):
-            db.execute(sa.delete(coverage).where(own, coverage.c.shot_id.in_(some)))
-
-
 def refresh_all(db: sa.Connection) -> None:
     refresh(db, db.scalars(sa.select(labels.c.video_id).distinct()).all())
 

@@ -143,35 +143,36 @@ def remove_sources(db: sa.Connection, source_ids: Collection[int]) -> None:
     chosen = sources.c.id.in_(source_ids)
     video_ids = set(db.scalars(sa.select(sources.c.video_id).where(chosen))) - {None}
     _detach(db, chosen)
-    for video_id in video_ids:
+    held = set(db.scalars(sa.select(sources.c.video_id).where(sources.c.video_id.in_(video_ids))))
+    remove(db, *video_ids - held)
+    for video_id in held:
         _remove_unless_held(db, video_id)
 
 
-def remove(db: sa.Connection, video_id: str) -> None:
-    """Remove a video with its shots and words, but not its labels. Needs the exclusive lock."""
-    remove_shots(db, video_id)
-    words.remove(db, video_id)
-    transcriptions.remove(db, video_id)
-    db.execute(sa.delete(videos).where(videos.c.id == video_id))
-    remove_recordings(db, video_id)
-    _detach(db, sources.c.video_id == video_id)
+def remove(db: sa.Connection, *video_ids: str) -> None:
+    """Remove videos with their shots and words, but not their labels. Needs the exclusive lock."""
+    remove_shots(db, *video_ids)
+    words.remove(db, *video_ids)
+    transcriptions.remove(db, *video_ids)
+    db.execute(sa.delete(videos).where(videos.c.id.in_(video_ids)))
+    remove_recordings(db, tables.recordings.c.video_id.in_(video_ids))
+    _detach(db, sources.c.video_id.in_(video_ids))
 
 
-def remove_recordings(db: sa.Connection, video_id: str, *which: sa.ColumnElement[bool]) -> None:
+def remove_recordings(db: sa.Connection, *which: sa.ColumnElement[bool]) -> None:
     """The watcher deletes expired segments with their blobs, without waiting for a clean-up."""
-    segments = sa.update(tables.recordings).where(tables.recordings.c.video_id == video_id, *which)
+    segments = sa.update(tables.recordings).where(*which)
     db.execute(segments.values(recorded_at=0, keyframe_s=None))  # No playback starts in them.
 
 
-def remove_shots(db: sa.Connection, video_id: str) -> None:
-    own = sa.select(tables.batches.c.id).where(tables.batches.c.video_id == video_id)
-    remove_batches(db, video_id, db.scalars(own).all(), remember=True)
+def remove_shots(db: sa.Connection, *video_ids: str) -> None:
+    own = sa.select(tables.batches.c.id).where(tables.batches.c.video_id.in_(video_ids))
+    remove_batches(db, db.scalars(own).all(), remember=True)
+    db.execute(sa.delete(tables.coverage).where(tables.coverage.c.video_id.in_(video_ids)))
 
 
-def remove_batches(
-    db: sa.Connection, video_id: str, batch_ids: Sequence[int], *, remember: bool
-) -> int:
-    """Remove some of a video's batches, and return how many shots they had.
+def remove_batches(db: sa.Connection, batch_ids: Sequence[int], *, remember: bool) -> int:
+    """Remove published batches, and return how many shots they had.
 
     Args:
         remember: Note the shots, so that erasing can tell which models learned from them.
@@ -186,7 +187,6 @@ def remove_batches(
         shot_ids += db.scalars(sa.delete(shots).where(chosen).returning(shots.c.id))
         batches.discard(db, some)
     rankings.withdraw(db, shot_ids)
-    verdicts.withdraw(db, video_id, shot_ids)
     return len(shot_ids)
 
 

@@ -75,9 +75,9 @@ def exist(db: sa.Connection) -> bool:
     return db.scalar(sa.select(cues.c.id).limit(1)) is not None
 
 
-def remove(db: sa.Connection, video_id: str) -> None:
-    db.execute(sa.delete(cues).filter_by(video_id=video_id))
-    _remove_passages(db, _passage.video_id == video_id)
+def remove(db: sa.Connection, *video_ids: str) -> None:
+    db.execute(sa.delete(cues).where(cues.c.video_id.in_(video_ids)))
+    _remove_passages(db, _passage.video_id.in_(video_ids))
 
 
 def remove_between(db: sa.Connection, video_id: str, start_s: float, end_s: float) -> None:

@@ -53,7 +53,7 @@ def erase(store: Store, video: Source) -> Removal:
     video_id = named.video_id
     learners = _learners(store, video_id) if video_id else []
     if video_id:
-        shedding.pare(store, video_id)
+        shedding.prepare_removal(store, video_id)
     with store.read() as db:
         job_ids = erasure.jobs_naming(db, video_id) if video_id else []
     with store.write("exclusive") as db:

@@ -3,21 +3,17 @@
 import logging
 import math
 import os
-import time
 from pathlib import Path
 
 from shotrank.flows import Expire
 from shotrank.jobs.work import Work
-from shotrank.store import erasure, expiry, jobs, orphans, streams, uploads
+from shotrank.store import erasure, expiry, jobs, orphans, rankings, shedding, streams, uploads
 from shotrank.store.database import Row
 from shotrank.store.expiry import Term
 from shotrank.store.owners import Ownership
 from shotrank.store.store import Store
 
 log = logging.getLogger(__name__)
-
-_TURN_S = 0.05
-"""A transaction takes on no further file after so long."""
 
 
 def expire(work: Work[Expire]) -> None:
@@ -42,28 +38,27 @@ def expire_footage(store: Store) -> None:
 
 
 def _expire_files(store: Store, term: Term) -> None:
-    last, uploaded = None, []
+    last, any_uploaded = None, False
     while True:
         with store.read() as db:
             if not (some := expiry.old_files(db, term, last)):
                 break
-        gone = []
+        expiry.deepen_for(store, some)
         with store.write("exclusive") as db:
-            until = time.monotonic() + _TURN_S
-            for last in some:
-                if expired := expiry.expire_file(db, term, last.id):
-                    gone.append(expired)
-                    if Path(os.fsdecode(expired[0].location)).is_relative_to(store.upload_folder):
-                        uploaded.append(last.id)  # Its row is how the upload is found.
-                    else:
-                        erasure.forget_sources(db, [last.id])
-                if time.monotonic() > until:
-                    break
-        for source, n_shots in gone:
-            details = {"source": source.name, "video": source.video_id, "shots": n_shots}
+            gone = expiry.expire_files(db, term, [source.id for source in some])
+            # An upload is found by its source's row.
+            own = [it.id for it in gone if not _is_upload(store, it)]
+            erasure.forget_sources(db, own)
+        for source in gone:
+            details = {"source": source.name, "video": source.video_id, "shots": source.n_shots}
             log.info("footage expired", extra=details)
-    if uploaded:
+        last, any_uploaded = some[-1], any_uploaded or len(own) < len(gone)
+    if any_uploaded:
         uploads.collect(store)
+
+
+def _is_upload(store: Store, source: Row) -> bool:
+    return Path(os.fsdecode(source.location)).is_relative_to(store.upload_folder)
 
 
 def _expire_stream(store: Store, term: Term, stream: Row) -> None:
@@ -84,6 +79,7 @@ def _expire_live(store: Store, term: Term, stream: Row, video_id: str) -> float 
         if not old:
             break
         if due:
+            rankings.deepen(store, shedding.of_runs(due))
             with store.write("exclusive") as db:
                 n_shots += expiry.expire_runs(db, term, video_id, after_s)
             since = since or due[0].first_at
