@@ -27,7 +27,7 @@ import httpx
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks import bulk, generated
+from benchmarks import bulk, generated, upkeep
 from benchmarks.measure import print_table
 from shotrank import Collection
 from shotrank.formats.labels import Label, LabelFile
@@ -231,6 +231,12 @@ def measure(name, settings, n_shots):
             changes(collection, n_shots, spare.version),
         )
         print_table([name, ""], the_rest(collection, settings, n_shots))
+        if settings["database_url"] and n_shots >= upkeep.FEWEST_SHOTS:
+            works = upkeep.works(collection).items()
+            print_table(
+                [f"{name}; s", "In all", "Holding up ingest"],
+                ((title, *held_up(store, work)) for title, work in works),
+            )
 
 
 def main(runs=RUNS):
