@@ -75,6 +75,16 @@ def test_stored_videos_get_the_dates_that_the_database_knew(upgraded):
         assert video.recorded_at == upgraded.videos.shots(video.video_id)[0].started_at
 
 
+def test_stored_files_are_as_old_as_their_ingest(upgraded):
+    shown = "SELECT videos.id, held_since FROM videos JOIN sources ON sources.id = source_id"
+    ages = query(upgraded, f"{shown} WHERE video_id IS NOT NULL")
+
+    assert ages
+    for video_id, held_since in ages:
+        ingested_at = upgraded.videos.get(video_id).ingested_at
+        assert held_since == pytest.approx(ingested_at.timestamp(), abs=1)
+
+
 def test_a_migration_that_is_killed_changes_nothing_and_runs_again(old, extras):
     before = released_rows(**old)
 

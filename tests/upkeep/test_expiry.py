@@ -229,6 +229,19 @@ def test_each_source_has_its_own_term(open_collection, tiny, tmp_path):
     assert own_copies(collection) == []
 
 
+def test_an_expired_video_can_still_be_erased(open_collection, tiny):
+    collection = open_collection(keep_days=1)
+    collection.ingest(path := tiny("a.mp4"))
+    video_id = collection.videos.get(path).video_id
+    pass_days(collection, 2)
+    collection.cleanup()
+    assert (names(collection), len(blobs(collection))) == ([], 1)
+
+    collection.videos.remove(video_id, erase=True)
+
+    assert blobs(collection) == set()
+
+
 def test_nothing_expires_unless_asked(collection, tiny, tmp_path):
     tiny("in/a.mp4")
     watched(collection, tmp_path / "in", None)
