@@ -20,6 +20,7 @@ settings.load_profile("seeded")
 
 # CI installs every program and extra, so there a missing one is a fault, not a reason to skip.
 DEMAND_EVERYTHING = bool(os.environ.get("TESTS_DEMAND_EVERYTHING"))
+_IN_PROCESS = {"formats", "labelling", "neural", "query", "research", "training", "web", "words"}
 
 for name in [name for name in os.environ if name.startswith("SHOTRANK_")]:
     del os.environ[name]  # Never touch the collection of whoever runs the tests.
@@ -28,7 +29,7 @@ threadpool_limits(1)
 
 def pytest_collection_modifyitems(items):
     """The longest tests go first, so that no process is left alone with one at the end."""
-    items.sort(key=lambda item: item.path.parent.name != "workers")
+    items.sort(key=lambda item: item.path.parent.name not in ("manual", "workers"))
     gc.freeze()  # All that was imported would be searched for cycles again and again.
 
 
@@ -141,9 +142,12 @@ def tiny(tmp_path):
 
 
 @pytest.fixture(autouse=True)
-def _patches_reach_the_stages(request):
-    """A patch holds only in this process, so a test that makes one has its jobs done here."""
+def _jobs_in_this_process(request):
+    """A patch holds only in this process, so a test that makes one has its jobs done here.
+
+    So do the tests of what stages compute. Each call that waits would start its processes anew.
+    """
     with pytest.MonkeyPatch.context() as patch:
-        if "monkeypatch" in request.fixturenames:
+        if "monkeypatch" in request.fixturenames or request.path.parent.name in _IN_PROCESS:
             patch.setenv("SHOTRANK_CONCURRENCY", "0")
         yield

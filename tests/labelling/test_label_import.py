@@ -27,7 +27,7 @@ def films(tmp_path_factory):
 def ingested_home(tmp_path_factory, films):
     from shotrank import Collection
 
-    with Collection(tmp_path_factory.mktemp("ingested")) as collection:
+    with Collection(tmp_path_factory.mktemp("ingested"), concurrency=0) as collection:
         collection.ingest(films)
     return collection.settings.home
 

@@ -71,7 +71,7 @@ def networks(save_network):
 
 @pytest.fixture(scope="session")
 def ingested_home(tmp_path_factory, clips):
-    with Collection(tmp_path_factory.mktemp("ingested")) as original:
+    with Collection(tmp_path_factory.mktemp("ingested"), concurrency=0) as original:
         original.ingest(clips)
     return original.settings.home
 

@@ -7,17 +7,17 @@ from tests.services import shotrank as run
 
 
 def test_from_no_labels_to_imported_suggestions(networks, clips, tmp_path, open_collection):
+    settings = {"home": tmp_path / "home", "concurrency": "0", **networks}
+
     def shotrank(*arguments):
-        return run(*arguments, home=tmp_path / "home", concurrency=1, **networks).stdout
+        return run(*arguments, **settings).stdout
 
     some = [clips / f"{name}-{number}.mp4" for name in ("snow", "sailboat") for number in range(2)]
 
     shown = shotrank("run", *some, "--text", "snow", "--text", "a boat")
     assert shown.count("a boat") >= 3
 
-    answer = run(
-        "search", "a boat", "-n", 3, "--format", "json", home=tmp_path / "home", **networks
-    )
+    answer = run("search", "a boat", "-n", 3, "--format", "json", **settings)
     found = json.loads(answer.stdout)
     assert ("Nothing matches 'a boat'" in answer.stderr) != found[0]["present"]
     assert [match["rank"] for match in found] == [1, 2, 3]

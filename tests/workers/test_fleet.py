@@ -128,8 +128,9 @@ def test_sources_and_blobs_on_s3_give_the_same_scores(
         ]
         labels = write_rows(tmp_path / "labels.csv", rows)
         settings = {"home": tmp_path / "home", "storage_url": "s3://footage/blobs"}
+        settings["concurrency"] = "0"
 
-        shotrank("run", "s3://footage/clips", "--labels", labels, **settings)
+        shotrank("run", "s3://footage/clips", "--labels", labels, **settings | {"concurrency": 1})
         arrivals = PrefixArrivals("s3://footage/clips")
         arrivals.taken(arrivals.ready())
         server.filesystem().pipe_file("footage/clips/new.mp4", b"new")
@@ -150,7 +151,7 @@ def test_sources_and_blobs_on_s3_give_the_same_scores(
 
 def test_a_backup_restores_a_working_collection(postgres, open_collection, clips, tmp_path):
     urls = postgres.new_database(), postgres.new_database()
-    original = open_collection("original", database_url=urls[0])
+    original = open_collection("original", database_url=urls[0], concurrency=0)
     original.ingest(clips)
     original.labels.import_file(clips / "labels.csv")
     original.train("snow")
@@ -163,7 +164,7 @@ def test_a_backup_restores_a_working_collection(postgres, open_collection, clips
         subprocess.run([find_program(program), *options], check=True)
     shutil.copytree(tmp_path / "original/blobs", tmp_path / "restored/blobs")
 
-    restored = open_collection("restored", database_url=urls[1])
+    restored = open_collection("restored", database_url=urls[1], concurrency=0)
     for collection in (original, restored):
         collection.ingest(make_clip(tmp_path / "late.mp4", "snow", seed=961))
         collection.train("snow", keep=2, force=True)
