@@ -21,6 +21,7 @@ settings.load_profile("seeded")
 # CI installs every program and extra, so there a missing one is a fault, not a reason to skip.
 DEMAND_EVERYTHING = bool(os.environ.get("TESTS_DEMAND_EVERYTHING"))
 _IN_PROCESS = {"formats", "labelling", "neural", "query", "research", "training", "web", "words"}
+_IN_PROCESS |= {"test_identity", "test_metadata"}
 
 for name in [name for name in os.environ if name.startswith("SHOTRANK_")]:
     del os.environ[name]  # Never touch the collection of whoever runs the tests.
@@ -148,6 +149,7 @@ def _jobs_in_this_process(request):
     So do the tests of what stages compute. Each call that waits would start its processes anew.
     """
     with pytest.MonkeyPatch.context() as patch:
-        if "monkeypatch" in request.fixturenames or request.path.parent.name in _IN_PROCESS:
+        is_listed = {request.path.parent.name, request.path.stem} & _IN_PROCESS
+        if is_listed or "monkeypatch" in request.fixturenames:
             patch.setenv("SHOTRANK_CONCURRENCY", "0")
         yield

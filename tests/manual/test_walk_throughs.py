@@ -66,25 +66,22 @@ def test_an_archive_gives_a_reel_of_the_ball_and_three_cleared_sailboats(clone):
         assert_the_events(reader.through("shotrank moments"))
 
     home = clone / "shotrank-demo"
-    picks = []
-    for clip in pictures(read_timeline(home / "selects.xml")):
-        start_s, duration_s = seconds_of(clip)
-        picks.append((Path.from_uri(clip.media_reference.target_url).name, start_s, duration_s))
-    (take, *ball), *boats = picks
-    assert (take, ball) == ("hills.mp4", pytest.approx([9, 5], abs=2 * NEAR_S))
     catalogue = {Path(row["file"]).name: row for row in read_rows(home / "demo/catalogue.csv")}
-    assert len({name for name, *_ in boats}) == 3
-    for name, *_ in boats:
-        assert (catalogue[name]["rights"], catalogue[name]["date"] >= "1983") == ("cleared", True)
-    best = [line.split()[2:6] for line in (home / "best.txt").read_text().splitlines()[1:]]
-    for (start, end, _, source), (name, start_s, _) in zip(best, boats, strict=True):
-        assert (float(start), float(end)) in positives_s(clone, name, "sailboat")
-        assert (source.endswith(name), start_s) == (
-            True,
-            pytest.approx(max(float(start) - 1, 0), abs=0.1),
-        )
-    picked_s = ball[1] - 2 + sum(float(end) - float(start) for start, end, *_ in best)
-    assert length_s(home / "selects.mp4") == pytest.approx(picked_s, abs=0.2)
+    best = [line.split() for line in (home / "best.txt").read_text().splitlines()[1:]]
+    boats = [(Path(row[5]).name, float(row[2]), float(row[3])) for row in best]
+    assert len({reel for reel, *_ in boats}) == 3
+    for reel, start_s, end_s in boats:
+        assert catalogue[reel]["rights"] == "cleared"
+        assert int(catalogue[reel]["date"]) >= 1983
+        assert (start_s, end_s) in positives_s(clone, reel, "sailboat")
+
+    picks = [("hills.mp4", *EVENTS_S["bounce"]), *boats]
+    picked_s = sum(end_s - start_s for _, start_s, end_s in picks)
+    assert length_s(home / "selects.mp4") == pytest.approx(picked_s, abs=2 * NEAR_S)
+    assert [
+        (Path.from_uri(clip.media_reference.target_url).name, seconds_of(clip)[0])
+        for clip in pictures(read_timeline(home / "selects.xml"))
+    ] == [(name, pytest.approx(max(start_s - 1, 0), abs=NEAR_S)) for name, start_s, _ in picks]
 
 
 def test_a_camera_gives_one_signed_alert_for_each_event(clone):

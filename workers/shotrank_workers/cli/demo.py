@@ -35,7 +35,7 @@ def demo() -> None:
     wait(collection, collection.ingest(take, wait=False).job_ids)
     events = (f"a {name} from {start:g} to {end:g} s" for name, (start, end) in EVENTS_S.items())
     print(f"\n{take.name} is one take of {TAKE_S} s, with {' and '.join(events)}.")
-    print("It has no labels, and no model has seen it. These moments were found in it:")
+    print("It has no labels. These moments were found in it:")
     moments = sorted(collection.moments(video=take), key=lambda moment: moment.start_s)
     show(moments, columns=["concept", "score", "start_s", "end_s"])
 
