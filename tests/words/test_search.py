@@ -1,6 +1,7 @@
 """Finding words, on both databases."""
 
 import json
+from dataclasses import replace
 
 import pytest
 import srt
@@ -105,7 +106,12 @@ PIECES = [*"\"'*:&|!()-^+%_\\{}[],;.?$\0 ", " AND ", "NEAR(", "<->", "terms:", "
 def test_a_query_is_never_syntax_and_both_databases_agree(worded, worded_postgresql, pieces):
     text = f"{''.join(pieces)}."
 
-    assert worded.search(text, in_=WORDS) == worded_postgresql.search(text, in_=WORDS)
+    one, other = (
+        [replace(match, ingested_at=None) for match in it.search(text, in_=WORDS)]
+        for it in (worded, worded_postgresql)
+    )
+
+    assert one == other
 
 
 @given(st.data())
