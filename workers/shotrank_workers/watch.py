@@ -21,7 +21,6 @@ from shotrank.store import streams, watches
 from shotrank.store.database import chunks
 from shotrank.store.sources import Request
 from shotrank.store.store import Store
-from shotrank.store.tables import UNWATCHED
 from shotrank_workers.watch_stream import StreamSlot, follow
 from shotrank_workers.worker import Worker
 
@@ -127,7 +126,7 @@ class Feeder:
         collection: Collection,
         arrivals: FolderArrivals | PrefixArrivals,
         meta: Meta | None = None,
-        watch: str = UNWATCHED,
+        watch: str = Request.watch,
     ) -> None:
         self._collection, self._arrivals, self._meta = collection, arrivals, meta
         self._watch = watch
