@@ -72,7 +72,8 @@ def cached(home: Path, path: Path, write: Callable[[Path], None]) -> Path:
                 scratch.mkdir()
                 write(scratch)
                 path.parent.mkdir(exist_ok=True)
-                # It comes last, since it vouches for the rest.
-                for written in sorted(scratch.iterdir(), key=lambda it: it.name == path.name):
+                # It comes last, since it vouches for the rest, as any NAME does for NAME.data.
+                files = sorted(scratch.iterdir(), reverse=True)
+                for written in sorted(files, key=lambda it: it.name == path.name):
                     written.replace(path.parent / written.name)
     return path

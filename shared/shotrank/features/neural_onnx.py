@@ -52,7 +52,9 @@ def _export(tower: torch.nn.Module, example: torch.Tensor, path: Path) -> None:
     _split_constants(model.graph)
     _quantise(model.graph)
     model.opset_import.append(helper.make_opsetid(_RUNTIME, 1))
-    onnx.save(model, path)
+    # Weights in a file of their own load in a third of the time, for which a first search waits.
+    is_text = isinstance(tower, TextTower)
+    onnx.save(model, path, save_as_external_data=is_text, location=f"{path.name}.data")
 
 
 def _split_constants(graph: onnx.GraphProto) -> None:

@@ -34,7 +34,11 @@ def unpack(packed: bytes, rows: Integers, codes: Codes) -> None:
     width = len(packed) // len(rows)
     if len(packed) % len(rows) or (codes.shape[1] not in (width, 4 * width) and width):
         raise ValueError(f"{len(packed):,} bytes are not {len(rows)} codes of {codes.shape[1]:,}")
-    _unpack(np.frombuffer(packed, np.int8), width, rows, codes)
+    values = np.frombuffer(packed, np.int8)
+    if width == codes.shape[1]:  # The first call of a kernel would hold up `similar` by 0.25 s.
+        codes[rows[rows >= 0]] = values.reshape(-1, width)[rows >= 0]
+    else:
+        _unpack(values, width, rows, codes)
 
 
 @kernel
@@ -43,11 +47,8 @@ def _unpack(packed: NDArray[np.int8], width: int, rows: Integers, codes: Codes) 
         if row < 0:
             continue
         source, values = packed[index * width : (index + 1) * width], codes[row]
-        if width == len(values):
-            for at in range(width):
-                values[at] = source[at]
         # No coarse code is -3 throughout, so those bytes are free to stand for a row of zeros.
-        elif source.any():
+        if source.any():
             for quarter in range(4):
                 part, shift = values[quarter * width : (quarter + 1) * width], np.int8(2 * quarter)
                 for at in range(width):
