@@ -4,7 +4,7 @@ import pytest
 
 from shotrank.evidence import codes, merging
 from shotrank.evidence.scoring import load_scorer
-from shotrank.store import versions
+from shotrank.store import sketches, versions
 from tests.live.test_streams import follower
 from tests.sql import query, results, run_until
 
@@ -68,6 +68,11 @@ def test_a_stream_merges_its_batches_as_they_fill_one(watching, programme, web):
 def test_merging_changes_nothing_and_computes_nothing(unmerged, monkeypatch):
     before, (first, second, third, fourth) = seen(unmerged), batch_ids(unmerged)
     monkeypatch.delattr(codes, "compute_codes")
+    with unmerged.store.write() as db:
+        for at, batch_id in enumerate([first, second, third, fourth]):
+            sketches.add(
+                db, [{"space": "", "batch_id": batch_id, "shots": 1, "codes": bytes([at])}]
+            )
 
     for small in ([first, second, third], [first, second, third], [fourth, fourth + 1]):
         assert merging.merge(unmerged.store, small)
@@ -75,6 +80,7 @@ def test_merging_changes_nothing_and_computes_nothing(unmerged, monkeypatch):
 
     assert sizes(unmerged) == [4]
     assert seen(unmerged) == before
+    assert query(unmerged, "SELECT shots, codes FROM sketches") == [(4, bytes(range(4)))]
 
 
 def test_shots_that_are_being_rescored_are_merged_afterwards(unmerged, tmp_path):

@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from shotrank.store import batches, features, tables, versions
+from shotrank.store import batches, features, sketches, tables, versions
 from shotrank.store.database import Row
 from shotrank.store.tables import inherited_packs, rankings, scores, shots, windows
 
@@ -55,6 +55,7 @@ def merge(
     ]
     features.add_packs(db, [pack | {"batch_id": new.id} for pack in (*gathered, *in_blobs)])
     _join_scores(db, offsets, new.id)
+    sketches.join(db, list(offsets), new.id)
 
     ranked = rankings.c.shot_id == shots.c.id, shots.c.batch_id.in_(offsets)
     shift = sa.case(offsets, value=shots.c.batch_id)

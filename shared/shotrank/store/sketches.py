@@ -3,6 +3,7 @@
 The *tail* of a space is the published batches that none of its shards holds.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -66,6 +67,21 @@ def of_batches(db: sa.Connection, space: str, batch_ids: Sequence[int]) -> list[
 def add(db: sa.Connection, rows: Sequence[dict[str, Any]]) -> None:
     if rows:
         db.execute(upsert(db, sketches).on_conflict_do_nothing(), rows)
+
+
+def join(db: sa.Connection, batch_ids: Sequence[int], into: int) -> None:
+    """Give a batch the sketches of those that it replaces, in each space that has them all."""
+    by_space = defaultdict(list)
+    stored = db.execute(sa.select(sketches).where(sketches.c.batch_id.in_(batch_ids)))
+    for row in sorted(stored, key=lambda it: batch_ids.index(it.batch_id)):
+        by_space[row.space].append(row)
+    rows = [
+        {"space": space, "batch_id": into, "shots": sum(it.shots for it in own)}
+        | {"codes": b"".join(it.codes for it in own)}
+        for space, own in by_space.items()
+        if len(own) == len(batch_ids)
+    ]
+    add(db, rows)
 
 
 def keep_only(db: sa.Connection, kind: str, space: str) -> None:
