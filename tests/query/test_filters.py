@@ -14,7 +14,7 @@ from shotrank import Collection, Query, ShotrankError
 from shotrank.search import sharding
 from shotrank.search.nearest import Index
 from shotrank.search.periods import period
-from shotrank.store import narrowing
+from shotrank.store import narrowing, words_search
 from tests.query import archive
 from tests.query.archive import CONCEPTS, EPOCH, FOLDERS, METADATA
 from tests.sql import query
@@ -144,6 +144,16 @@ def test_filters_only_take_from_browsing_and_words(
 
     assert [(it.shot_id, it.score) for it in found] == [(it, scores[it]) for it in expected]
     assert "text" in term or scores.keys() == allowed
+
+
+@pytest.mark.parametrize("most_listed", [1, 10_000])
+@pytest.mark.parametrize("filters", [{}, {"meta": {"reel": "7"}, "without": "rain"}])
+def test_common_words_are_found_as_rare_ones_are(filled, monkeypatch, most_listed, filters):
+    expected = filled.search("harbour", 1000, in_="speech", **filters)
+    monkeypatch.setattr(words_search, "TRIED_AT_ONCE", 7)
+    monkeypatch.setattr(words_search, "MOST_LISTED", most_listed)
+
+    assert filled.search("harbour", 1000, in_="speech", **filters) == expected != []
 
 
 @pytest.fixture(scope="module")

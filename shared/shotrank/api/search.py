@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterable
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, cast, get_args
 
@@ -21,6 +22,7 @@ from shotrank.words.cues import Channel
 from shotrank.words.query import THRESHOLD, Wording
 
 if TYPE_CHECKING:
+    from shotrank.learning.model import Model
     from shotrank.learning.svm import Plane
     from shotrank.search.indexing import Kind
     from shotrank.search.nearest import Hit, Index
@@ -123,9 +125,14 @@ class Discovery:
         from shotrank.evidence.texts import describe_text
         from shotrank.learning.text import model_from_text
 
-        description = describe_text(vocabulary_of(self._store, index.space.keys[0]), text)
-        model = model_from_text(description.plus(lean) if lean else description)
-        return lambda chosen, n: _findings(self._alone(index.best_by, model, chosen, n), THRESHOLD)
+        @cache
+        def model() -> Model:
+            description = describe_text(vocabulary_of(self._store, index.space.keys[0]), text)
+            return model_from_text(description.plus(lean) if lean else description)
+
+        return lambda chosen, n: _findings(
+            self._alone(index.best_by, model(), chosen, n), THRESHOLD
+        )
 
     def _taste(self, query: Query, index: Index) -> Taste:
         from shotrank.evidence.codes import load_codes

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from shotrank.search.findings import Finding, points
@@ -37,10 +38,14 @@ class TextSearch:
     channels: Collection[Channel]
     pictures: Callable[[Selection, int], list[Finding]]
     lean: Callable[[list[str]], Mapping[str, float]] | None = None
+    _said: dict[str, list[WordHit]] = field(default_factory=dict, init=False)
 
     def first(self, selection: Selection, n: int) -> list[Finding]:
-        seen, depth = self.pictures(selection, n), max(n, _REORDERED) if self.lean else n
-        hits = self._hits(self._readings, selection, depth)
+        depth = max(n, _REORDERED) if self.lean else n
+        with ThreadPoolExecutor(1) as thread:  # The database works while the network does.
+            reading = thread.submit(lambda: self._hits(self._readings, selection, depth))
+            seen = self.pictures(selection, n)
+        hits = reading.result()
         if len(hits) >= depth:  # There are more, and a picture that is found shows its words too.
             hits += self._hits_in(seen)
         said = [weighed(hit, self._weight) for hit in hits]
@@ -67,8 +72,12 @@ class TextSearch:
         return [hit for own in each for hit in own]
 
     def _hits_in(self, found: Sequence[Finding]) -> list[WordHit]:
-        parts = (replace(EVERYTHING, shot_ids=it) for it in chunks([it.shot_id for it in found]))
-        return [hit for part in parts for hit in self._hits(self._readings, part, len(found))]
+        """Each shot is looked in once: the rivals are mostly the pictures that are shown."""
+        for some in chunks([it.shot_id for it in found if it.shot_id not in self._said]):
+            self._said |= {shot_id: [] for shot_id in some}
+            for hit in self._hits(self._readings, Selection(shot_ids=some), len(some)):
+                self._said[hit.shot_id].append(hit)
+        return [hit for it in found for hit in self._said[it.shot_id]]
 
 
 def weight_of_words(wording: Wording, hits: Sequence[WordHit], seen: Sequence[Finding]) -> float:

@@ -3,15 +3,16 @@
 Here a place is one number: its batch's id times `POSITIONS`, plus its position.
 """
 
-import json
 from collections.abc import Sequence
 from dataclasses import replace
 
 import sqlalchemy as sa
 
+from shotrank.store import narrowing
 from shotrank.store.database import Row, without_jit
+from shotrank.store.many import numbers
 from shotrank.store.selection import Selection
-from shotrank.store.tables import batches, shots, windows
+from shotrank.store.tables import shots, windows
 from shotrank.store.windows import POSITIONS
 
 _SHOWN = windows.c["batch_id", "position", "shot_id", "peak_start_s", "peak_end_s"]
@@ -20,7 +21,7 @@ _SHOWN = windows.c["batch_id", "position", "shot_id", "peak_start_s", "peak_end_
 def passing(db: sa.Connection, selection: Selection, places: Sequence[int]) -> Sequence[Row]:
     """The windows at those of some places that are still there and selected."""
     without_jit(db)
-    listed = _numbers(db, places)
+    listed = numbers(db, places)
     query = sa.select(listed.label("place"), *_SHOWN).where(
         windows.c.batch_id == listed // POSITIONS, windows.c.position == listed % POSITIONS
     )
@@ -30,29 +31,18 @@ def passing(db: sa.Connection, selection: Selection, places: Sequence[int]) -> S
 
 
 def in_batches(db: sa.Connection, selection: Selection) -> list[tuple[int, int]] | None:
-    """Ranges of places, a batch each, that hold all the selected shots. None if any batch may."""
-    if not (conditions := selection.of_video(batches.c.video_id)):
-        return None
+    """Ranges of places, a batch each, that hold all the selected shots. None if they are many."""
     without_jit(db)
-    chosen = db.scalars(sa.select(batches.c.id).where(*conditions))
-    return [(batch_id * POSITIONS, (batch_id + 1) * POSITIONS) for batch_id in chosen]
+    chosen = narrowing.listed(db, replace(selection, longer_s=None, shorter_s=None))
+    return None if chosen is None else [(it * POSITIONS, (it + 1) * POSITIONS) for it in chosen]
 
 
 def in_shots(db: sa.Connection, selection: Selection) -> list[tuple[int, int]] | None:
     """The same, a shot each. Concepts are left out: to list by one, every shot must be judged."""
-    if selection.shot_ids is None and selection.longer_s is None and selection.shorter_s is None:
+    if selection.shot_ids is None and not selection.of_length():
         return None
     without_jit(db)
     start = shots.c.batch_id * POSITIONS + shots.c.position
     conditions = replace(selection, present=(), absent=()).of_shot()
     rows = db.execute(sa.select(start, shots.c.n_windows).where(*conditions))
     return [(first, first + count) for first, count in rows]
-
-
-def _numbers(db: sa.Connection, values: Sequence[int]) -> sa.ColumnElement[int]:
-    """A column of any number of values, from one parameter."""
-    text = json.dumps(values)
-    if db.dialect.name == "sqlite":
-        return sa.func.json_each(text).table_valued(sa.column("value", sa.BigInteger)).c.value
-    array = sa.cast(sa.literal(f"{{{text[1:-1]}}}"), sa.ARRAY(sa.BigInteger))
-    return sa.func.unnest(array, type_=sa.BigInteger).column_valued("place")

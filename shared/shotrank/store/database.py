@@ -19,7 +19,7 @@ from shotrank.sources.names import natural_key
 if TYPE_CHECKING:
     from sqlalchemy.dialects.postgresql import Insert
 
-REVISION = "0023"
+REVISION = "0024"
 """The newest migration. Knowing it spares most commands the import of Alembic."""
 
 OUTAGES = (sa.exc.OperationalError, sa.exc.InterfaceError)

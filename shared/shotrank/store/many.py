@@ -17,6 +17,17 @@ def among(db: sa.Connection, column: sa.ColumnElement[Any], values: Iterable[Any
     return column == sa.any_(_array(column, values))
 
 
+def numbers(db: sa.Connection, values: Sequence[int]) -> sa.ColumnElement[int]:
+    """A column of any number of values, from one parameter."""
+    text = ",".join(map(str, values))
+    if db.dialect.name == "sqlite":
+        return (
+            sa.func.json_each(f"[{text}]").table_valued(sa.column("value", sa.BigInteger)).c.value
+        )
+    array = sa.cast(sa.literal(f"{{{text}}}"), sa.ARRAY(sa.BigInteger))
+    return sa.func.unnest(array, type_=sa.BigInteger).column_valued()
+
+
 def insert_all(
     db: sa.Connection, insert: sa.Insert, rows: Sequence[Mapping[str, Any]], **shared: Any
 ) -> sa.Result[*tuple[Any, ...]]:

@@ -21,42 +21,51 @@ from shotrank.store.tables import VIDEO_DATE, batches, concepts, models, scores,
 FEW = 10_000
 """About where listing costs as much as trying, among 200,000 batches."""
 
+_MOST_LISTED = 30_000
+"""A search pays more for each try. SQLite takes little more than so many parameters."""
+
 _ACTIVE = sa.select(*models.c["id", "threshold"]).where(models.c.id == concepts.c.active_model_id)
 
 
 def of_batch(db: sa.Connection, selection: Selection) -> list[Condition]:
     """Conditions on `batches` and its `scores`. They settle all that concerns only the video."""
     conditions = replace(selection, videos=(), meta={}).of_video(batches.c.video_id)
-    for batch_ids, condition in _filters(db, selection):
+    for batch_ids, condition in _filters(db, selection, FEW):
         is_few = batch_ids is not None
         conditions.append(among(db, scores.c.batch_id, batch_ids or ()) if is_few else condition)
     return conditions
 
 
+def listed(db: sa.Connection, selection: Selection) -> set[int] | None:
+    """Batches that hold all of a selection, for a search. None if no filter leaves few enough."""
+    each = [set(own) for own, _ in _filters(db, selection, _MOST_LISTED) if own is not None]
+    return set.intersection(*each) if each else None
+
+
 def _filters(
-    db: sa.Connection, selection: Selection
+    db: sa.Connection, selection: Selection, most: int
 ) -> Iterator[tuple[Sequence[int] | None, Condition]]:
     """For each, the batches that pass it if they are few, and the same as a condition."""
     for having in starmap(catalogue.having, selection.meta.items()):
         own = having.where(having.selected_columns.video_id == batches.c.video_id)
-        yield _of_videos(db, [having]), _tried(own)
+        yield _of_videos(db, [having], most), _tried(own)
     if selection.videos:
         named = sa.or_(*map(batches.c.video_id.in_, selection.videos))
-        yield _of_videos(db, selection.videos), named
+        yield _of_videos(db, selection.videos, most), named
 
     holding = sa.select(shots.c.batch_id)
     if selection.since or selection.before:
         dated = sa.select(videos.c.id).where(selection.of_date(VIDEO_DATE))
         live = holding.where(selection.of_date(shots.c.started_at))
-        files = _of_videos(db, [dated])
-        streams = None if files is None else _few(db, live)
+        files = _of_videos(db, [dated], most)
+        streams = None if files is None else _few(db, live, most)
         is_dated = _tried(dated.where(videos.c.id == batches.c.video_id))
         is_live = _tried(live.where(shots.c.batch_id == batches.c.id))
         yield None if streams is None else [*(files or ()), *streams], is_dated | is_live
 
     if lengths := selection.of_length():
         fitting = holding.where(*lengths)
-        yield _few(db, fitting), _tried(fitting.where(shots.c.batch_id == batches.c.id))
+        yield _few(db, fitting, most), _tried(fitting.where(shots.c.batch_id == batches.c.id))
 
     present = _ACTIVE.where(concepts.c.id.in_(selection.present))
     for model_id, threshold in db.execute(present).all():
@@ -64,7 +73,7 @@ def _filters(
         reaching = sa.select(other.batch_id).where(
             other.model_id == model_id, other.best >= int(threshold * POINTS) - 1
         )
-        yield _few(db, reaching), _tried(reaching.where(other.batch_id == scores.c.batch_id))
+        yield _few(db, reaching, most), _tried(reaching.where(other.batch_id == scores.c.batch_id))
 
 
 def _tried(matches: sa.Select[Any]) -> Condition:
@@ -72,14 +81,16 @@ def _tried(matches: sa.Select[Any]) -> Condition:
     return matches.exists().is_(sa.true())
 
 
-def _of_videos(db: sa.Connection, any_of: Sequence[VideoIds]) -> Sequence[int] | None:
+def _of_videos(db: sa.Connection, any_of: Sequence[VideoIds], most: int) -> Sequence[int] | None:
     video_ids: set[str] = set()
     for each in any_of:
-        if (own := _few(db, each)) is None or len(video_ids := video_ids.union(own)) > FEW:
+        if (own := _few(db, each, most)) is None or len(video_ids := video_ids.union(own)) > most:
             return None
-    return _few(db, sa.select(batches.c.id).where(among(db, batches.c.video_id, video_ids)))
+    return _few(db, sa.select(batches.c.id).where(among(db, batches.c.video_id, video_ids)), most)
 
 
-def _few(db: sa.Connection, query: sa.Select[Any] | sa.CompoundSelect[Any]) -> Sequence[Any] | None:
-    found = db.scalars(query.limit(FEW + 1)).all()
-    return list(set(found)) if len(found) <= FEW else None
+def _few(
+    db: sa.Connection, query: sa.Select[Any] | sa.CompoundSelect[Any], most: int
+) -> Sequence[Any] | None:
+    found = db.scalars(query.limit(most + 1)).all()
+    return list(set(found)) if len(found) <= most else None

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from shotrank.errors import NotFoundError
 from shotrank.sources.names import locate, public_name
 from shotrank.store import catalogue
-from shotrank.store.database import Row, chunks, without_jit
+from shotrank.store.database import Row, without_jit
 from shotrank.store.points import POINTS, SHOT_POINTS
 from shotrank.store.public import Order
 from shotrank.store.sources import source_key
@@ -111,20 +111,6 @@ def videos_named(db: sa.Connection, name: str) -> VideoIds:
         if db.scalar(reading.limit(1)):
             return reading
     raise NotFoundError(f"No video has the id, source, catalogue key or folder {text[:200]!r}.")
-
-
-def passing(db: sa.Connection, selection: Selection, shot_ids: Sequence[str]) -> set[str]:
-    if selection.is_everything:
-        return set(shot_ids)
-    own = sa.select(shots.c.id).where(*selection.of_shot())
-    return {it for some in chunks(shot_ids) for it in db.scalars(own.where(shots.c.id.in_(some)))}
-
-
-def places(db: sa.Connection, selection: Selection) -> Sequence[Row]:
-    """Each shot's batch, the position of its first window, and how many it has."""
-    without_jit(db)
-    own = sa.select(*shots.c["batch_id", "position", "n_windows"])
-    return db.execute(own.where(*selection.of_shot())).all()
 
 
 def listed(

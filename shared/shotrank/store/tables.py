@@ -275,6 +275,7 @@ passages = Table(
     Column("minute", Integer, nullable=False),
     Column("text", Text, nullable=False),
     Index("ix_passages_time", "video_id", "kind", "minute"),
+    Index("ix_passages_kind", "kind", "video_id", "minute"),
     sqlite_autoincrement=True,
 )
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from shotrank.store.database import Row, without_jit
+from shotrank.store.many import numbers
 from shotrank.words.passages import PAUSE
 from shotrank.words.patterns import Gate, Term
 from shotrank.words.spelling import terms
@@ -18,11 +19,12 @@ NAME = "passage_index"
 
 
 class _Dialect(NamedTuple):
-    """Three statements, and the parts of a full-text query."""
+    """Two statements, two parts of a condition, and the parts of a full-text query."""
 
     add: str
     remove: str
-    find: str
+    matches: str
+    key: str
     term: str
     prefix: str
     all: str
@@ -34,14 +36,15 @@ _DIALECTS = {
         f"INSERT INTO {NAME} (rowid, terms) VALUES (:id, :terms)",
         # FTS5 keeps no copy of what it has indexed, and must be told that again.
         f"INSERT INTO {NAME} ({NAME}, rowid, terms) VALUES ('delete', :id, :terms)",
-        f"SELECT rowid FROM {NAME} WHERE {NAME} MATCH :gate",
+        f"{NAME} MATCH :gate",
+        "+rowid",  # Given the plain column, FTS5 would run its query again for each value.
         *('"{}"', '"{}"*', " AND ", " OR "),
     ),
     "postgresql": _Dialect(
         f"INSERT INTO {NAME} VALUES (:id, array_to_tsvector(string_to_array(:terms, ' ')))",
         f"DELETE FROM {NAME} WHERE rowid = :id",
-        # As an array it is planned alone, and not as a filter on some other order of the rows.
-        f"SELECT unnest(ARRAY(SELECT rowid FROM {NAME} WHERE terms @@ CAST(:gate AS tsquery)))",
+        "terms @@ CAST(:gate AS tsquery)",
+        "rowid",
         *("'{}'", "'{}':*", " & ", " | "),
     ),
 }
@@ -56,10 +59,14 @@ def remove(db: sa.Connection, passages: Sequence[Row]) -> None:
     _write(db, _DIALECTS[db.dialect.name].remove, passages)
 
 
-def passing(db: sa.Connection, gate: Term | Gate) -> sa.TextualSelect:
-    """The ids of the passages that a gate lets through. Call `prefer` first."""
-    dialect = _DIALECTS[db.dialect.name]
-    return sa.text(dialect.find).bindparams(gate=_spell(gate, dialect)).columns(rowid=sa.BigInteger)
+def passing(db: sa.Connection, gate: Term | Gate, most: int) -> Sequence[int]:
+    """The ids of up to so many passages that a gate lets through. Call `prefer` first."""
+    return db.scalars(_gated(db, gate).limit(most)).all()
+
+
+def passing_among(db: sa.Connection, gate: Term | Gate, passage_ids: Sequence[int]) -> set[int]:
+    key = sa.literal_column(_DIALECTS[db.dialect.name].key, sa.BigInteger)
+    return set(db.scalars(_gated(db, gate).where(key.in_(sa.select(numbers(db, passage_ids))))))
 
 
 def prefer(db: sa.Connection) -> None:
@@ -72,6 +79,12 @@ def prefer(db: sa.Connection) -> None:
 def purge(db: sa.Connection) -> None:
     """SQLite only notes that terms are deleted, until it merges the index's segments."""
     db.exec_driver_sql(f"INSERT INTO {NAME} ({NAME}) VALUES ('optimize')")
+
+
+def _gated(db: sa.Connection, gate: Term | Gate) -> sa.Select[int]:
+    dialect = _DIALECTS[db.dialect.name]
+    matches = sa.text(dialect.matches).bindparams(gate=_spell(gate, dialect))
+    return sa.select(sa.table(NAME, sa.column("rowid", sa.BigInteger))).where(matches)
 
 
 def _write(db: sa.Connection, statement: str, passages: Sequence[Row]) -> None:

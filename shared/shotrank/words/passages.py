@@ -62,8 +62,10 @@ def passages(cues: Iterable[Cue]) -> Iterator[Passage]:
 
 def _tokens(cue: Cue) -> list[Token]:
     words = fold(cue.text)
+    if not cue.words:
+        return [Token(word, cue.start_s, cue.end_s, cue) for word in words]
     timed = [(word, piece) for piece in cue.words for word in fold(piece.text)]
-    if [word for word, _ in timed] != words:  # There are no times, or they split a word.
+    if [word for word, _ in timed] != words:  # The times split a word.
         timed = _times_by_letter(words, timed or [("", Word(cue.start_s, cue.end_s, ""))])
     return [Token(word, piece.start_s, piece.end_s, cue) for word, piece in timed]
 
