@@ -37,6 +37,8 @@ BENCHMARKS = [
     "scale",
     "query sqlite",
     "query postgresql",
+    "search --shots 400000",
+    "search",
     "refining",
     "duplicates",
     "neural search",
