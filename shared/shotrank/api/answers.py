@@ -60,7 +60,7 @@ class Answers:
     def _ranked(
         self, concept_id: int, chosen: Selection, n: int, after: Cursor | None
     ) -> list[Finding]:
-        with self._store.read() as db:
+        with self._store.snapshot() as db:
             rows = best_shots.best(db, concept_id, chosen, n, after and (after.key, after.shot_id))
         return [
             Finding(shot_id, points, (start_s, end_s), threshold, model_version=version)

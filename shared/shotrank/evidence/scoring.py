@@ -1,6 +1,6 @@
 """Score stored shots with stored models."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
@@ -11,10 +11,11 @@ from shotrank.evidence.losses import read_weights
 from shotrank.learning.model import Model
 from shotrank.learning.scoring import Scorer
 from shotrank.store import rankings, versions
-from shotrank.store.database import Row, chunks
+from shotrank.store.database import Row
 from shotrank.store.store import Store
 
-_BATCHES_AT_ONCE = 8
+_WINDOWS_AT_ONCE = 256
+"""Enough to share a query between, and few enough for their features to stay in the cache."""
 
 
 @lru_cache(maxsize=2048)
@@ -46,9 +47,18 @@ def score_batches(
         return []
     scorer = load_scorer(store, model_ids)
     rows = []
-    for some in chunks(batches, _BATCHES_AT_ONCE):
+    for some in _in_lots(batches):
         values = scorer.score(load_codes(store, places_in(some), scorer.features))
         for batch in some:
             own, values = values[: len(batch.spans)], values[len(batch.spans) :]
             rows += rankings.score_rows(batch.id, model_ids, own)
     return rows
+
+
+def _in_lots(batches: Sequence[Row]) -> Iterator[Sequence[Row]]:
+    start = n_windows = 0
+    for end, batch in enumerate(batches, 1):
+        n_windows += len(batch.spans)
+        if n_windows >= _WINDOWS_AT_ONCE or end == len(batches):
+            yield batches[start:end]
+            start, n_windows = end, 0

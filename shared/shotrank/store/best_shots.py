@@ -34,7 +34,8 @@ def best(
 ) -> Sequence[Row]:
     """Each shot's id, points and peak, with its model's threshold and version.
 
-    The stored ranking answers if it holds enough of them, and the scores if not.
+    The stored ranking answers if it holds enough of them, and the scores if not. That takes several
+    statements, so it needs a snapshot.
 
     Args:
         after: The points and the id of the shot that they follow.

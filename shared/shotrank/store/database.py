@@ -90,6 +90,14 @@ class Database:
             yield db
 
     @contextmanager
+    def snapshot(self) -> Iterator[sa.Connection]:
+        """A connection for queries that must all see the same state."""
+        with self.engine.begin() as db:
+            steady = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+            db.exec_driver_sql("BEGIN" if self.engine.dialect.name == "sqlite" else steady)
+            yield db
+
+    @contextmanager
     def write(self, lock: Lock | None = None) -> Iterator[sa.Connection]:
         """A transaction.
 

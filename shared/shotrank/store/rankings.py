@@ -77,7 +77,7 @@ def stored_scores(db: sa.Connection, model_id: int, shot_ids: Sequence[str]) -> 
 
 def add_scores(db: sa.Connection, rows: Sequence[dict[str, Any]]) -> None:
     if rows:
-        db.execute(upsert(db, scores).on_conflict_do_nothing(), rows)
+        insert_all(db, upsert(db, scores).on_conflict_do_nothing(), rows)
 
 
 def merge(db: sa.Connection, batch_ids: Sequence[int]) -> list[int]:

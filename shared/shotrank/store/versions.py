@@ -192,11 +192,10 @@ def nominees(db: sa.Connection, job_id: int) -> list[int]:
 
 def unscored_batches(db: sa.Connection, model_ids: list[int]) -> list[int]:
     """The published batches that lack the scores of any of these models."""
-    scored = sa.select(sa.func.count()).where(
-        scores.c.batch_id == batches.c.id, scores.c.model_id.in_(model_ids)
-    )
-    lacking = batches.c.video_id.is_not(None), scored.scalar_subquery() < len(model_ids)
-    return sorted(db.scalars(sa.select(batches.c.id).where(*lacking))) if model_ids else []
+    published = sa.select(batches.c.id).where(batches.c.video_id.is_not(None))
+    scored = sa.exists().where(scores.c.batch_id == batches.c.id)
+    lacking = (published.where(~scored.where(scores.c.model_id == it)) for it in model_ids)
+    return sorted({batch_id for query in lacking for batch_id in db.scalars(query)})
 
 
 def switch(db: sa.Connection, model_id: int, job_id: int, *, rollback: bool) -> bool:

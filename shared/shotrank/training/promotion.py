@@ -15,7 +15,9 @@ from shotrank.store.store import Store
 from shotrank.training import thresholds
 from shotrank.training.holdout import tally_anew
 
-BATCHES_PER_JOB = 64
+SHARES = 64
+"""A rescoring is divided into about so many jobs, each of no more or fewer batches than these."""
+FEWEST_BATCHES, MOST_BATCHES = 64, 512
 SLOW_MS = 50
 """With an encoder that takes so long over a shot, even a small collection is worth sharing out."""
 
@@ -28,10 +30,12 @@ def rescore(work: Work[Train | Promote]) -> None:
     with store.read() as db:
         model_ids = versions.nominees(db, job.id)
         batch_ids = versions.unscored_batches(db, model_ids)
-    per_job = BATCHES_PER_JOB
     features = load_scorer(store, tuple(model_ids)).features if batch_ids else ()
-    if any(encoder_of(key).cost_ms >= SLOW_MS for key in features):
-        per_job = min(per_job, len(batch_ids) // BATCHES_PER_JOB + 1)
+    is_slow = any(encoder_of(key).cost_ms >= SLOW_MS for key in features)
+    # A job's scores are stored in one transaction, so there are only so many.
+    most = MOST_BATCHES // max(len(model_ids), 1)
+    fewest, most = (1, FEWEST_BATCHES) if is_slow else (FEWEST_BATCHES, most)
+    per_job = max(fewest, min(len(batch_ids) // SHARES + 1, most))
     children = [
         FillScores(model_ids=model_ids, batch_ids=some) for some in chunks(batch_ids, per_job)
     ]
