@@ -15,6 +15,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from benchmarks.measure import held_up
 from shotrank import Collection
 from shotrank.store import sources, tables
 from shotrank.store.database import chunks
@@ -52,7 +53,7 @@ def main():
     ):
         shelve(collection)
         metadata, path = collection.metadata, Path(home, "catalogue.csv")
-        print("work | wall (s) | CPU of this process (s)")
+        print("work | wall (s) | holding up ingest (s) | CPU of this process (s)")
         for name, edition, work in [
             ("import", 1, lambda: metadata.import_file(path)),
             ("again, unchanged", 1, lambda: metadata.import_file(path)),
@@ -61,9 +62,9 @@ def main():
             ("remove", 2, lambda: metadata.remove_file(path)),
         ]:
             write_rows(path, [row(n, edition) for n in range(1, TAPES + 1)])
-            wall, cpu = time.perf_counter(), time.process_time()
-            work()
-            print(f"{name} | {time.perf_counter() - wall:.1f} | {time.process_time() - cpu:.1f}")
+            cpu = time.process_time()
+            wall_s, held_s = held_up(collection.store, work)
+            print(f"{name} | {wall_s:.1f} | {held_s:.2f} | {time.process_time() - cpu:.1f}")
         print(f"peak memory | {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10} MiB")
 
 

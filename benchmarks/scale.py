@@ -15,9 +15,8 @@ import resource
 import statistics
 import sys
 import tempfile
-import threading
 import time
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from datetime import timedelta
 from functools import partial
@@ -28,7 +27,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks import bulk, generated, upkeep
-from benchmarks.measure import print_table
+from benchmarks.measure import held_up, print_table
 from shotrank import Collection
 from shotrank.formats.labels import Label, LabelFile
 from shotrank.store import rankings
@@ -91,26 +90,6 @@ def first_and_again(work):
     return [round(it, 1) for it in (statistics.median(first), statistics.median(again), max(again))]
 
 
-def held_up(store, work):
-    """The seconds that some work takes, and the longest that a publisher waits meanwhile."""
-    done, waits_s = threading.Event(), [0.0]
-
-    def publish():
-        while not done.wait(0.02):
-            start = time.perf_counter()
-            with store.write("shared"):
-                waits_s.append(time.perf_counter() - start)
-
-    with ThreadPoolExecutor(1) as thread:
-        publisher = thread.submit(publish)
-        try:
-            [work_ms] = times_ms(lambda _: work(), 1)
-        finally:
-            done.set()
-        publisher.result()
-    return work_ms / 1000, max(waits_s)
-
-
 def queries(collection):
     found = query(collection, "SELECT id, video_id FROM shots ORDER BY draw LIMIT 5")
     for title, sql in {
@@ -167,6 +146,7 @@ def changes(collection, n_shots, scored_version):
 def retrain(settings, n_labels):
     """Runs in a process of its own, so that the peak memory is training's."""
     threadpool_limits(1)
+    generated.stand_in()
     collection = Collection(**settings)
     labels = [
         Label(shot.source, "planted", is_marked, shot.start_s, shot.end_s, None, "train")

@@ -1,5 +1,6 @@
 import datetime
 import shutil
+from unittest.mock import Mock
 
 import openpyxl
 import pytest
@@ -8,6 +9,8 @@ from shotrank import Collection
 from shotrank.errors import NotFoundError, ShotrankError
 from shotrank.formats.cells import shown
 from shotrank.formats.labels import read_labels
+from shotrank.labelling import sheets
+from shotrank.store import metadata
 from tests.footage import make_clip
 from tests.office import save_again
 from tests.services import shotrank
@@ -53,6 +56,27 @@ def days(collection):
 
 def counts(imported):
     return imported.added, imported.changed, imported.removed
+
+
+def test_an_interrupted_import_is_finished_by_the_next(archive, sheet, monkeypatch):
+    archive.metadata.import_file(sheet("id,place", "K0,Ayr", "K1,Bath", "K2,Cork"))
+    path, change_file = sheet("id,place", "K0,Deal", "K1,Ely"), metadata.change_file
+
+    def only_once(*arguments):
+        monkeypatch.setattr(metadata, "change_file", Mock(side_effect=KeyboardInterrupt))
+        change_file(*arguments)
+
+    monkeypatch.setattr(sheets, "_VIDEOS_AT_ONCE", 1)
+    monkeypatch.setattr(metadata, "change_file", only_once)
+    with pytest.raises(KeyboardInterrupt):
+        archive.metadata.import_file(path)
+    assert everything(archive) == [{"place": it} for it in ("Deal", "Bath", "Cork")]
+
+    monkeypatch.setattr(metadata, "change_file", change_file)
+    assert counts(archive.metadata.import_file(path)) == (0, 1, 1)
+    assert everything(archive) == [{"place": "Deal"}, {"place": "Ely"}, {}]
+    assert archive.metadata.remove_file(path) == 2
+    assert (everything(archive), archive.metadata.files()) == ([{}] * 3, [])
 
 
 def test_a_sheet_is_imported_renewed_and_taken_back(open_collection, database_url, tapes, sheet):

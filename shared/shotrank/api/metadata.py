@@ -11,7 +11,7 @@ from shotrank.dates import DateOrder
 from shotrank.errors import NotFoundError, ShotrankError
 from shotrank.formats.catalogues import read_sheet
 from shotrank.formats.fields import Meta, fold
-from shotrank.labelling.sheets import Catalogued, import_sheet
+from shotrank.labelling.sheets import Catalogued, import_sheet, remove_sheet
 from shotrank.labelling.versions import named
 from shotrank.sources.names import Source
 from shotrank.store import catalogue, metadata, videos
@@ -105,12 +105,13 @@ class Metadata:
 
     def remove_file(self, file: Source) -> int:
         """Take back an import, given its path, name or id. Returns how many videos it had."""
-        with self._store.write("exclusive") as db:
-            if not (found := named(metadata.files(db), file)):
-                raise NotFoundError(
-                    f"No metadata came from {os.fspath(file)!r}. See `shotrank metadata files`."
-                )
-            metadata.remove_file(db, found.id)
+        with self._store.read() as db:
+            found = named(metadata.files(db), file)
+        if not found:
+            raise NotFoundError(
+                f"No metadata came from {os.fspath(file)!r}. See `shotrank metadata files`."
+            )
+        remove_sheet(self._store, found.id)
         return int(found.videos)
 
     def _id(self, video: Source) -> str:

@@ -1,7 +1,8 @@
 """Store a catalogue sheet as a new version of what it said before, as label files are."""
 
+import hashlib
 import os
-import uuid
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from shotrank.errors import NotFoundError, ShotrankError
@@ -13,10 +14,12 @@ from shotrank.labelling.finding import Finder
 from shotrank.labelling.versions import earlier_version, whence
 from shotrank.sources.names import public_name
 from shotrank.store import metadata
-from shotrank.store.database import Connection, Row
+from shotrank.store.database import Connection, Row, chunks
 from shotrank.store.store import Store
 
 _NOTHING = Record({}, {})
+_VIDEOS_AT_ONCE = 500
+"""In one transaction, which new shots wait for."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,7 @@ class _Matches:
 def import_sheet(
     store: Store, sheet: Sheet, upload: str | None, *, skip_unmatched: bool, replace: bool
 ) -> Catalogued:
-    """Import all of a sheet or nothing.
+    """Import a sheet, unless any of it is bad. If this is interrupted, doing it again ends it.
 
     Args:
         upload: What it was called, if it is one; or an empty string. It is then matched without
@@ -84,19 +87,24 @@ def import_sheet(
         raise ShotrankError(f"No metadata was imported, because there is none beside `{heading}`.")
 
     path = sheet.path if upload is None else None
-    with store.write("exclusive") as db:
-        earlier = earlier_version(
-            metadata.files(db), path, upload, lambda row: _share(db, row, records)
-        )
-        file_id = earlier.id if earlier else uuid.uuid4().hex[:24]
+    with store.read() as db:
+        known = metadata.files(db)
+        earlier = earlier_version(known, path, upload, lambda row: _share(db, row, records))
+        file_id = earlier.id if earlier else _new_id(known, path or upload, records)
         old = metadata.of_file(db, file_id)
-        # What is unchanged keeps its age, and so its weight beside other files.
-        new = {key: it for key, it in records.items() if old.get(key) != it}
-        stale = {key: it for key, it in old.items() if records.get(key) != it}
-        metadata.change_file(db, file_id, stale, new)
-        replaced = metadata.clear_others(db, file_id, list(records)) if replace else 0
-        metadata.save_file(db, file_id, **whence(earlier, path, upload or None))
-        before, after = _values(stale), _values(new)
+    # What is unchanged keeps its age, and so its weight beside other files.
+    new = {key: it for key, it in records.items() if old.get(key) != it}
+    stale = {key: it for key, it in old.items() if records.get(key) != it}
+    replaced = 0
+    for some in [*chunks([*(records if replace else new) | stale], _VIDEOS_AT_ONCE)] or [[]]:
+        with store.write("exclusive") as db:
+            changes = {key: new.get(key) for key in some if key in new or key in stale}
+            metadata.change_file(db, file_id, changes)
+            if replace:
+                replaced += metadata.clear_others(db, file_id, [it for it in some if it in records])
+            metadata.save_file(db, file_id, **whence(earlier, path, upload or None))
+    before, after = _values(stale), _values(new)
+    with store.read() as db:
         own = _values({key: it for key, it in metadata.of_file(db, None).items() if key in records})
         stated = _values({video_id: records[video_id] for video_id, _ in own})
         return Catalogued(
@@ -111,6 +119,21 @@ def import_sheet(
             unmatched=skipped,
             notes=[*sheet.notes, *found.notes],
         )
+
+
+def remove_sheet(store: Store, file_id: str) -> None:
+    with store.read() as db:
+        video_ids = metadata.videos_of(db, file_id)
+    for some in chunks(video_ids, _VIDEOS_AT_ONCE):
+        with store.write("exclusive") as db:
+            metadata.change_file(db, file_id, dict.fromkeys(some))
+            metadata.forget_empty_files(db)
+
+
+def _new_id(known: Sequence[Row], name: str | None, records: dict[str, Record]) -> str:
+    """Two imports of one sheet that begin together come to the same."""
+    traits = ascii(([row.id for row in known], name, records))
+    return hashlib.sha256(traits.encode()).hexdigest()[:24]
 
 
 def _best_matches(store: Store, sheet: Sheet, *, on_disk: bool) -> _Matches:

@@ -5,7 +5,7 @@ the content, so it may come before its video and outlasts a removal.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -14,6 +14,7 @@ import sqlalchemy as sa
 from shotrank.formats.fields import Meta, Record, check_count, date_rank, fold, record_of
 from shotrank.store.catalogue import term
 from shotrank.store.database import Now, Row, chunks, upsert
+from shotrank.store.many import among, insert_all
 from shotrank.store.tables import metadata_files, metadata_records, metadata_values, videos
 
 _record, _value = metadata_records.c, metadata_values.c
@@ -74,7 +75,7 @@ def apply(db: sa.Connection, video_id: str) -> None:
 def erase(db: sa.Connection, *video_ids: str) -> None:
     for table in (metadata_records, metadata_values):
         db.execute(sa.delete(table).where(table.c.video_id.in_(video_ids)))
-    _forget_empty_files(db)
+    forget_empty_files(db)
 
 
 def of_file(db: sa.Connection, file_id: str | None) -> dict[str, Record]:
@@ -83,17 +84,17 @@ def of_file(db: sa.Connection, file_id: str | None) -> dict[str, Record]:
     return {row.video_id: Record(row.fields, row.dates) for row in db.execute(own)}
 
 
-def change_file(
-    db: sa.Connection, file_id: str, stale: Collection[str], new: Mapping[str, Record]
-) -> None:
-    """Delete a file's records of some videos, and add others. Needs the exclusive lock."""
-    changed = sorted({*stale, *new})
-    _lock(db, changed)
-    for some in chunks(list(stale)):
-        # The file's index would be read whole for each chunk.
-        own = _record.video_id.in_(some), _record.file_id + "" == file_id
-        db.execute(sa.delete(metadata_records).where(*own))
-    _add(db, file_id, new)
+def videos_of(db: sa.Connection, file_id: str) -> Sequence[str]:
+    return db.scalars(sa.select(_record.video_id).where(_record.file_id == file_id)).all()
+
+
+def change_file(db: sa.Connection, file_id: str, records: Mapping[str, Record | None]) -> None:
+    """Replace or delete a file's records of some hundreds of videos. Needs the exclusive lock."""
+    _lock(db, changed := list(records))
+    # The file's index would be read whole.
+    own = among(db, _record.video_id, changed), _record.file_id + "" == file_id
+    db.execute(sa.delete(metadata_records).where(*own))
+    _add(db, file_id, {key: it for key, it in records.items() if it})
     _settle(db, changed)
 
 
@@ -119,13 +120,7 @@ def save_file(db: sa.Connection, file_id: str, **values: Any) -> None:
     values["imported_at"] = Now()
     insert = upsert(db, metadata_files).values(id=file_id, **values)
     db.execute(insert.on_conflict_do_update(index_elements=["id"], set_=values))
-    _forget_empty_files(db)
-
-
-def remove_file(db: sa.Connection, file_id: str) -> None:
-    own = sa.select(_record.video_id).where(_record.file_id == file_id)
-    change_file(db, file_id, db.scalars(own).all(), {})
-    _forget_empty_files(db)
+    forget_empty_files(db)
 
 
 def count_not_ingested(db: sa.Connection, file_id: str) -> int:
@@ -141,9 +136,8 @@ def _lock(db: sa.Connection, video_ids: Sequence[str]) -> None:
 
 
 def _add(db: sa.Connection, file_id: str | None, records: Mapping[str, Record]) -> None:
-    for some in chunks(list(records.items()), 10_000):
-        rows = [it._asdict() | {"video_id": key, "file_id": file_id} for key, it in some]
-        db.execute(sa.insert(metadata_records), rows)
+    if rows := [it._asdict() | {"video_id": key} for key, it in records.items()]:
+        insert_all(db, sa.insert(metadata_records), rows, file_id=file_id)
 
 
 def _settle(db: sa.Connection, video_ids: Sequence[str]) -> None:
@@ -168,7 +162,7 @@ def _settle(db: sa.Connection, video_ids: Sequence[str]) -> None:
             ]
         db.execute(sa.delete(metadata_values).where(_value.video_id.in_(some)))
         if rows:
-            db.execute(sa.insert(metadata_values), rows)
+            insert_all(db, sa.insert(metadata_values), rows)
         db.execute(_SET_DATE, dates)
 
 
@@ -184,6 +178,6 @@ def _outcome(weakest_first: Iterable[Record]) -> tuple[dict[str, str], datetime 
     return fields, datetime.fromisoformat(min(dates)[2]) if dates else None
 
 
-def _forget_empty_files(db: sa.Connection) -> None:
+def forget_empty_files(db: sa.Connection) -> None:
     has_any = sa.exists().where(_record.file_id == metadata_files.c.id)
     db.execute(sa.delete(metadata_files).where(~has_any))
