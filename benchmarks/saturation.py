@@ -1,7 +1,7 @@
 """How busy the queue and the database keep 64 workers whose heavy stages only sleep.
 
 Each video has five shots, scored and ranked for 100 concepts by the product's own code.
-With the argument `backlog`, it measures a queue of a million jobs instead.
+With the arguments `backlog [FILES]`, it measures a queue of a million jobs instead.
 """
 
 import logging
@@ -10,17 +10,18 @@ import sys
 import tempfile
 import threading
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import psutil
 
 from benchmarks import generated
+from benchmarks.bulk import RoomyPostgres
 from benchmarks.measure import print_table
 from shotrank import Collection
 from shotrank.flows import STAGES
 from shotrank.jobs.runner import Runner
-from shotrank.store.sources import Request
 from shotrank_workers import broker
 from shotrank_workers.worker import Worker
 from tests.services import Postgres, Redis
@@ -76,37 +77,51 @@ def _measure(collection, folder, job_s, servers):
     return job_s, f"{busy:.1%}", n_done / (end - start), f"{load:.0f}%", *per_video_ms
 
 
-def _with_a_backlog(collection):
-    """The files do not exist, but their jobs are real, and are claimed and failed as any are."""
-    start = time.perf_counter()
-    collection.enqueue([Request(f"/backlog/{number}.mp4") for number in range(BACKLOG)])
-    queued_s = time.perf_counter() - start
-    dispatcher = broker.Dispatcher(
-        collection.store, broker.make_app(collection.settings.broker_url)
-    )
-    messages = max(dispatcher.top_up("ingest") for _ in range(100))
-    runner, start = Runner(collection.store), time.perf_counter()
-    for _ in range(200):
-        runner.run_next(["ingest"])
-    job_ms, start = (time.perf_counter() - start) * 5, time.perf_counter()
-    collection.status()
-    return f"{BACKLOG:,}", round(queued_s), messages, job_ms, 1000 * (time.perf_counter() - start)
+def _with_a_backlog(collection, folder, n_jobs):
+    """The files are empty, but their jobs are real, and are claimed and failed as any are."""
+    for number in range(n_jobs):
+        if number % 1000 == 0:
+            (shelf := folder / str(number)).mkdir(parents=True)
+        os.close(os.open(f"{shelf}/{number}.mp4", os.O_CREAT))
+
+    def ms(work, repeats):
+        start = time.perf_counter()
+        for _ in range(repeats):
+            work()
+        return round(1000 * (time.perf_counter() - start) / repeats, 1)
+
+    queued_s = ms(lambda: collection.ingest(folder, wait=False), 1) / 1000
+    status_ms = ms(collection.status, 1)
+    app = broker.make_app(collection.settings.broker_url)
+    top_up = partial(broker.Dispatcher(collection.store, app).top_up, "ingest")
+    dispatch_ms = ms(top_up, 100)
+    claim_ms = ms(partial(Runner(collection.store).run_next, ["ingest"]), 200)
+    return f"{n_jobs:,}", round(queued_s, 1), status_ms, dispatch_ms, top_up(), claim_ms
 
 
-def backlog():
+def backlog(most=BACKLOG):
+    def measure(n_jobs):
+        with (
+            tempfile.TemporaryDirectory() as scratch,
+            RoomyPostgres() as postgres,
+            Redis() as redis,
+        ):
+            urls = {"database_url": postgres.url(), "broker_url": redis.url}
+            with Collection(Path(scratch, "home"), **urls) as collection:
+                return _with_a_backlog(collection, Path(scratch, "backlog"), n_jobs)
+
     logging.disable()
-    with tempfile.TemporaryDirectory() as scratch, Postgres() as postgres, Redis() as redis:
-        collection = Collection(scratch, database_url=postgres.url(), broker_url=redis.url)
-        print_table(
-            [
-                "Jobs",
-                "Queued in, s",
-                "Messages in Redis",
-                "Claiming and ending one, ms",
-                "`status`, ms",
-            ],
-            [_with_a_backlog(collection)],
-        )
+    print_table(
+        [
+            "Files",
+            "Listed and queued in, s",
+            "`status`, ms",
+            "A turn of the dispatcher, ms",
+            "Messages in Redis",
+            "Claiming and ending a job, ms",
+        ],
+        map(measure, (1000, int(most))),
+    )
 
 
 def main():
@@ -141,4 +156,4 @@ def main():
 
 
 if __name__ == "__main__":
-    backlog() if sys.argv[1:] == ["backlog"] else main()
+    backlog(*sys.argv[2:]) if sys.argv[1:2] == ["backlog"] else main()

@@ -6,6 +6,7 @@ sent again, and a duplicate finds its stage already claimed, so Redis may be flu
 
 import os
 from collections.abc import Sequence
+from itertools import groupby
 from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
@@ -103,12 +104,14 @@ class Dispatcher:
         parameters = {
             "of_queue": queue,
             "worker": worker,
-            "with_room": [level for level in jobs.PRIORITIES if waiting[level] < SENT_AT_ONCE],
             # While messages wait, a job that was sent is more likely among them than lost.
             "overdue_s": 60 if any(waiting) else 10,
         }
-        for priority, *job in dispatch.take(self._store, dispatch.FOR_ANYONE, parameters):
-            self._send(shared[priority], shared[jobs.UNDER_WAY], *job)
+        runs = groupby(jobs.PRIORITIES, lambda level: waiting[level] < SENT_AT_ONCE)
+        for levels in (list(run) for has_room, run in runs if has_room):
+            among = parameters | {"first": levels[0], "last": levels[-1]}
+            for priority, *job in dispatch.take(self._store, dispatch.FOR_ANYONE, among):
+                self._send(shared[priority], shared[jobs.UNDER_WAY], *job)
         if waiting[-1] < SENT_AT_ONCE:
             for _, *job in dispatch.take(self._store, dispatch.REFUSED_BY_OTHERS, parameters):
                 self._send(own, shared[jobs.UNDER_WAY], *job)

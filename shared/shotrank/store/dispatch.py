@@ -17,8 +17,10 @@ _UNSENT = (
     .where(_job.sent_at.is_(None) | (sa.func.abs(Now() - _job.sent_at) > sa.bindparam("overdue_s")))
     .limit(SENT_AT_ONCE)
 )
+# A range is read in the index's order. For a list of priorities, PostgreSQL would sort any backlog
+# that its statistics have not yet seen.
 FOR_ANYONE = _UNSENT.where(
-    _job.priority.in_(sa.bindparam("with_room", expanding=True)), _job.refused_by.is_(None)
+    _job.priority.between(sa.bindparam("first"), sa.bindparam("last")), _job.refused_by.is_(None)
 )
 REFUSED_BY_OTHERS = _UNSENT.where(
     _job.refused_by.is_not(None), jobs.open_to(sa.bindparam("worker"))
