@@ -11,7 +11,7 @@ from shotrank.search.blocks import Block
 EXACT_ROWS = 100_000
 """So many sketches are all compared in about the time that 4 million are scanned."""
 
-LEAST_POOL, POOL_A_PLACE = 2048, 4
+LEAST_POOL, POOL_A_PLACE = 3072, 6
 """The scanners name this many windows, and this many for each that is wanted, to be compared."""
 
 _UNEVEN = 4
