@@ -7,11 +7,16 @@
 """
 
 import argparse
+import json
+import math
 import os
+import shutil
+import subprocess
+import sys
 import tempfile
 import time
+from collections import defaultdict
 from functools import partial
-from itertools import chain, islice
 from pathlib import Path
 
 import av
@@ -20,23 +25,23 @@ import sqlalchemy as sa
 from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_limits
 
-from benchmarks import crossval
-from benchmarks.measure import cpu_seconds, print_table
-from benchmarks.torch_peer import embed_each_second, embedder
+from benchmarks import crossval, released
+from benchmarks.measure import DATA, cpu_seconds, print_table
+from benchmarks.torch_peer import embedder
 from shotrank import Collection
 from shotrank.evidence.batches import place_of
 from shotrank.evidence.codes import code_size
 from shotrank.features import neural
-from shotrank.features.catalogue import detector_set
+from shotrank.features.catalogue import LANGUAGE, VIDEO, VISION, detector_set
 from shotrank.features.describe import describe
 from shotrank.features.sketch import sketch
 from shotrank.learning.measures import average_precision
 from shotrank.learning.scoring import unit_rows
 from shotrank.media.images import resize
-from shotrank.media.writing import write_video
 from shotrank.search.indexing import current_space
 from shotrank.settings import Settings
 from shotrank.store import tables, videos
+from tests.footage import read_rows, write_rows
 
 SHOTS_A_VIDEO = 16
 
@@ -86,28 +91,59 @@ def speed(arguments):
 
     print_table(["Network", "Numbers", "ms an image", "Times torch's speed", "Cosine"], rows())
     with tempfile.TemporaryDirectory() as folder:
-        time_the_chain(paths, Path(folder))
+        header = ["Clips", "Ten concepts", "ms a clip", "Of 0.1.0's", "Networks in use"]
+        print_table(header, chains(Path(folder), arguments.groups))
 
 
-def time_the_chain(paths, folder):
-    """Ingest under a model that uses every feature of the set, which is the dearest case."""
+def chains(folder, n_groups):
+    """Both versions train on a clip from each of some `train` groups, and then ingest others.
 
-    def frames(path):
-        with av.open(path) as container:
-            yield from (frame.to_ndarray(format="rgb24") for frame in container.decode(video=0))
+    A shot of 4 s is one window. Of the whole clips, those of over 8 s have several.
+    """
+    taught = trial_labels(folder / "taught", slice(n_groups), 4)
+    ours, release = (sys.executable, folder / "ours"), (released.python(), folder / "release")
+    for contender in (ours, release):
+        trial(*contender, "train", taught)
+    shutil.copytree(folder / "ours", folder / "dearest")
+    trial(*(dearest := (sys.executable, folder / "dearest")), "dearest", taught)
 
-    shots = [own for path in paths if len(own := list(islice(frames(path), 100))) == 100]
-    write_video(folder / "edit.mp4", chain.from_iterable(shots), 25)
-    embedder("text_model", "float32")  # Loading is not timed.
+    both = {"0.1.0": release, "shotrank": ours}
+    short = trial_labels(folder / "short", slice(-2, None), 4)
+    yield from compare("4 s", short, both | {"With every feature": dearest})
+    yield from compare("Whole", trial_labels(folder / "whole", slice(-4, -2), math.inf), both)
 
-    with Collection(folder / "home", detectors="neural") as collection:
-        collection.ingest(paths[:3])
-        collection.concepts.add("anything", examples=paths[:1])
-        ours_s = cpu_seconds(lambda: collection.ingest(folder / "edit.mp4"), repeats=1)
-        count = len(collection.videos.shots(folder / "edit.mp4"))
-    peer_s = cpu_seconds(lambda: embed_each_second(folder / "edit.mp4"), repeats=1)
-    header = ["Video, s", "Shots", "Chain, s", "One frame a second in torch, s", "Times as fast"]
-    print_table(header, [(4 * len(shots), count, ours_s, peer_s, peer_s / ours_s)])
+
+def compare(title, labels, contenders):
+    results = [trial(*each, "ingest", labels) for each in contenders.values()]
+    for name, (ms, features) in zip(contenders, results, strict=True):
+        networks = [it for it in (LANGUAGE, VISION, VIDEO) if it in features]
+        yield title, name, round(ms), ms / results[0][0], ", ".join(networks)
+
+
+def trial_labels(folder, groups: slice, length_s):
+    """The start of the first clip of some of each concept's groups."""
+    firsts = defaultdict(dict)
+    for row in read_rows(DATA / "workout/labels.csv"):
+        if row["split"] == "train":
+            firsts[row["concept"]].setdefault(row["group"], row)
+    rows = [row for own in firsts.values() for row in [*own.values()][groups]]
+    folder.mkdir()
+    for row in rows:
+        whole, row["path"] = DATA / "workout" / row["path"], folder / Path(row["path"]).name
+        with av.open(whole) as source, av.open(row["path"], "w") as copy:
+            stream = copy.add_stream_from_template(video := source.streams.video[0])
+            for packet in source.demux(video):
+                if packet.size and packet.dts * packet.time_base < length_s:
+                    packet.stream = stream
+                    copy.mux(packet)
+    return write_rows(folder / "labels.csv", rows)
+
+
+def trial(python, home, step, labels):
+    """Jobs run in the process that is timed, as they always did in the release."""
+    inline = {"SHOTRANK_CONCURRENCY": "0"} if python == sys.executable else {}
+    command = [python, "-P", Path(__file__).with_name("neural_trial.py"), step, home, labels]
+    return json.loads(subprocess.check_output(command, env=os.environ | inline))
 
 
 def search(arguments):
@@ -185,6 +221,7 @@ def main() -> None:
     tasks = {"speed": speed, "search": search}
     parser.add_argument("task", choices=tasks)
     parser.add_argument("--shots", type=int, default=400_000)
+    parser.add_argument("--groups", type=int, choices=range(2, 15), default=10, help="a concept")
     arguments = parser.parse_args()
     os.environ["OMP_NUM_THREADS"] = "1"
     with threadpool_limits(1):

@@ -254,6 +254,7 @@ class Train(
         options: Changes to each concept's method.
         features: An experiment's, which wants them computed but stores no model.
         vocabularies: The id of each, by name.
+        paid: The dear features that new shots get whatever it selects.
     """
 
     mode: Literal["manual", "retrain", "reselect"] = "manual"
@@ -265,6 +266,7 @@ class Train(
     plans: Sequence[Plan] = ()
     skipped: Mapping[str, str] = field(default_factory=dict)
     vocabularies: Mapping[str, str] = field(default_factory=dict)
+    paid: Sequence[str] = ()
     rescored: Sequence[int] = ()
 
     @classmethod
@@ -312,6 +314,7 @@ class Order(Plan):
     """
 
     vocabularies: Mapping[str, str]
+    paid: Sequence[str] = ()
     force: bool = False
     mean_size: int | None = None
 

@@ -51,6 +51,19 @@ def test_codes_do_not_depend_on_the_batch(pinned):
         assert np.array_equal(together[name][3], alone[name][0])
 
 
+def test_a_picture_that_comes_again_is_embedded_once():
+    seen = []
+
+    def tower(images):
+        seen.extend(images)
+        return images.sum(axis=(1, 2))
+
+    images = np.array([IMAGES[at] for at in (2, 0, 2, 1, 0)])
+
+    assert np.array_equal(neural._once_each(tower, images), images.sum(axis=(1, 2)))
+    assert len(seen) == 3
+
+
 def test_a_shot_is_the_mean_of_its_keyframes(pinned):
     shot = dict(zip(["keyframe", "early", "late"], IMAGES, strict=False))
     stills = [{"keyframe": image} for image in shot.values()]

@@ -13,6 +13,9 @@ from shotrank.settings import Settings
 Concepts = Sequence[frozenset[str]]
 """The concepts that each shot is labelled with."""
 
+DEAR_MS = 50
+"""An encoder that takes so long over a shot is worth sharing, among workers and among concepts."""
+
 
 @dataclass(frozen=True)
 class Encoder(ABC):
@@ -54,6 +57,10 @@ class Encoder(ABC):
     @property
     def vocabulary(self) -> str | None:
         return self.learns and self._versioned(self.learns)
+
+    @property
+    def is_dear(self) -> bool:
+        return self.cost_ms >= DEAR_MS
 
     def fit(self, shots: Sequence[Arrays], concepts: Concepts, settings: Settings) -> Arrays:
         """Learn the vocabulary from shots, which have a keyframe but may lack the inputs."""

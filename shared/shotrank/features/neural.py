@@ -117,9 +117,11 @@ class NetworkEncoder(Encoder):
         sums = np.zeros((len(shots), self.size_with(vocabulary)), np.float32)
         if network.is_gone:  # Its detector abstains, as on a shot that lacks the view.
             return sums
-        for view in sorted(self.inputs):  # The order of a sum decides its last bit.
-            if images := {row: shot[view] for row, shot in enumerate(shots) if view in shot}:
-                sums[[*images]] += network.embed_images([*images.values()])
+        views = sorted(self.inputs)  # The order of a sum decides its last bit.
+        places = [(row, view) for row, shot in enumerate(shots) for view in views if view in shot]
+        if places:
+            images = [shots[row][view] for row, view in places]
+            np.add.at(sums, [row for row, _ in places], network.embed_images(images))
         return sums
 
     def require(self) -> None:
@@ -189,11 +191,11 @@ class Network:
         return len(self._image_tower[1]) > 3
 
     def embed_images(self, images: Sequence[Image]) -> Floats:
-        return _unit(self._image_tower[0](self._squeezed(images)))
+        return _unit(_once_each(self._image_tower[0], self._squeezed(images)))
 
     def embed_films(self, films: Sequence[Image]) -> Floats:
         """Shape (n_films, 2, size), as `VideoTower` gives them."""
-        return self._image_tower[0](np.stack([self._squeezed(film) for film in films]))
+        return _once_each(self._image_tower[0], np.stack([self._squeezed(it) for it in films]))
 
     def embed_blank(self) -> Floats:
         tower, shape = self._image_tower
@@ -297,6 +299,14 @@ def _open(path: Path) -> tuple[Tower, Shape]:
         return np.concatenate([session.run(None, {"input": one[None]})[0] for one in batch])
 
     return run, tuple(session.get_inputs()[0].shape[1:])
+
+
+def _once_each(tower: Tower, inputs: Image) -> Floats:
+    """Only the very same pixels share an embedding: the faintest noise moves a network's."""
+    firsts: dict[bytes, int] = {}
+    sources = [firsts.setdefault(one.tobytes(), at) for at, one in enumerate(inputs)]
+    distinct, rows = np.unique(sources, return_inverse=True)
+    return tower(inputs[distinct])[rows]
 
 
 @cache

@@ -27,21 +27,30 @@ is mostly the room, and only this much is expected of it elsewhere."""
 RIDGE, RIDGE_NEGATIVES = 0.7, 20
 """Added to each variance, and more of it with few negatives, so that weights stay even."""
 
-PRICE, PRICE_A_SECOND = 0.045, 0.02
+PRICE, PRICE_A_SECOND = 0.045, 0.4
 """The share by which a detector must raise the joint separation: any, and for its CPU time."""
+
+SURE_POSITIVES = 10
+"""With fewer, time is charged in proportion. It never costs more, however many there are."""
 
 LEAST_SAY = 0.05
 """Of the greatest weight. A detector that is computed anyway is heard."""
 
 
 class Trait(NamedTuple):
-    """What is known of a feature before any label is. See `Encoder`."""
+    """What is known of a feature before any label is. See `Encoder`.
+
+    Attributes:
+        cost_ms: What choosing it would add, which is nothing if it is computed anyway.
+        work: Names what it shares with other features, such as a pass of a network.
+    """
 
     promise: float = 2
     scene_free: bool = False
     cost_ms: float = 2
     of_photos: bool = False
     hears: bool = False
+    work: str | None = None
 
 
 class Showing(NamedTuple):
@@ -117,15 +126,19 @@ class Merit:
         lengths = np.maximum(np.linalg.norm(known, axis=0), 1e-9)
         self._covariance = known.T @ known / np.outer(lengths, lengths)
         np.fill_diagonal(self._covariance, 1 + RIDGE + RIDGE_NEGATIVES / len(known))
-        seconds = np.array([it.cost_ms for it in traits]) / 1000
         sureness = (n_positives + 1) / (n_positives + 1 + PRIOR_SCENES / 2)
-        self._prices = PRICE * sureness + PRICE_A_SECOND * seconds
+        self._prices = np.full(len(traits), PRICE * sureness)
+        works = [it.work or at for at, it in enumerate(traits)]
+        self._needs = np.array([[own == it for it in dict.fromkeys(works)] for own in works], float)
+        seconds = (self._needs.T * [it.cost_ms for it in traits]).max(axis=1) / 1000
+        self._work_prices = PRICE_A_SECOND * seconds * min(n_positives / SURE_POSITIVES, 1)
         self._of_photos = np.array([it.of_photos for it in traits])
 
     def __call__(self, subsets: Subsets) -> Floats:
         """A subset that cannot score a photo comes last."""
         is_blind = ~subsets[:, self._of_photos].any(axis=1)
-        merits: Floats = np.log(self.separation(subsets)) - subsets @ self._prices - 100 * is_blind
+        prices = subsets @ self._prices + (subsets @ self._needs > 0) @ self._work_prices
+        merits: Floats = np.log(self.separation(subsets)) - prices - 100 * is_blind
         return merits
 
     def deaf(self, hears: Flags) -> Self:

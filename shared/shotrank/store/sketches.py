@@ -84,6 +84,10 @@ def join(db: sa.Connection, batch_ids: Sequence[int], into: int) -> None:
     add(db, rows)
 
 
+def exist(db: sa.Connection, kind: str) -> bool:
+    return bool(db.scalar(sa.select(sa.exists().where(sketches.c.space.startswith(f"{kind} ")))))
+
+
 def keep_only(db: sa.Connection, kind: str, space: str) -> None:
     # Two ranges of the primary key, which cost nothing when they are empty.
     for after, before in ((kind, space), (space, f"{kind}~")):

@@ -130,6 +130,7 @@ def _orders[Child: (SizeConcept, FitConcept)](
 ) -> list[Child]:
     shared = {
         "vocabularies": training.vocabularies,
+        "paid": training.paid,
         "force": training.force,
         "mean_size": mean_size,
     }
@@ -185,4 +186,5 @@ def _learner(store: Store, order: Order, training: Examples) -> Learner:
     recipe = Method(**order.row["method"]).recipe(order.mean_size)
     codes, lessons = _load(store, order, training)
     stills = still_codes(store, feature_keys(order.features, order.vocabularies))
-    return Learner(material_of(codes, stills, _texts(store, order)), lessons, recipe, earlier)
+    material = material_of(codes, stills, _texts(store, order), order.paid)
+    return Learner(material, lessons, recipe, earlier)

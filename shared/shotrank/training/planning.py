@@ -29,6 +29,7 @@ from shotrank.store import background, concepts, jobs, labels, versions, vocabul
 from shotrank.store.database import Connection, Row, chunks
 from shotrank.store.store import Store
 from shotrank.training import schedule, unseen_text
+from shotrank.training.costs import paid_for
 from shotrank.training.judgements import MIN_NEGATIVES, Examples, Judgements
 from shotrank.training.method import Method
 from shotrank.training.syllabus import Syllabus
@@ -89,9 +90,11 @@ def plan(work: Work[Train]) -> None:
         is not None
     ]
     _withdraw_lost_nominees(store, every_concept, inventory)
+    with store.read() as db:
+        paid = paid_for(db, plans)
     with store.write() as db:
         versions.adopt_stranded_nominees(db, job.id)
-        jobs.advance(db, job, replace(training, plans=plans, skipped=skipped), children)
+        jobs.advance(db, job, replace(training, plans=plans, skipped=skipped, paid=paid), children)
 
 
 def prepare(work: Work[Train]) -> None:

@@ -18,8 +18,6 @@ from shotrank.training.holdout import tally_anew
 SHARES = 64
 """A rescoring is divided into about so many jobs, each of no more or fewer batches than these."""
 FEWEST_BATCHES, MOST_BATCHES = 64, 512
-SLOW_MS = 50
-"""With an encoder that takes so long over a shot, even a small collection is worth sharing out."""
 
 
 def rescore(work: Work[Train | Promote]) -> None:
@@ -31,7 +29,7 @@ def rescore(work: Work[Train | Promote]) -> None:
         model_ids = versions.nominees(db, job.id)
         batch_ids = versions.unscored_batches(db, model_ids)
     features = load_scorer(store, tuple(model_ids)).features if batch_ids else ()
-    is_slow = any(encoder_of(key).cost_ms >= SLOW_MS for key in features)
+    is_slow = any(encoder_of(key).is_dear for key in features)
     # A job's scores are stored in one transaction, so there are only so many.
     most = MOST_BATCHES // max(len(model_ids), 1)
     fewest, most = (1, FEWEST_BATCHES) if is_slow else (FEWEST_BATCHES, most)
