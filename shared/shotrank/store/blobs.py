@@ -9,13 +9,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from shotrank.arrays import Arrays
 from shotrank.errors import NotFoundError, ShotrankError, StorageUnavailableError
 from shotrank.sources.names import remote_filesystem
+
+if TYPE_CHECKING:
+    from shotrank.arrays import Arrays
 
 Range = Sequence[int]
 """The start and stop of a part of a blob, in bytes."""
@@ -58,11 +58,15 @@ class Blobs(ABC):
             return self._read_ranges(name, ranges) if ranges else []
 
     def put_arrays(self, arrays: Arrays) -> str:
+        import numpy as np
+
         buffer = io.BytesIO()
         np.savez(buffer, allow_pickle=False, **arrays)
         return self.put(buffer.getvalue())
 
     def get_arrays(self, name: str) -> Arrays:
+        import numpy as np
+
         with np.load(io.BytesIO(self.get(name)), allow_pickle=False) as archive:
             return dict(archive)
 

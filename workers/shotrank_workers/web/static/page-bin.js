@@ -31,7 +31,9 @@ export async function binPage({ query, signal }) {
     bin.picks.find(({ pick_id }) => pick_id === chosenId) ??
     bin.picks[Math.min(chosenAt ?? 0, bin.picks.length - 1)];
   const mark = (pick = chosen()) => {
-    [chosenId, chosenAt] = [pick?.pick_id, bin.picks.indexOf(pick)];
+    chosenId = pick?.pick_id;
+    // A row outlasts its pick's object, which each refresh replaces.
+    chosenAt = bin.picks.findIndex(({ pick_id }) => pick_id === chosenId);
     const rows = [...place.querySelectorAll(".picks > li")];
     rows.forEach((row, at) => row.classList.toggle("current", at === chosenAt));
     return rows[chosenAt];
@@ -124,7 +126,8 @@ function rows(picks, trimmer, mark) {
       ondragstart: ({ dataTransfer }) => {
         dataTransfer.setData("text/plain", fileName(source));
         dataTransfer.effectAllowed = "move";
-        mark((dragged = pick)).classList.add("dragged");
+        mark((dragged = pick));
+        item.classList.add("dragged");
       },
       ondragover: (event) => {
         if (!dragged) return;
