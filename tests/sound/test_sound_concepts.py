@@ -55,7 +55,7 @@ def judged(collection, path, concept):
 
 def test_each_concept_uses_the_senses_that_tell_it(hearing, tmp_path):
     both = []
-    for seed, (colour, kind) in enumerate(product(COLOURS, CALLS), start=100):
+    for seed, (_, colour, kind) in enumerate(product(range(4), COLOURS, CALLS), start=100):
         sound = 0.1 * (call(kind, seed) + hiss(1.5, seed=seed))
         path = clip(tmp_path, "new.mkv", colour, sound, seed, form="matroska", hertz=8000)
 
@@ -63,7 +63,9 @@ def test_each_concept_uses_the_senses_that_tell_it(hearing, tmp_path):
 
         assert (red.present, siren.present) == (colour == "red", kind == "siren")
         both.append(red_siren.score)
-    assert both[0] > max(both[1:]) + 0.2
+    leads = [own - max(others) for own, *others in np.reshape(both, (4, -1))]
+    assert min(leads) > 0
+    assert np.mean(leads) > 0.2
     shot_id = hearing.top("red", 1)[0].shot_id
     assert not [it for it in hearing.browse.shares(shot_id, "red") if "sound" in it.detector]
 
