@@ -147,10 +147,13 @@ def test_filters_only_take_from_browsing_and_words(
 
 
 @pytest.mark.parametrize("most_listed", [1, 10_000])
-@pytest.mark.parametrize("filters", [{}, {"meta": {"reel": "7"}, "without": "rain"}])
+@pytest.mark.parametrize(
+    "filters", [{}, {"meta": {"reel": "7"}, "without": "rain"}, {"with_": "goal"}, {"longer": 4}]
+)
 def test_common_words_are_found_as_rare_ones_are(filled, monkeypatch, most_listed, filters):
     expected = filled.search("harbour", 1000, in_="speech", **filters)
     monkeypatch.setattr(words_search, "TRIED_AT_ONCE", 7)
+    monkeypatch.setattr(words_search, "_VIDEOS_AT_ONCE", 5)
     monkeypatch.setattr(words_search, "MOST_LISTED", most_listed)
 
     assert filled.search("harbour", 1000, in_="speech", **filters) == expected != []

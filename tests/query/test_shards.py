@@ -12,6 +12,7 @@ from shotrank.search.blocks import Block, units
 from shotrank.search.nearest import Index
 from shotrank.store import shards, sketches, tables
 from shotrank.store.selection import EVERYTHING
+from shotrank.store.windows import POSITIONS
 from tests.query import archive
 from tests.query.archive import SPACE
 
@@ -119,6 +120,18 @@ def test_a_shard_that_holds_all_of_the_best_is_asked_again(monkeypatch):
 
     exact = blocks[1].places[np.argsort(units(blocks[1].codes) @ query)[-5:]]
     assert best.keys() == set(exact.tolist())
+
+
+@pytest.mark.parametrize("windows_a_video", [10, 50, 200])
+def test_a_sample_does_not_keep_time_with_videos_of_one_length(windows_a_video):
+    rows = [(batch_id, windows_a_video, b"\1" * windows_a_video) for batch_id in range(1280)]
+    blocks = [Block.of(rows[at : at + 640], all_rows=True) for at in (0, 640)]
+
+    sample = np.array(scanning.Scope([(it, None) for it in blocks]).sample(128))
+
+    assert len(set(sample)) == 128
+    assert np.isin(sample, np.concatenate([it.places for it in blocks])).all()
+    assert np.mean(sample % POSITIONS == 0) < 1 / windows_a_video + 0.06
 
 
 def test_a_batch_that_was_staged_while_its_neighbours_were_sealed_is_found(any_collection):

@@ -39,13 +39,14 @@ class Scope:
         return type(self)(parts)
 
     def sample(self, n: int) -> list[int]:
-        """Up to `n` places, evenly spaced."""
-        step, firsts = -(-self.size // n), np.cumsum([0, *self._sizes])
-        found = []
-        for (block, rows), first in zip(self._parts, firsts, strict=False):
-            some = slice(-first % step, None, step)
+        """Always the same `n` places. Even steps could keep time with videos of one length."""
+        drawn = np.random.default_rng(0).choice(self.size, n, replace=False)
+        found, first = [], 0
+        for (block, rows), size in zip(self._parts, self._sizes, strict=True):
+            some = drawn[(drawn >= first) & (drawn < first + size)] - first
             found += block.places[some if rows is None else rows[some]].tolist()
-        return found
+            first += size
+        return sorted(found)
 
     def descending(self, query: Floats, n: int) -> Iterator[Mapping[int, float]]:
         """Every place once, with its product: the best `n` and any that tie, then ever more."""

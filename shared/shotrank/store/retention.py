@@ -6,7 +6,8 @@ from datetime import UTC, datetime, timedelta
 import sqlalchemy as sa
 
 from shotrank.store import batches, jobs, tables, versions, vocabularies
-from shotrank.store.database import Database, Now, Row, chunks
+from shotrank.store.database import Database, Now, Row, by_indexes, chunks
+from shotrank.store.many import among
 from shotrank.store.tables import feature_packs, models, scores
 
 _batch = tables.batches.c
@@ -21,12 +22,15 @@ def retire_models(db: sa.Connection, retention: timedelta) -> None:
 
 def with_unwanted_scores(db: sa.Connection) -> Sequence[int]:
     """The batches for `delete_scores`. This reads all scores, so it is done without a lock."""
-    return db.scalars(sa.select(scores.c.batch_id).where(_is_unwanted(db)).distinct()).all()
+    unwanted = sa.select(scores.c.batch_id).where(_is_unwanted(db, sa.true()))
+    return db.scalars(unwanted.distinct().order_by(scores.c.batch_id)).all()
 
 
 def delete_scores(db: sa.Connection, batch_ids: Sequence[int]) -> None:
     """Needs the shared lock, lest a model be nominated between the check and the deletion."""
-    db.execute(sa.delete(scores).where(scores.c.batch_id.in_(batch_ids), _is_unwanted(db)))
+    by_indexes(db)
+    unwanted = _is_unwanted(db, among(db, _batch.id, batch_ids))
+    db.execute(sa.delete(scores).where(among(db, scores.c.batch_id, batch_ids), unwanted))
 
 
 def finished_jobs(db: sa.Connection, retention: timedelta) -> Sequence[int]:
@@ -68,9 +72,11 @@ def _ended_before(retention: timedelta) -> sa.ColumnElement[bool]:
     return job.parent_id.is_(None) & (job.state == "done") & ended
 
 
-def _is_unwanted(db: sa.Connection) -> sa.ColumnElement[bool]:
+def _is_unwanted(db: sa.Connection, in_question: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
+    """PostgreSQL hashes every batch that is in question, anew for each statement."""
     wanted = sa.select(models.c.id).where(_has_scores(db))
-    return scores.c.model_id.not_in(wanted) | ~sa.exists().where(_batch.id == scores.c.batch_id)
+    is_there = sa.exists().where(_batch.id == scores.c.batch_id, in_question)
+    return scores.c.model_id.not_in(wanted) | ~is_there
 
 
 def _has_scores(db: sa.Connection) -> sa.ColumnElement[bool]:

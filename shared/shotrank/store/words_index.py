@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from shotrank.store.database import Row, without_jit
+from shotrank.store.database import Row, by_indexes
 from shotrank.store.many import numbers
 from shotrank.words.passages import PAUSE
 from shotrank.words.patterns import Gate, Term
@@ -73,7 +73,7 @@ def prefer(db: sa.Connection) -> None:
     """PostgreSQL takes each unknown spelling for a common one, and would scan the whole table."""
     if db.dialect.name == "postgresql":
         db.exec_driver_sql("SET LOCAL enable_seqscan = off")
-    without_jit(db)
+    by_indexes(db)
 
 
 def purge(db: sa.Connection) -> None:

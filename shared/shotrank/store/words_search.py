@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import count, islice
-from typing import NamedTuple
+from functools import cached_property
+from itertools import islice, tee
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from shotrank.store import narrowing, tables, words_index
-from shotrank.store.database import Row
+from shotrank.store.database import Row, chunks
 from shotrank.store.many import among, numbers
 from shotrank.store.selection import Condition, Selection
 from shotrank.store.tables import batches, cues, shots
@@ -23,9 +24,12 @@ MOST_LISTED = 10_000
 
 TRIED_AT_ONCE = 1000
 
+_VIDEOS_AT_ONCE = 200
+
 _FIRST_READ, _MOST_READ = 16, 1000
 
 _passage = tables.passages.c
+_IS_PUBLISHED = batches.c.video_id.is_not(None)
 _ORDER = _passage["video_id", "minute", "kind", "track"]
 _START_S, _END_S = _passage.minute * 60, (_passage.minute + 2) * 60
 
@@ -72,44 +76,62 @@ class _Eligible:
     """The passages of some kinds that may hold selected shots, in the order of an answer."""
 
     def __init__(self, db: sa.Connection, kinds: Collection[Kind], selection: Selection) -> None:
-        self._db = db
+        self._db, self._selection = db, selection
         conditions = [_passage.kind.in_(kinds), *selection.of_video(_passage.video_id)]
         if selection.shot_ids is not None:
             conditions.append(sa.exists().where(*_near(), shots.c.id.in_(selection.shot_ids)))
         elif not db.scalar(sa.select(sa.exists().where(conditions[0]))):
             conditions = [sa.false()]
-        elif (held := narrowing.listed(db, replace(selection, videos=(), meta={}))) is not None:
-            holders = sa.select(batches.c.video_id).where(
-                batches.c.id.in_(sa.select(numbers(db, [*held])))
-            )
-            conditions.append(among(db, _passage.video_id, db.scalars(holders.distinct())))
         self._query = sa.select(_passage.id, *_ORDER).where(*conditions).order_by(*_ORDER)
-        self._pages = [db.execute(self._query.limit(TRIED_AT_ONCE)).all()]
+        first = db.execute(self._query.limit(TRIED_AT_ONCE)).all()
+        self._are_many = len(first) == TRIED_AT_ONCE
+        [self._pages] = tee(self._paged(first), 1)
 
     def passing(self, gate: Term | Gate) -> Iterator[int]:
         """The ids of those that a gate lets through."""
         db = self._db
-        if len(self._pages[0]) == TRIED_AT_ONCE:
+        if self._are_many:
             listed = words_index.passing(db, gate, MOST_LISTED)
             if len(listed) < MOST_LISTED:
-                own = self._query.where(_passage.id.in_(sa.select(numbers(db, listed))))
-                yield from db.scalars(own.with_only_columns(_passage.id)).all() if listed else ()
+                yield from self._among(listed) if listed else ()
                 return
-        for page in self._paged():
+        for page in tee(self._pages, 1)[0]:
             passed = words_index.passing_among(db, gate, ids := [row.id for row in page])
             yield from filter(passed.__contains__, ids)
 
-    def _paged(self) -> Iterator[Sequence[Row]]:
-        for at in count():
-            if at == len(self._pages):
-                _, *last = self._pages[-1][-1]
-                later = _passage.video_id >= last[0], sa.tuple_(*_ORDER) > tuple(last)
-                rest = self._query.where(*later).limit(TRIED_AT_ONCE)
-                self._pages.append(self._db.execute(rest).all())
-            if page := self._pages[at]:
-                yield page
-            if len(page) < TRIED_AT_ONCE:
-                return
+    def _among(self, passage_ids: Sequence[int]) -> list[int]:
+        own = self._query.where(_passage.id.in_(sa.select(numbers(self._db, passage_ids))))
+        rows = self._db.execute(own.with_only_columns(_passage.id, _passage.video_id)).all()
+        held = self._holders if len(rows) > TRIED_AT_ONCE else None
+        return [key for key, video_id in rows if held is None or video_id in held]
+
+    @cached_property
+    def _holders(self) -> set[str] | None:
+        """The videos that may hold selected shots, if a filter of shots leaves few."""
+        db = self._db
+        held = narrowing.listed(db, replace(self._selection, videos=(), meta={}))
+        if held is None:
+            return None
+        own = batches.c.id.in_(sa.select(numbers(db, [*held])))
+        return set(db.scalars(sa.select(batches.c.video_id).where(own, _IS_PUBLISHED)))
+
+    def _paged(self, first: Sequence[Row]) -> Iterator[Sequence[Row]]:
+        """A list of videos goes in parts: PostgreSQL plans for each of its values, every time."""
+        if not self._are_many or self._holders is None:
+            yield from self._from(first, self._query)
+            return
+        for some in chunks(sorted(self._holders), _VIDEOS_AT_ONCE):
+            own = self._query.where(among(self._db, _passage.video_id, some))
+            yield from self._from(self._db.execute(own.limit(TRIED_AT_ONCE)).all(), own)
+
+    def _from(self, page: Sequence[Row], query: sa.Select[Any]) -> Iterator[Sequence[Row]]:
+        while len(page) == TRIED_AT_ONCE:
+            yield page
+            _, *last = page[-1]
+            later = _passage.video_id >= last[0], sa.tuple_(*_ORDER) > tuple(last)
+            page = self._db.execute(query.where(*later).limit(TRIED_AT_ONCE)).all()
+        if page:
+            yield page
 
 
 def _matching(
@@ -192,5 +214,11 @@ def _shots_near(
 
 
 def _near(beyond_s: float = 0) -> list[Condition]:
-    own = shots.c.video_id == _passage.video_id
-    return [own, shots.c.end_s >= _START_S - beyond_s, shots.c.start_s <= _END_S + beyond_s]
+    """Shots never overlap, so the index need not be read from the start of a long video."""
+    start_s, earlier = _START_S - beyond_s, shots.alias().c
+    running = sa.select(sa.func.max(earlier.start_s)).where(
+        earlier.video_id == _passage.video_id, earlier.start_s < start_s
+    )
+    first_s = sa.func.coalesce(running.correlate(tables.passages).scalar_subquery(), start_s)
+    during = shots.c.start_s.between(first_s, _END_S + beyond_s), shots.c.end_s >= start_s
+    return [shots.c.video_id == _passage.video_id, *during]
