@@ -1,6 +1,8 @@
 """The vector index against a plain scan, while footage comes and goes."""
 
+from mmap import PAGESIZE
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -8,7 +10,7 @@ import sqlalchemy as sa
 
 from shotrank import Query
 from shotrank.search import scanning, sharding
-from shotrank.search.blocks import Block, units
+from shotrank.search.blocks import Block, _prefetch, units
 from shotrank.search.nearest import Index
 from shotrank.store import shards, sketches, tables
 from shotrank.store.selection import EVERYTHING
@@ -132,6 +134,17 @@ def test_a_sample_does_not_keep_time_with_videos_of_one_length(windows_a_video):
     assert len(set(sample)) == 128
     assert np.isin(sample, np.concatenate([it.places for it in blocks])).all()
     assert np.mean(sample % POSITIONS == 0) < 1 / windows_a_video + 0.06
+
+
+@pytest.mark.parametrize("n_rows", [0, 1, 30, 1000])
+def test_only_the_pages_of_the_rows_that_are_compared_are_fetched(n_rows):
+    rows, pages = np.sort(np.random.default_rng(0).choice(1000, n_rows, replace=False)), Mock()
+
+    _prefetch(pages, 100, 768, rows)
+
+    spans = [(it.args[1], it.args[1] + it.args[2] - 1) for it in pages.madvise.call_args_list]
+    fetched = {at for first, last in spans for at in range(first // PAGESIZE, last // PAGESIZE + 1)}
+    assert fetched == {(100 + 768 * row + at) // PAGESIZE for row in rows for at in (0, 767)}
 
 
 def test_a_batch_that_was_staged_while_its_neighbours_were_sealed_is_found(any_collection):

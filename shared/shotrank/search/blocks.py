@@ -5,9 +5,10 @@ estimates the product of a query with every sketch. It has neither cells nor a g
 query to its own kind, but a text lies far from all pictures, and a rare subject from its cell.
 """
 
-from collections.abc import Mapping, Sequence
+import mmap
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -35,6 +36,7 @@ class Block:
         places: Each as one number.
         inverses: What scales each sketch to unit length; NaN for a window that lacks the views.
         total: The sum of the unit sketches.
+        prefetch: Has the disk start on some rows of `codes`.
     """
 
     places: Integers
@@ -42,6 +44,7 @@ class Block:
     inverses: Floats
     total: Floats
     packed_scanner: NDArray[np.uint8] | None = None
+    prefetch: Callable[[Integers], None] = lambda rows: None
 
     @classmethod
     def of(cls, rows: Sequence[Row], *, all_rows: bool) -> Self:
@@ -58,11 +61,14 @@ class Block:
     @classmethod
     def mapped(cls, path: Path, contents: Mapping[str, Sequence[int]]) -> Self:
         """From the `parts` of another, as a pack holds them."""
-        file = np.asarray(np.memmap(path, mode="r"))
+        with path.open("rb") as opened:
+            pages = mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ)
+        file = np.frombuffer(pages, np.uint8)
         own: dict[str, NDArray[Any]] = {name: file[slice(*at)] for name, at in contents.items()}
         places, total = own["places"].view("<i8"), own["total"].view("<f8")
         codes = own["codes"].view(np.int8).reshape(len(places), len(total))
-        return cls(places, codes, own["inverses"].view("<f8"), total, own["scanner"])
+        prefetch = partial(_prefetch, pages, contents["codes"][0], len(total))
+        return cls(places, codes, own["inverses"].view("<f8"), total, own["scanner"], prefetch)
 
     def parts(self) -> dict[str, bytes]:
         """Those of a shard, with a new scanner. The widest numbers come first, and so align."""
@@ -82,7 +88,8 @@ class Block:
         return spread(self.places.searchsorted(starts[near]), self.places.searchsorted(stops[near]))
 
     def products(self, query: Floats, rows: Integers) -> Floats:
-        """With the unit sketches. Each is the same to the last bit, whatever the other rows."""
+        """With the unit sketches of some rows, in order. Others have no effect on a row's bits."""
+        self.prefetch(rows)
         products = np.empty(len(rows))
         for start in range(0, len(rows), _CACHED_ROWS):
             some = slice(start, start + _CACHED_ROWS)
@@ -138,6 +145,17 @@ def spread(starts: Integers, stops: Integers) -> Integers:
     counts = stops - starts
     numbers: Integers = np.arange(counts.sum()) + np.repeat(stops - np.cumsum(counts), counts)
     return numbers
+
+
+def _prefetch(pages: mmap.mmap, offset: int, row_bytes: int, rows: Integers) -> None:
+    """Left to itself, the kernel would read a hundred pages around each row, one row at a time."""
+    starts = offset + rows * row_bytes
+    firsts, lasts = starts - starts % mmap.PAGESIZE, starts + row_bytes
+    is_apart = np.ones(len(rows), bool)
+    is_apart[1:] = firsts[1:] > lasts[:-1]
+    runs = zip(firsts[is_apart].tolist(), lasts[np.roll(is_apart, -1)].tolist(), strict=True)
+    for first, last in runs:
+        pages.madvise(mmap.MADV_WILLNEED, first, last - first)
 
 
 def _inverse_lengths(codes: Codes) -> Floats:
