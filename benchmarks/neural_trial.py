@@ -1,4 +1,4 @@
-"""One step of `benchmarks.neural speed`, which this version and the released one both can run.
+"""One step of `benchmarks.neural`, which this version and the released one both can run.
 
 python neural_trial.py train|dearest|ingest HOME LABELS
 """
