@@ -64,8 +64,7 @@ def test_each_concept_uses_the_senses_that_tell_it(hearing, tmp_path):
         assert (red.present, siren.present) == (colour == "red", kind == "siren")
         both.append(red_siren.score)
     leads = [own - max(others) for own, *others in np.reshape(both, (4, -1))]
-    assert min(leads) > 0
-    assert np.mean(leads) > 0.2
+    assert min(leads) > 0.2
     shot_id = hearing.top("red", 1)[0].shot_id
     assert not [it for it in hearing.browse.shares(shot_id, "red") if "sound" in it.detector]
 

@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from shotrank.arrays import Codes, Flags, Floats, Integers
-from shotrank.learning import svm
 from shotrank.learning.calibration import Belief, logit
 from shotrank.learning.candidates import Candidates
 from shotrank.learning.deciding import Rehearsal, decide
@@ -35,8 +34,9 @@ from shotrank.learning.training import refit_model, select_model
 SUSPICIONS = (0.1, 0.2)
 """An SVM learns each negative by heart, so in doubt it is not given one."""
 
-COST = 5.0
-"""The SVMs' C, unless the method is one of the papers'. Actions differ in faint directions."""
+SIGHT_COST, HEARING_COST = 5.0, 0.3
+"""The SVMs' C, unless the method is one of the papers'. Actions differ in faint directions. A sound
+may be in negatives too, and a close fit would tell those apart by their recordings."""
 
 LEAST_MERGED = 0.1
 """Unless this share of the positives have other groups in their scene, groups serve as scenes."""
@@ -147,9 +147,11 @@ class Learner:
             groups = np.where(lessons.positive, groups, groups.max() + 1 + np.arange(len(groups)))
         labels = lessons.positive, groups, self._recipe.seed
         taught = material.trained_on, lessons.trust, material.foils
-        return fit_pool(
-            material.codes, *labels, *taught, COST if self._recipe.weighed else svm.COST
-        )
+        costs = {
+            name: HEARING_COST if trait.hears else SIGHT_COST
+            for name, trait in material.traits.items()
+        }
+        return fit_pool(material.codes, *labels, *taught, costs if self._recipe.weighed else {})
 
     def _jury(self, pool: Pool, lessons: Lessons) -> Jury:
         codes = self._material.codes

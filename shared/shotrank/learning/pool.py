@@ -57,7 +57,7 @@ def fit_pool(
     trained_on: Mapping[str, str] = {},
     trust: Floats | None = None,
     foils: Mapping[str, Codes] = {},
-    cost: float = COST,
+    costs: Mapping[str, float] = {},
 ) -> Pool:
     """Fit a detector for each feature that enough shots have, fetching each feature once.
 
@@ -65,6 +65,7 @@ def fit_pool(
         trained_on: Maps a feature to another one in `codes` whose detector is to score it.
         trust: How much each shot counts. One with none is not learned from, but gets its margins.
         foils: More negatives for some of the features, which every fold learns from.
+        costs: The SVM's C, for the features that do not take the papers'.
     """
     trust = np.ones(len(positive)) if trust is None else trust
     folds = assign_folds(positive, groups, seed, trust > 0)
@@ -85,6 +86,7 @@ def fit_pool(
         is_foil = points.present[len(trust) :]
         signs = np.pad(positive, (0, len(is_foil)))
         trusts = np.pad(trust, (0, len(is_foil)), constant_values=FOIL_TRUST)
+        cost = costs.get(source, COST)
         *planes, final = (
             points.fit(np.flatnonzero(np.append(rows, is_foil)), signs, rng, trusts, cost)
             for rows in subsets
