@@ -77,13 +77,14 @@ class _Eligible:
 
     def __init__(self, db: sa.Connection, kinds: Collection[Kind], selection: Selection) -> None:
         self._db, self._selection = db, selection
-        conditions = [_passage.kind.in_(kinds), *selection.of_video(_passage.video_id)]
+        conditions = [_is_of(db, kinds), *selection.of_video(_passage.video_id)]
         if selection.shot_ids is not None:
             conditions.append(sa.exists().where(*_near(), shots.c.id.in_(selection.shot_ids)))
-        elif not db.scalar(sa.select(sa.exists().where(conditions[0]))):
+        elif not db.scalar(sa.select(sa.exists().where(_passage.kind.in_(kinds)))):
             conditions = [sa.false()]
         self._query = sa.select(_passage.id, *_ORDER).where(*conditions).order_by(*_ORDER)
-        first = db.execute(self._query.limit(TRIED_AT_ONCE)).all()
+        # Without a bound, SQLite would not start from the index.
+        first = db.execute(self._query.where(_passage.video_id >= "").limit(TRIED_AT_ONCE)).all()
         self._are_many = len(first) == TRIED_AT_ONCE
         [self._pages] = tee(self._paged(first), 1)
 
@@ -132,6 +133,11 @@ class _Eligible:
             page = self._db.execute(query.where(*later).limit(TRIED_AT_ONCE)).all()
         if page:
             yield page
+
+
+def _is_of(db: sa.Connection, kinds: Collection[Kind]) -> Condition:
+    """Given the plain column, SQLite would read all passages of those kinds for every query."""
+    return (_passage.kind + "" if db.dialect.name == "sqlite" else _passage.kind).in_(kinds)
 
 
 def _matching(
