@@ -86,7 +86,7 @@ def training(rng) -> Iterator[Pair]:
         "Platt's calibration",
         lambda: CALIBRATIONS["platt"].fit(margins, positive),
         LogisticRegression,
-        lambda: LogisticRegression(C=np.inf).fit(margins[:, None], positive),
+        lambda: LogisticRegression(alpha=0).fit(margins[:, None], positive),
     )
     yield (
         "AP",

@@ -180,7 +180,7 @@ def fit(arguments, folder: Path) -> None:
     def regress(among: list[Question]) -> LogisticRegression:
         some = [it for it in among if it.text not in {name.text for name in kinds[NAMES]}]
         columns = zip(*((inputs[it.text], it.truth, weights[it.text]) for it in some), strict=True)
-        return LogisticRegression(C=1e6, solver="newton-cholesky").fit(
+        return LogisticRegression(alpha=1e-6, solver="newton-cholesky").fit(
             *map(np.concatenate, columns)
         )
 
